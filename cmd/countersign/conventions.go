@@ -1,0 +1,75 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+)
+
+// An exitError sets the exit status. Any other error means 1: a refusal or a
+// failed check.
+type exitError struct {
+	status int
+	err    error // nil if the command has already said all there is to say
+}
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return fmt.Sprintf("exit status %d", e.status)
+	}
+	return e.err.Error()
+}
+
+func (e *exitError) Unwrap() error { return e.err }
+
+// badInput marks err as bad usage or input, which exits 2.
+func badInput(err error) error { return &exitError{status: 2, err: err} }
+
+// exitWith ends the program with a status and no further message.
+func exitWith(status int) error { return &exitError{status: status} }
+
+// group returns a command that only holds others.
+func group(name, short string, subcommands ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cmd.SetOut(cmd.ErrOrStderr())
+			if err := cmd.Help(); err != nil {
+				return err
+			}
+			return exitWith(2)
+		},
+	}
+	cmd.AddCommand(subcommands...)
+	return cmd
+}
+
+func configFlag(cmd *cobra.Command) *string {
+	return cmd.Flags().String("config", "countersign.yaml", "the configuration `FILE`")
+}
+
+func jsonFlag(cmd *cobra.Command) *bool {
+	return cmd.Flags().Bool("json", false, "print JSON")
+}
+
+func printJSON[T any](cmd *cobra.Command, report T) error {
+	enc := json.NewEncoder(cmd.OutOrStdout())
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", "  ")
+	return enc.Encode(report)
+}
+
+// openInput opens a file, or standard input for "-".
+func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return f, nil
+}

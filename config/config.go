@@ -1,0 +1,72 @@
+// Package config loads and validates Countersign's one configuration file.
+// docs/configuration.md describes every setting.
+package config
+
+import "time"
+
+// A Config is a valid configuration, with defaults filled in.
+type Config struct {
+	Dir           string // the file's folder, absolute; commands run in it
+	Site          string
+	Database      string // an absolute path, or a postgres:// URL, which must not be printed
+	Listen        string
+	MetricsListen string // empty: metrics are not served
+	ResponderURL  string // empty: people answer with the command alone
+	Slack         Slack
+	Groups        map[GroupName]Group
+	Screening     GroupName // who may see and change the inbox; empty: nobody
+	Verification  Verification
+	Limits        Limits
+	Operations    []Operation // in the file's order
+}
+
+// Slack says how the bot reaches Slack.
+type Slack struct {
+	Mode    SlackMode
+	Channel ChannelID
+	APIURL  string // ends with a slash
+}
+
+// A SlackMode is how Slack delivers commands and clicks.
+type SlackMode string
+
+// The modes.
+const (
+	SocketMode SlackMode = "socket"
+	HTTPMode   SlackMode = "http"
+)
+
+type (
+	// A UserID is a Slack user's id, which starts with U or W.
+	UserID string
+	// A UserGroupID is a Slack user group's id, which starts with S.
+	UserGroupID string
+	// A ChannelID is a Slack channel's id.
+	ChannelID string
+	// A GroupName names one of the configuration's groups.
+	GroupName string
+)
+
+// Admins is the group that unlocks people, vouches for devices and freezes.
+const Admins GroupName = "admins"
+
+// A Group is a set of people. An empty group means nobody.
+type Group struct {
+	Users      []UserID
+	UserGroups []UserGroupID
+}
+
+// Verification holds the settings of challenges and the lockout.
+type Verification struct {
+	ChallengeTTL  time.Duration
+	MidnightGrace time.Duration
+	MaxAttempts   int
+	Window        time.Duration
+	Lockout       time.Duration
+}
+
+// Limits bounds how fast new requests may be made.
+type Limits struct {
+	UserRequestsPerMinute int
+	RequestsPerMinute     int
+}

@@ -1,0 +1,62 @@
+package config
+
+import (
+	"strings"
+	"time"
+)
+
+// An OperationName is an operation's key in the file, in lower case.
+type OperationName string
+
+// A Risk tells approvers how careful to be. It changes no rule.
+type Risk string
+
+// The risks.
+const (
+	High     Risk = "high"
+	Critical Risk = "critical"
+)
+
+// An Operation is something that people may ask to have run.
+type Operation struct {
+	Name       OperationName
+	Title      string
+	Risk       Risk
+	Requesters GroupName
+	Approvers  GroupName // may be empty when Approvals is 0
+	Approvals  int
+	Expires    time.Duration // time to collect approvals
+	Cooldown   time.Duration
+	Delay      time.Duration // the veto window
+	Params     []Param       // in the file's order
+	Preview    *Step         // optional, and always a command
+	Run        Step
+	Revert     *Revert // optional
+}
+
+// Operation finds an operation by its name in any letter case.
+func (c *Config) Operation(name OperationName) (*Operation, bool) {
+	for i := range c.Operations {
+		if strings.EqualFold(string(c.Operations[i].Name), string(name)) {
+			return &c.Operations[i], true
+		}
+	}
+	return nil, false
+}
+
+// A Step is exactly one of a command, a webhook, or the caller's own command.
+type Step struct {
+	Command    []string // with {name} for a parameter's value
+	Env        []string // names of the server's variables that the command also gets
+	Webhook    string
+	Secret     string // name of the variable that holds the webhook's signing secret
+	Caller     bool
+	Timeout    time.Duration
+	Idempotent bool // safe to try again
+}
+
+// A Revert undoes an operation some time after it started.
+type Revert struct {
+	After time.Duration
+	Step
+}

@@ -1,0 +1,51 @@
+// Package runner performs one step of an operation: a command or a webhook.
+// It decides nothing; the gate has already committed that the step may start.
+package runner
+
+import "github.com/countersign-bot/countersign/config"
+
+// MaxOutput is how many bytes of a step's output are kept.
+const MaxOutput = 64 << 10
+
+// A Phase says which of an operation's steps a job is.
+type Phase string
+
+// The phases.
+const (
+	PreviewPhase Phase = "preview"
+	RunPhase     Phase = "run"
+	RevertPhase  Phase = "revert"
+)
+
+// A Job is a step together with the request that it serves.
+type Job struct {
+	Phase     Phase
+	Step      config.Step
+	Dir       string
+	Site      string
+	Request   string
+	Operation *config.Operation
+	Params    map[string]string
+	Reason    string
+	Requester string
+	Approvers []config.UserID
+}
+
+// A Status says whether a step took effect.
+type Status string
+
+// The statuses.
+const (
+	Succeeded Status = "succeeded"
+	Failed    Status = "failed"  // it never started, or itself reported failure
+	Unknown   Status = "unknown" // it started, and gave no verdict
+)
+
+// A Result is how a step ended.
+type Result struct {
+	Status  Status
+	Summary string // the runner's own words, such as "exit status 3": safe for anyone to see
+	Output  []byte // the step's words: standard output and error, or a response body
+	// Truncated is set when there was more output than MaxOutput.
+	Truncated bool
+}

@@ -1,0 +1,106 @@
+package verify
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"unicode/utf8"
+)
+
+var errDamaged = errors.New("the challenge is cut off or damaged; copy all of it again")
+
+var requiredFields = []string{"site", "request", "role", "user", "requester", "operation", "params", "reason", "expires", "key"}
+
+// decodePayload is stricter than json.Unmarshal, which folds letter case, takes
+// the last of repeated keys and lets null stand for anything.
+func decodePayload(raw []byte) (Payload, PublicKey, error) {
+	if !utf8.Valid(raw) || !json.Valid(raw) {
+		return Payload{}, PublicKey{}, errDamaged
+	}
+	fields, err := members(raw)
+	if err != nil {
+		return Payload{}, PublicKey{}, err
+	}
+	for _, name := range requiredFields {
+		if fields[name] == nil {
+			return Payload{}, PublicKey{}, fmt.Errorf("the challenge has no %q field", name)
+		}
+	}
+
+	var p Payload
+	var encodedKey string
+	texts := map[string]*string{
+		"site": &p.Site, "request": &p.Request, "role": (*string)(&p.Role), "user": &p.User,
+		"requester": &p.Requester, "operation": &p.Operation, "reason": &p.Reason, "key": &encodedKey,
+		"title": &p.Title, "requester_name": &p.RequesterName, "preview": &p.Preview, "command": &p.Command,
+	}
+	for name, value := range fields {
+		switch {
+		case texts[name] != nil:
+			err = decodeField(name, value, texts[name])
+		case name == "expires":
+			err = decodeField(name, value, &p.Expires)
+		case name == "params":
+			p.Params, err = decodeParams(value)
+		default:
+			err = fmt.Errorf("the challenge has a field, %+q, that this version cannot show", name)
+		}
+		if err != nil {
+			return Payload{}, PublicKey{}, err
+		}
+	}
+	if p.Role != RoleRequest && p.Role != RoleApprove && p.Role != RoleEnroll {
+		return Payload{}, PublicKey{}, fmt.Errorf("the challenge has an unknown role, %+q", p.Role)
+	}
+	key, err := decodePublicKey(encodedKey)
+	if err != nil {
+		return Payload{}, PublicKey{}, fmt.Errorf("the challenge's key is unusable: %w", err)
+	}
+	return p, key, nil
+}
+
+func decodeParams(raw json.RawMessage) (map[string]string, error) {
+	fields, err := members(raw)
+	if err != nil {
+		return nil, err
+	}
+	params := make(map[string]string, len(fields))
+	for name, value := range fields {
+		var text string
+		if err := decodeField(name, value, &text); err != nil {
+			return nil, err
+		}
+		params[name] = text
+	}
+	return params, nil
+}
+
+func decodeField[T string | int64](name string, raw json.RawMessage, into *T) error {
+	if string(raw) == "null" || json.Unmarshal(raw, into) != nil {
+		return fmt.Errorf("the challenge's field %+q has the wrong type", name)
+	}
+	return nil
+}
+
+// members splits a valid JSON object into its fields.
+func members(object []byte) (map[string]json.RawMessage, error) {
+	dec := json.NewDecoder(bytes.NewReader(object))
+	if open, err := dec.Token(); err != nil || open != json.Delim('{') {
+		return nil, errors.New("the challenge has another value where an object belongs")
+	}
+	fields := map[string]json.RawMessage{}
+	for dec.More() {
+		token, err := dec.Token()
+		name, ok := token.(string)
+		var value json.RawMessage
+		if err != nil || !ok || dec.Decode(&value) != nil {
+			return nil, errDamaged
+		}
+		if fields[name] != nil {
+			return nil, fmt.Errorf("the challenge repeats the field %+q", name)
+		}
+		fields[name] = value
+	}
+	return fields, nil
+}
