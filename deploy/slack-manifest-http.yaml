@@ -1,0 +1,40 @@
+# Countersign's Slack app, for signed HTTP delivery (slack.mode: http).
+# Paste it at https://api.slack.com/apps under "Create New App", "From a manifest".
+# First put your own host in all three addresses.
+display_information:
+  name: Countersign
+  description: Runs a high-risk operation only after its requester and approvers have each signed for it.
+features:
+  bot_user:
+    display_name: Countersign
+  app_home:
+    home_tab_enabled: true
+    messages_tab_enabled: true
+    # Nobody can type a password into a conversation with the bot.
+    messages_tab_read_only_enabled: true
+  slash_commands:
+    - command: /countersign
+      url: https://countersign.example.com/slack/events
+      description: Request a high-risk operation
+      usage_hint: "[operation name=value ...] | status | help"
+      should_escape: true
+oauth_config:
+  scopes:
+    bot:
+      - commands # offer /countersign
+      - chat:write # post cards and direct messages
+      - users:read # tell members from guests, bots and outsiders
+      - usergroups:read # look up who is in a user group
+      - channels:read # check the approvals channel
+      - groups:read # the same, when that channel is private
+settings:
+  interactivity:
+    is_enabled: true
+    request_url: https://countersign.example.com/slack/events
+  event_subscriptions:
+    request_url: https://countersign.example.com/slack/events
+    bot_events:
+      - app_home_opened
+  socket_mode_enabled: false
+  org_deploy_enabled: false
+  token_rotation_enabled: false
