@@ -75,6 +75,8 @@ func (p Param) Items(value string) []string {
 	return strings.Split(value, ",")
 }
 
+func anchored(pattern string) string { return `\A(?:` + pattern + `)\z` }
+
 var errRequired = errors.New("is required")
 
 func (p Param) checkItem(value string) (string, error) {
@@ -88,7 +90,7 @@ func (p Param) checkItem(value string) (string, error) {
 	}
 	switch p.Kind {
 	case PatternParam:
-		if ok, err := regexp.MatchString(`\A(?:`+p.Pattern+`)\z`, value); err != nil || !ok {
+		if ok, err := regexp.MatchString(anchored(p.Pattern), value); err != nil || !ok {
 			return "", fmt.Errorf("must match %s", p.Pattern)
 		}
 		return value, nil

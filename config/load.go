@@ -1,0 +1,136 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/countersign-bot/countersign/internal/textfile"
+)
+
+const (
+	maxFileSize = 1 << 20
+	// maxExpandedSize bounds the work that anchors can multiply a file into.
+	maxExpandedSize = 4 << 20
+)
+
+// Load reads and validates the file at path. See [Parse].
+func Load(path string) (*Config, error) {
+	data, err := textfile.ReadFile(path, maxFileSize)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; name the configuration with --config, or write one with 'countersign init'", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, filepath.Dir(path))
+}
+
+// Parse validates a configuration whose relative paths start from dir. Its
+// error lists every problem on a line of its own, as "name:line: what to do",
+// and repeats no value that could be a secret.
+func Parse(name string, data []byte, dir string) (*Config, error) {
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, maxFileSize>>10)
+	}
+	data, err := textfile.Decode(data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	found := &problems{file: name}
+	lines := lineBreak.Split(string(data), -1)
+	refusePastedSecrets(lines, found)
+	var c *Config
+	if root := readDocument(data, lines, found); root != nil {
+		c = readConfig(value{node: root, line: root.Line, problems: found}, dir)
+	}
+	if err := found.err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+var lineBreak = regexp.MustCompile(`\r\n|\r|\n`)
+
+// readDocument returns the file's one YAML document, or nil after a complaint.
+func readDocument(data []byte, lines []string, found *problems) *yaml.Node {
+	var root *yaml.Node
+	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		err := dec.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			found.add(explainSyntax(err, lines))
+			return nil
+		}
+		switch {
+		case len(document.Content) == 0 || isNull(document.Content[0]):
+		case root == nil:
+			root = document.Content[0]
+		default:
+			found.add(document.Line, "a second YAML document starts here; remove the --- line")
+			return nil
+		}
+	}
+	if root == nil {
+		found.add(1, "the file has no settings; 'countersign init' writes a file to start from")
+		return nil
+	}
+	if budget := maxExpandedSize; !fits(root, &budget, 0) {
+		found.add(root.Line, "the settings nest too deeply, or their anchors expand to more than 4 MiB; write them out")
+		return nil
+	}
+	return root
+}
+
+// fits walks n with its aliases expanded. The depth limit also ends an anchor
+// that contains itself.
+func fits(n *yaml.Node, budget *int, depth int) bool {
+	const maxDepth, nodeSize = 64, 4
+	if *budget -= nodeSize + len(n.Value); *budget < 0 || depth > maxDepth {
+		return false
+	}
+	if n.Alias != nil {
+		return fits(n.Alias, budget, depth+1)
+	}
+	for _, child := range n.Content {
+		if !fits(child, budget, depth+1) {
+			return false
+		}
+	}
+	return true
+}
+
+var (
+	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
+	badIndent     = regexp.MustCompile(`^ *[\t\x{a0}]\s*[^\s#]`)
+)
+
+func explainSyntax(err error, lines []string) (line int, message string) {
+	parts := syntaxError.FindStringSubmatch(err.Error())
+	line, _ = strconv.Atoi(parts[1])
+	line = max(line, 1)
+	for i, text := range lines {
+		if anchor := unknownAnchor.FindStringSubmatch(parts[2]); anchor != nil && strings.Contains(text, "*"+anchor[1]) {
+			return i + 1, "an alias has no anchor above it; define the &anchor first, or quote text that starts with *"
+		}
+		if i+1 >= line && badIndent.MatchString(text) {
+			return i + 1, "this line is indented with a tab or a no-break space; use ordinary spaces"
+		}
+	}
+	return line, "not valid YAML, here or just below: " + parts[2] + "; check the indentation, and put text with punctuation in 'single quotes'"
+}

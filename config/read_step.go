@@ -1,0 +1,150 @@
+package config
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/countersign-bot/countersign/internal/placeholder"
+	"github.com/countersign-bot/countersign/internal/plain"
+)
+
+// A stepReader reads the steps of one operation.
+type stepReader struct {
+	params []Param
+	vars   *variables
+}
+
+func (r stepReader) preview(v value) *Step {
+	if v.absent() {
+		return nil
+	}
+	s := v.section("command", "timeout", "env")
+	return &Step{
+		Command: r.command(s.required("command", "[./describe]")),
+		Env:     r.vars.readEnv(s.optional("env")),
+		Timeout: readTimeout(s, 10*time.Second),
+	}
+}
+
+// run also takes the operation's own idempotent setting, which speaks of this step.
+func (r stepReader) run(v, idempotent value) Step {
+	s := v.section("command", "webhook", "caller", "timeout", "env", "secret", "idempotent")
+	step := r.action(s, "command, webhook or caller: true")
+	if own := s.optional("idempotent"); !own.absent() {
+		if !idempotent.absent() {
+			idempotent.refuse("is also set under run; keep one of the two")
+		}
+		idempotent = own
+	}
+	step.Idempotent = idempotent.boolean()
+	if step.Idempotent && (step.Caller || step.Command != nil) {
+		idempotent.refuse("applies only to a webhook or a revert: an operation's command is never started twice; remove it")
+	}
+	return step
+}
+
+func (r stepReader) revert(v value) *Revert {
+	if v.absent() {
+		return nil
+	}
+	s := v.section("after", "command", "webhook", "timeout", "env", "secret", "idempotent")
+	revert := &Revert{
+		After: s.required("after", "24h").duration(0, time.Second, year),
+		Step:  r.action(s, "command or webhook"),
+	}
+	revert.Idempotent = s.optional("idempotent").boolean()
+	return revert
+}
+
+func (r stepReader) action(s section, kinds string) Step {
+	step := Step{
+		Command: r.command(s.optional("command")),
+		Webhook: s.optional("webhook").webAddress(maxURLLength),
+		Caller:  s.optional("caller").boolean(),
+	}
+	given, timeout := s.given("command", "webhook"), time.Minute
+	if step.Caller {
+		given, timeout = append(given, "caller"), time.Hour
+	}
+	step.Timeout = readTimeout(s, timeout)
+	if len(given) != 1 {
+		if !s.unreadable {
+			s.refuse("needs exactly one of %s", kinds)
+		}
+		return step
+	}
+	if given[0] == "command" {
+		step.Env = r.vars.readEnv(s.optional("env"))
+	} else {
+		s.forbid("env", "applies only to a command that the server runs")
+	}
+	if given[0] == "webhook" {
+		step.Secret = r.vars.readSecret(s.optional("secret"))
+	} else {
+		s.forbid("secret", "applies only to a webhook")
+	}
+	return step
+}
+
+func readTimeout(s section, fallback time.Duration) time.Duration {
+	return s.optional("timeout").duration(fallback, time.Millisecond, day)
+}
+
+func (r stepReader) command(v value) []string {
+	if v.absent() {
+		return nil
+	}
+	if v.node.Kind != yaml.SequenceNode || len(v.node.Content) == 0 {
+		v.refuse("must be a list of the program and each argument, such as [./delete-account, '{account_id}'], since no shell splits it")
+		return nil
+	}
+	items := v.items()
+	command, filled := make([]string, len(items)), make([]bool, len(items))
+	for i, item := range items {
+		text, ok := item.scalar()
+		if ok && i == 0 && strings.TrimSpace(text) == "" {
+			item.refuse("is empty; name the program")
+		}
+		command[i], filled[i] = text, r.checkArgument(item, text)
+	}
+	if filled[0] {
+		items[0].refuse("is the program, which no value may choose; name a fixed program, and pass the value as an argument")
+	} else if i, fix := placeholderInScript(command, filled); i >= 0 {
+		items[i].refuse("puts a value where it would be run as code; %s", fix)
+	}
+	return command
+}
+
+// checkArgument reports whether the argument has a placeholder.
+func (r stepReader) checkArgument(v value, text string) bool {
+	if strings.ContainsFunc(text, func(c rune) bool { return plain.Hidden(c) && c != '\n' && c != '\t' }) {
+		v.refuse("holds a control or invisible character; type it again")
+	}
+	arg, err := placeholder.Parse(text)
+	if err != nil {
+		v.refuse("%v", err)
+	}
+	for _, name := range arg.Names() {
+		i := slices.IndexFunc(r.params, func(p Param) bool { return p.Name == name })
+		if i < 0 {
+			v.refuse("has {%s}, which is not among the params (write {{ and }} for literal braces); %s", shown(name), suggest(name, r.paramNames()))
+			break
+		}
+		if r.params[i].List > 0 && !arg.Whole() {
+			v.refuse("has the list {%s} beside other text; give it an argument of its own, which becomes one argument per item", name)
+			break
+		}
+	}
+	return len(arg.Names()) > 0
+}
+
+func (r stepReader) paramNames() []string {
+	names := make([]string, len(r.params))
+	for i, p := range r.params {
+		names[i] = p.Name
+	}
+	return names
+}

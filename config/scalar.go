@@ -1,0 +1,169 @@
+package config
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/countersign-bot/countersign/internal/plain"
+)
+
+const (
+	maxNameLength  = 40
+	maxLabelLength = 75 // of an option in a Slack menu
+	day            = 24 * time.Hour
+	year           = 365 * day
+)
+
+// scalar returns the text as it was typed: 010, no and 1.50 are not converted.
+func (v value) scalar() (text string, ok bool) {
+	switch {
+	case v.absent():
+	case v.node.Kind == yaml.MappingNode && v.node.Style&yaml.FlowStyle != 0:
+		v.refuse("must be a single value; put text that starts with a brace in quotes, as in '{name}'")
+	case v.node.Kind != yaml.ScalarNode:
+		v.refuse("must be a single value; put text with brackets or colons in 'single quotes'")
+	case !strings.HasPrefix(v.node.ShortTag(), "!!") || v.node.ShortTag() == "!!binary":
+		v.refuse("has a YAML tag; remove it, or put text that starts with ! in quotes")
+	case isNull(v.node):
+		v.refuse("has no value; give it one, in quotes if it is null or starts with #")
+	default:
+		return v.node.Value, true
+	}
+	return "", false
+}
+
+// text reads one visible line. It returns "" for anything else.
+func (v value) text(maxLength int) string {
+	text, ok := v.scalar()
+	switch text = strings.TrimSpace(text); {
+	case !ok:
+	case text == "":
+		v.refuse("is empty; give it a value")
+	case plain.HasHidden(text):
+		v.refuse("holds a control or invisible character; type it again, on one line")
+	case utf8.RuneCountInString(text) > maxLength:
+		v.refuse("is too long; shorten it to %d characters", maxLength)
+	default:
+		return text
+	}
+	return ""
+}
+
+func (v value) matching(form *regexp.Regexp, want string) string {
+	text := v.text(maxFileSize)
+	if text != "" && !form.MatchString(text) {
+		v.refuse("must be %s", want)
+		return ""
+	}
+	return text
+}
+
+func oneOf[T ~string](v value, fallback, other T) T {
+	text := T(strings.ToLower(v.text(maxFileSize)))
+	if text == other {
+		return other
+	}
+	if text != "" && text != fallback {
+		v.refuse("must be %s or %s", fallback, other)
+	}
+	return fallback
+}
+
+func parseBool(text string) (b, ok bool) {
+	text = strings.ToLower(text)
+	b = slices.Contains([]string{"true", "yes", "on"}, text)
+	return b, b || slices.Contains([]string{"false", "no", "off"}, text)
+}
+
+func (v value) boolean() bool {
+	text := v.text(maxFileSize)
+	b, ok := parseBool(text)
+	if text != "" && !ok {
+		v.refuse("must be true or false")
+	}
+	return b
+}
+
+func integer[T int | int64](v value, fallback, least, most T) T {
+	text := v.text(maxFileSize)
+	if text == "" {
+		return fallback
+	}
+	n, err := strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64)
+	switch {
+	case err != nil || n < int64(least) || n > int64(most):
+		v.refuse("must be a whole number from %d to %d", least, most)
+	case n > 7 && text[0] == '0':
+		v.refuse("starts with 0, which some YAML tools read as octal; remove the zero")
+	default:
+		return T(n)
+	}
+	return fallback
+}
+
+func (v value) duration(fallback, least, most time.Duration) time.Duration {
+	text := v.text(maxFileSize)
+	if text == "" {
+		return fallback
+	}
+	d, ok := parseDuration(text)
+	switch {
+	case !ok:
+		v.refuse("must be a duration with a unit, such as 30s, 5m, 1h30m or 7d")
+	case d < least || d > most:
+		v.refuse("must be from %s to %s", formatDuration(least), formatDuration(most))
+	default:
+		return d
+	}
+	return fallback
+}
+
+// parseDuration adds a leading number of 24-hour days to Go's syntax.
+func parseDuration(text string) (time.Duration, bool) {
+	count, rest, hasDays := strings.Cut(text, "d")
+	if !hasDays {
+		d, err := time.ParseDuration(text)
+		return d, err == nil
+	}
+	days, err := strconv.ParseUint(count, 10, 16)
+	if err != nil || strings.ContainsAny(rest, "+-") {
+		return 0, false
+	}
+	var d time.Duration
+	if rest != "" {
+		d, err = time.ParseDuration(rest)
+	}
+	// Both terms are positive, so an overflow is negative and out of every range.
+	return time.Duration(days)*day + d, err == nil
+}
+
+func formatDuration(d time.Duration) string {
+	if d > 0 && d%day == 0 {
+		return strconv.Itoa(int(d/day)) + "d"
+	}
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+var nameForm = regexp.MustCompile(`^[a-z][a-z0-9_-]*$`)
+
+// named reads a mapping whose keys people choose, and drops those with bad names.
+func (v value) named(most int) []entry {
+	entries, _ := v.entries()
+	if len(entries) > most {
+		entries[most].refuse("is one too many; %s takes at most %d", v.path, most)
+		entries = entries[:most]
+	}
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		bad := len(e.key) > maxNameLength || !nameForm.MatchString(e.key)
+		if bad {
+			e.refuse("is not a valid name; use up to %d lower-case letters, digits, _ and -, starting with a letter", maxNameLength)
+		}
+		return bad
+	})
+}

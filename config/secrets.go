@@ -1,0 +1,80 @@
+package config
+
+import (
+	"regexp"
+	"strings"
+)
+
+const defaultWebhookSecret = "COUNTERSIGN_WEBHOOK_SECRET"
+
+var (
+	// pastedSecret matches the secrets that announce themselves.
+	pastedSecret = regexp.MustCompile(`\b(xox[abpers]-|xapp-|whsec_)[A-Za-z0-9+/=-]{6}|-----BEGIN [A-Z ]*PRIVATE KEY|` +
+		`(?i:master.?key|signing.?secret)["']?\s*[:=]\s*["']?[0-9a-fA-F]{32}`)
+	secretKey = regexp.MustCompile(`(?i)token|secret|password|master.?key`)
+	ownSecret = regexp.MustCompile(`^(SLACK_.*|COUNTERSIGN_.*(MASTER_KEY|TOKEN|PASSPHRASE)|PGPASSWORD)$`)
+
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)
+)
+
+// refusePastedSecrets reads the raw text, since a comment leaks as well as a value.
+func refusePastedSecrets(lines []string, found *problems) {
+	for i, line := range lines {
+		if pastedSecret.MatchString(line) {
+			found.add(i+1, "this line holds a secret; replace that secret with a new one, and pass it in the environment")
+		}
+	}
+}
+
+// secretOf names the secret that a variable would give away. Windows ignores
+// the letter case of variables.
+func secretOf(variable string) string {
+	return strings.TrimSuffix(strings.ToUpper(variable), "_FILE")
+}
+
+// variable reads the name of an environment variable that a step may use.
+func (v value) variable() string {
+	name := v.matching(variableName, "the name of an environment variable, without $ or a value")
+	if ownSecret.MatchString(secretOf(name)) {
+		v.refuse("names one of Countersign's own secrets; give the step a credential of its own, under another name")
+		return ""
+	}
+	return name
+}
+
+// variables remembers how steps use the environment, for a rule that spans operations.
+type variables struct {
+	passed  []value
+	signing map[string]bool
+}
+
+func (vars *variables) readEnv(v value) []string {
+	var names []string
+	for _, item := range v.items() {
+		if name := item.variable(); name != "" {
+			names = append(names, name)
+			vars.passed = append(vars.passed, item)
+		}
+	}
+	return names
+}
+
+func (vars *variables) readSecret(v value) string {
+	if v.absent() {
+		return defaultWebhookSecret
+	}
+	name := v.variable()
+	if name != strings.ToUpper(name) || strings.HasSuffix(name, "_FILE") {
+		v.refuse("must be the name of an environment variable, in capitals and without _FILE; the secret itself goes in the environment")
+	}
+	vars.signing[secretOf(name)] = true
+	return name
+}
+
+func (vars *variables) refuseSharedSecrets() {
+	for _, item := range vars.passed {
+		if vars.signing[secretOf(item.node.Value)] {
+			item.refuse("names a webhook's signing secret, with which the command could forge approved requests; remove it")
+		}
+	}
+}
