@@ -1,0 +1,149 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/placeholder"
+	"github.com/countersign-bot/countersign/internal/textfile"
+)
+
+// outputGrace is how long a process that the command left behind may hold its output open.
+const outputGrace = 2 * time.Second
+
+func runCommand(ctx context.Context, job Job) Result {
+	program, err := findProgram(job.Step.Command[0], job.Dir)
+	if err != nil {
+		return notStarted(err)
+	}
+	args, err := arguments(job)
+	if err != nil {
+		return notStarted(err)
+	}
+	var output, stdout capture
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Env, cmd.WaitDelay = job.Dir, environment(job), outputGrace
+	cmd.Stdout, cmd.Stderr = &output, &output
+	if job.Phase == PreviewPhase {
+		cmd.Stdout = io.MultiWriter(&output, &stdout)
+	}
+	group, err := startGroup(cmd)
+	if err != nil {
+		return notStarted(explainStart(err))
+	}
+	defer group.release()
+
+	// Wait also reports trouble with the pipes; only the exit status is a verdict.
+	_ = cmd.Wait()
+	switch state := cmd.ProcessState; {
+	case state == nil:
+		return output.result(Unknown, "its exit status was lost")
+	case state.Success() && job.Phase == PreviewPhase:
+		return stdout.result(Succeeded, state.String())
+	case state.Success():
+		return output.result(Succeeded, state.String())
+	case group.killed.Load():
+		return output.result(Unknown, interruption(ctx, job.Step)+" and was killed")
+	case !state.Exited():
+		return output.result(Unknown, "ended by "+state.String())
+	default:
+		return output.result(Failed, state.String())
+	}
+}
+
+// findProgram looks for a bare name in PATH, and for any other from dir.
+func findProgram(written, dir string) (string, error) {
+	name, err := fill(written, nil)
+	if err != nil {
+		return "", errors.New("the program's name holds a placeholder")
+	}
+	if filepath.Base(name) == name {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			return "", fmt.Errorf("the program %s is not in PATH; install it, or write ./%[1]s for a file beside the configuration", name)
+		}
+		return path, nil
+	}
+	path := name
+	if !filepath.IsAbs(name) {
+		if path, err = filepath.Abs(filepath.Join(dir, name)); err != nil {
+			return "", err
+		}
+	}
+	switch path, err = exec.LookPath(path); {
+	case err == nil:
+		return path, nil
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, exec.ErrNotFound):
+		return "", fmt.Errorf("the program %s does not exist", name)
+	default:
+		return "", fmt.Errorf("the program %s is not an executable file; check its path and permissions", name)
+	}
+}
+
+// explainStart leaves out the host's paths, and names the usual causes.
+func explainStart(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("the working folder or the interpreter in the program's #! line does not exist; is the script saved with Windows line endings?")
+	}
+	return textfile.Cause(err)
+}
+
+func arguments(job Job) ([]string, error) {
+	var args []string
+	for _, written := range job.Step.Command[1:] {
+		arg, err := placeholder.Parse(written)
+		if err != nil {
+			return nil, fmt.Errorf("an argument %w", err)
+		}
+		for _, values := range valueSets(arg, job) {
+			text, err := arg.Fill(values)
+			if err != nil {
+				return nil, err
+			}
+			args = append(args, text)
+		}
+	}
+	return args, nil
+}
+
+// valueSets returns the values to fill arg with: once, or once per item of a list.
+func valueSets(arg placeholder.Argument, job Job) []map[string]string {
+	if arg.Whole() {
+		name := arg.Names()[0]
+		if items, isList := job.list(name); isList {
+			sets := make([]map[string]string, len(items))
+			for i, item := range items {
+				sets[i] = map[string]string{name: item}
+			}
+			return sets
+		}
+	}
+	return []map[string]string{job.Params}
+}
+
+func fill(written string, values map[string]string) (string, error) {
+	arg, err := placeholder.Parse(written)
+	if err != nil {
+		return "", err
+	}
+	return arg.Fill(values)
+}
+
+func environment(job Job) []string {
+	var env []string
+	for _, name := range slices.Concat(baseEnvironment, job.Step.Env) {
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	// Last, so that it wins over a variable of the same name.
+	return append(env, "COUNTERSIGN_REQUEST_ID="+job.Request)
+}

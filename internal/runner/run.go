@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"context"
+	"errors"
+
+	"github.com/countersign-bot/countersign/config"
+)
+
+var errTimeout = errors.New("timed out")
+
+// Run performs the job's step and returns when it has ended, its timeout has
+// passed or ctx is done.
+func Run(ctx context.Context, job Job) Result {
+	ctx, cancel := context.WithTimeoutCause(ctx, job.Step.Timeout, errTimeout)
+	defer cancel()
+	switch {
+	case ctx.Err() != nil:
+		return notStarted(errors.New(interruption(ctx, job.Step)))
+	case len(job.Step.Command) > 0:
+		return runCommand(ctx, job)
+	case job.Step.Webhook != "":
+		return callWebhook(ctx, job)
+	}
+	return notStarted(errors.New("the step is neither a command nor a webhook"))
+}
+
+// Check says what would keep a step from starting: a program that is missing
+// or not executable, or a webhook secret that is missing or malformed.
+func Check(step config.Step, dir string) error {
+	var err error
+	switch {
+	case len(step.Command) > 0:
+		_, err = findProgram(step.Command[0], dir)
+	case step.Webhook != "":
+		_, err = signingKey(step.Secret)
+	}
+	return err
+}
+
+func notStarted(why error) Result {
+	return Result{Status: Failed, Summary: "not started: " + why.Error()}
+}
+
+// interruption says why ctx is done.
+func interruption(ctx context.Context, step config.Step) string {
+	if errors.Is(context.Cause(ctx), errTimeout) {
+		return "timed out after " + step.Timeout.String()
+	}
+	return "interrupted"
+}
+
+// list returns the items of the named parameter, if it is a list.
+func (job Job) list(name string) (items []string, isList bool) {
+	if job.Operation == nil {
+		return nil, false
+	}
+	for _, p := range job.Operation.Params {
+		if p.Name == name && p.List > 0 {
+			return p.Items(job.Params[name]), true
+		}
+	}
+	return nil, false
+}
