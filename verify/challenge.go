@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -83,10 +84,15 @@ func (k OneTimeKey) Issue(p Payload) (Challenge, error) {
 	return Challenge{raw}, nil
 }
 
+// leadIn is what people copy along with a challenge, once spaces are gone.
+var leadIn = regexp.MustCompile(`^(?:[^#]*#|countersignrespond)`)
+
 // ParseChallenge reads a challenge in the form that String writes, also when a
-// terminal has wrapped it. It does not look inside: see [Challenge.Payload].
+// terminal has wrapped it, or it ends a responder link or a "countersign
+// respond" line. It does not look inside: see [Challenge.Payload].
 func ParseChallenge(text string) (Challenge, error) {
-	encoded, ok := strings.CutPrefix(strings.Join(strings.Fields(text), ""), challengePrefix)
+	text = leadIn.ReplaceAllString(strings.Join(strings.Fields(text), ""), "")
+	encoded, ok := strings.CutPrefix(text, challengePrefix)
 	if !ok {
 		return Challenge{}, fmt.Errorf("a challenge starts with %q", challengePrefix)
 	}

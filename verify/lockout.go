@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"math"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -20,7 +21,8 @@ type Lockout struct {
 // Attempts is one person's bucket, in a form that a database can keep. The
 // zero value is full and unlocked.
 type Attempts struct {
-	EmptyAt     time.Time `json:"empty_at,omitzero"` // when the bucket held, or would have held, no token
+	EmptyAt     time.Time `json:"empty_at,omitzero"`   // when the bucket held, or would have held, no token
+	ChargedAt   time.Time `json:"charged_at,omitzero"` // the latest wrong code
 	LockedUntil time.Time `json:"locked_until,omitzero"`
 	Wrong       int       `json:"wrong,omitzero"` // since the last right code from an enrolled device
 }
@@ -32,8 +34,16 @@ func (a Attempts) Locked(t time.Time) bool { return a.NeedsAdmin() || t.Before(a
 func (a Attempts) NeedsAdmin() bool { return a.Wrong >= maxWrong }
 
 // Charge takes a token for a wrong code at t. It returns the new state and how
-// many tries are left; none means that the person is now locked.
+// many tries are left; none means that the person is now locked. A person
+// who is locked already stays as they are.
 func (l Lockout) Charge(a Attempts, t time.Time) (next Attempts, left int) {
+	if a.Locked(t) {
+		return a, 0
+	}
+	// A replica whose clock is behind must not take back a try that was promised.
+	if t.Before(a.ChargedAt) {
+		t = a.ChargedAt
+	}
 	bucket := rate.NewLimiter(rate.Every(l.Window), l.MaxAttempts)
 	if !a.EmptyAt.IsZero() {
 		// A limiter cannot load state, so drain a new one at the stored instant.
@@ -41,12 +51,13 @@ func (l Lockout) Charge(a Attempts, t time.Time) (next Attempts, left int) {
 	}
 	const slack = 1e-9 // a whole token can come out as 0.999…
 	tokens := bucket.TokensAt(t) - 1
-	next = Attempts{Wrong: a.Wrong + 1}
+	next = Attempts{ChargedAt: t, Wrong: a.Wrong + 1}
 	left = max(0, min(int(tokens+slack), maxWrong-next.Wrong))
 	if left == 0 {
 		next.LockedUntil = t.Add(l.Duration) // and the bucket is full when that ends
 	} else {
-		next.EmptyAt = t.Add(-time.Duration(tokens * float64(l.Window)))
+		// Truncating would lose up to a nanosecond with each charge, and in the end a token.
+		next.EmptyAt = t.Add(-time.Duration(math.Round(tokens * float64(l.Window))))
 	}
 	return next, left
 }

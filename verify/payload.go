@@ -5,6 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"regexp"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -15,7 +18,7 @@ var requiredFields = []string{"site", "request", "role", "user", "requester", "o
 // decodePayload is stricter than json.Unmarshal, which folds letter case, takes
 // the last of repeated keys and lets null stand for anything.
 func decodePayload(raw []byte) (Payload, PublicKey, error) {
-	if !utf8.Valid(raw) || !json.Valid(raw) {
+	if !utf8.Valid(raw) || !json.Valid(raw) || hasLoneSurrogate(raw) {
 		return Payload{}, PublicKey{}, errDamaged
 	}
 	fields, err := members(raw)
@@ -35,12 +38,12 @@ func decodePayload(raw []byte) (Payload, PublicKey, error) {
 		"requester": &p.Requester, "operation": &p.Operation, "reason": &p.Reason, "key": &encodedKey,
 		"title": &p.Title, "requester_name": &p.RequesterName, "preview": &p.Preview, "command": &p.Command,
 	}
-	for name, value := range fields {
-		switch {
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		switch value := fields[name]; {
 		case texts[name] != nil:
 			err = decodeField(name, value, texts[name])
 		case name == "expires":
-			err = decodeField(name, value, &p.Expires)
+			p.Expires, err = decodeExpiry(value)
 		case name == "params":
 			p.Params, err = decodeParams(value)
 		default:
@@ -58,6 +61,28 @@ func decodePayload(raw []byte) (Payload, PublicKey, error) {
 		return Payload{}, PublicKey{}, fmt.Errorf("the challenge's key is unusable: %w", err)
 	}
 	return p, key, nil
+}
+
+// escapes matches each JSON escape, and captures half of a surrogate pair.
+var escapes = regexp.MustCompile(`(?i)\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f])|\\.`)
+
+// hasLoneSurrogate finds text that decoders disagree on: Go's would show U+FFFD.
+func hasLoneSurrogate(raw []byte) bool {
+	return slices.ContainsFunc(escapes.FindAllSubmatch(raw, -1), func(m [][]byte) bool { return m[1] != nil })
+}
+
+// decodeExpiry takes only what every language reads as the same instant.
+func decodeExpiry(raw json.RawMessage) (seconds int64, err error) {
+	const maxDigits = 11
+	if len(raw) > maxDigits || raw[0] == '-' {
+		return 0, wrongType("expires")
+	}
+	err = decodeField("expires", raw, &seconds)
+	return seconds, err
+}
+
+func wrongType(name string) error {
+	return fmt.Errorf("the challenge's field %+q has the wrong type", name)
 }
 
 func decodeParams(raw json.RawMessage) (map[string]string, error) {
@@ -78,7 +103,7 @@ func decodeParams(raw json.RawMessage) (map[string]string, error) {
 
 func decodeField[T string | int64](name string, raw json.RawMessage, into *T) error {
 	if string(raw) == "null" || json.Unmarshal(raw, into) != nil {
-		return fmt.Errorf("the challenge's field %+q has the wrong type", name)
+		return wrongType(name)
 	}
 	return nil
 }
