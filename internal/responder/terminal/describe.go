@@ -1,0 +1,77 @@
+package terminal
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/width"
+
+	"github.com/countersign-bot/countersign/internal/plain"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+var headings = map[verify.Role]string{
+	verify.RoleRequest: "Confirm your request",
+	verify.RoleApprove: "Approve this request",
+	verify.RoleEnroll:  "Enrol this device",
+}
+
+// describe marks parameters and continued lines, so that neither can pass for a field.
+func describe(p verify.Payload, key verify.PublicKey, now time.Time) string {
+	var b strings.Builder
+	row := func(label, value string) {
+		fmt.Fprintf(&b, "  %-11s %s\n", label, strings.Join(wrap(plain.Visible(value)), "\n            | "))
+	}
+	optional := func(label, value string) {
+		if value != "" {
+			row(label, value)
+		}
+	}
+	fmt.Fprintf(&b, "%s\n\n", headings[p.Role])
+	row("Site", p.Site)
+	row("Operation", beside(p.Operation, p.Title))
+	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
+		row("Parameter", name+" = "+p.Params[name])
+	}
+	optional("Command", p.Command)
+	optional("Preview", p.Preview)
+	row("Reason", p.Reason)
+	row("Requester", beside(p.Requester, p.RequesterName))
+	row("Request", p.Request)
+	row("Role", string(p.Role))
+	row("Code for", p.User)
+	row("Your key", string(key.Fingerprint()))
+	row("Expires in", time.Unix(p.Expires, 0).Sub(now).Truncate(time.Second).String())
+	b.WriteString("\nGo on only if you mean exactly this. Never give the code to another person.\n")
+	return b.String()
+}
+
+func beside(id, name string) string {
+	if name == "" {
+		return id
+	}
+	return id + " (" + name + ")"
+}
+
+// wrap splits a value to fit an 80-column terminal, after a space where it can.
+// Left to the terminal, a value padded with spaces could start a line of its own.
+func wrap(value string) []string {
+	const room = 64
+	used := 0
+	for i, r := range value {
+		used++
+		if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
+			used++
+		}
+		if used > room {
+			if space := strings.LastIndexByte(value[:i], ' '); space > i/2 {
+				i = space + 1
+			}
+			return append([]string{value[:i]}, wrap(value[i:])...)
+		}
+	}
+	return []string{value}
+}

@@ -1,0 +1,117 @@
+// Package terminal is the responder for people at a command line.
+package terminal
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/keyfile"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// maxTries is how often one question is asked.
+const maxTries = 3
+
+// An InputError is the fault of what was supplied, as opposed to a refusal.
+type InputError struct{ error }
+
+func (e InputError) Unwrap() error { return e.error }
+
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return InputError{err}
+}
+
+// A Session is a conversation with one person.
+type Session struct {
+	Out io.Writer
+	Ask Prompt
+	Now func() time.Time
+}
+
+// Answer shows a challenge and returns its code. It asks for the daily
+// password unless one is given.
+func (s Session) Answer(file keyfile.File, text string, given *verify.Password) (verify.Code, error) {
+	challenge, err := verify.ParseChallenge(text)
+	if err != nil {
+		return verify.Code{}, badInput(err)
+	}
+	payload, err := challenge.Payload()
+	if err != nil {
+		return verify.Code{}, badInput(err)
+	}
+	if err := s.inTime(payload); err != nil {
+		return verify.Code{}, err
+	}
+	if _, err := io.WriteString(s.Out, describe(payload, file.Public(), s.Now())); err != nil {
+		return verify.Code{}, err // what was not shown is not answered
+	}
+	password, err := s.password(given)
+	if err != nil {
+		return verify.Code{}, err
+	}
+	key, err := s.open(file)
+	if err != nil {
+		return verify.Code{}, err
+	}
+	if err := s.inTime(payload); err != nil { // typing takes a while
+		return verify.Code{}, err
+	}
+	return key.Answer(challenge, password)
+}
+
+func (s Session) inTime(p verify.Payload) error {
+	if now := s.Now(); p.Expired(now) {
+		return fmt.Errorf("the challenge expired %s ago by this device's clock; ask for a new one in Slack",
+			now.Sub(time.Unix(p.Expires, 0)).Truncate(time.Second))
+	}
+	return nil
+}
+
+func (s Session) password(given *verify.Password) (verify.Password, error) {
+	if given != nil {
+		s.warnIfOff(*given)
+		return *given, nil
+	}
+	var doubted *verify.Password
+	question := "Daily password: "
+	for malformed := 0; ; {
+		typed, err := s.Ask(question)
+		if errors.Is(err, ErrNoTerminal) {
+			err = badInput(fmt.Errorf("%w; give the daily password with --password-stdin", err))
+		}
+		if err != nil {
+			return verify.Password{}, err
+		}
+		if doubted != nil && typed.Reveal() == "" {
+			return *doubted, nil
+		}
+		password, err := verify.ParsePassword(typed.Reveal())
+		if err != nil {
+			if malformed++; malformed == maxTries {
+				return verify.Password{}, badInput(err)
+			}
+			fmt.Fprintln(s.Out, "The daily password is five digits.")
+			continue
+		}
+		if !s.warnIfOff(password) {
+			return password, nil
+		}
+		doubted, question = &password, "Type it again, or press Enter to go on with it: "
+	}
+}
+
+func (s Session) warnIfOff(password verify.Password) (warned bool) {
+	now := s.Now()
+	if password.Reveal() == verify.PasswordAt(now).Reveal() {
+		return false
+	}
+	fmt.Fprintf(s.Out, "Warning: that password does not fit this device's clock, and a wrong code costs an attempt.\n"+
+		"In Los Angeles it is %s. The password is the month and the day,\n"+
+		"two digits each, then the weekday (Monday 1 to Sunday 7).\n", verify.LosAngeles(now).Format("Monday, 2 January 2006"))
+	return true
+}

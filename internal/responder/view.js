@@ -1,0 +1,82 @@
+
+// Drawing. People's text reaches the page only as text nodes.
+const View = (() => {
+  const byId = (id) => document.getElementById(id);
+
+  function element(tag, className, ...children) {
+    const node = document.createElement(tag);
+    node.className = className;
+    node.append(...children);
+    return node;
+  }
+
+  // literal marks what it spells out, so that a typed "\u{A}" looks unlike a real line break.
+  function literal(text, className = "") {
+    const parts = [...text].map((c) => {
+      const spelled = CountersignProtocol.visible(c);
+      return spelled === c ? c : element("mark", "", spelled);
+    });
+    const node = element("bdi", className, ...parts);
+    node.normalize();
+    return node;
+  }
+
+  const row = (label, ...value) => element("div", "row", element("dt", "", label), element("dd", "", ...value));
+  const named = (id, name) => (name ? [literal(id, "mono"), " ", literal(name, "aside")] : [literal(id, "mono")]);
+
+  const HEADINGS = { request: "Confirm your request", approve: "Approve this request", enroll: "Enrol this device" };
+
+  function payload(p) {
+    byId("heading").textContent = HEADINGS[p.role];
+    byId("title").replaceChildren(literal(p.title ?? ""));
+    byId("operation").replaceChildren(literal(p.operation));
+    byId("params").replaceChildren(...[...p.params].map(([name, value]) => row(literal(name), literal(value))));
+    byId("facts").replaceChildren(
+      ...(p.command ? [row("Command", literal(p.command, "mono"))] : []),
+      ...(p.preview ? [row("Preview", literal(p.preview))] : []),
+      row("Reason", literal(p.reason)),
+      row("Requester", ...named(p.requester, p.requester_name)),
+      row("Site", literal(p.site, "mono")),
+      row("Request", literal(p.request, "mono")),
+      row("Role", literal(p.role, "mono"), " ", element("span", "aside", "for "), literal(p.user, "mono")),
+    );
+  }
+
+  function countdown(seconds) {
+    const clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
+    byId("countdown").textContent = seconds > 0 ? `${clock} left` : "Expired";
+    byId("countdown").classList.toggle("late", seconds <= 30);
+  }
+
+  // reveal shows or hides the elements with these ids.
+  function reveal(states) {
+    for (const [id, shown] of Object.entries(states)) byId(id).hidden = !shown;
+  }
+
+  // screen shows one section, and moves the focus to its heading.
+  function screen(id) {
+    for (const section of document.querySelectorAll("main > section")) section.hidden = section.id !== id;
+    for (const problem of document.querySelectorAll(".problem")) problem.textContent = "";
+    byId(id).querySelector("h1").focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+
+  function problem(message) {
+    document.querySelector("main > section:not([hidden]) .problem").textContent = message;
+  }
+
+  async function copy(button) {
+    const source = byId(button.dataset.copy);
+    button.dataset.label ??= button.textContent;
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(source);
+      button.textContent = "Selected: now copy it";
+    }
+    setTimeout(() => (button.textContent = button.dataset.label), 2500);
+  }
+
+  return { byId, element, payload, countdown, reveal, screen, problem, copy };
+})();
