@@ -194,7 +194,7 @@ func (v view) addLists(e screening.Export) {
 func (v view) addMap(e screening.Export) {
 	v["#at-dispatch .wagon"], v["#at-waiting .wagon"] = words(e.Dispatch), words(e.Waiting)
 	v["#at-dispatch .berth"] = slices.Repeat([]string{"free"}, e.Policy.Capacity-len(e.Dispatch))
-	base, hold := map[bool]string{true: "allowed", false: "disabled"}, map[bool]string{true: "held", false: "none"}
+	base, hold := map[bool]string{true: "allowed", false: "disabled"}, map[bool]string{true: "in force", false: "none"}
 	v.add("#map [id$=-base] b", base[e.Policy.Base.North], base[e.Policy.Base.South])
 	v.add("#map [id$=-hold] b", hold[e.Policy.Hold.North], hold[e.Policy.Hold.South])
 	layers := map[screening.Reason]string{

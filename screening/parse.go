@@ -43,7 +43,7 @@ func Parse(data []byte) (Inbox, error) {
 		return nil, errors.New("the input is empty; an inbox without messages is []")
 	}
 	if !s.take("[") {
-		return nil, errors.New("the input must be a JSON array of messages")
+		return nil, errors.New("the input must be a JSON array of messages, with nothing before the [")
 	}
 	inbox := Inbox{}
 	for !s.take("]") {
@@ -66,8 +66,10 @@ func Parse(data []byte) (Inbox, error) {
 // an object, so nesting is refused at its first bracket.
 func (s *scanner) message(earlier Inbox) (m Message, err error) {
 	switch {
-	case s.done() || s.rest()[0] == ']':
+	case s.done():
 		return m, s.expected("a message")
+	case s.rest()[0] == ']':
+		return m, s.expected("a message, or no comma after the last one")
 	case len(earlier) == maxMessages:
 		return m, fmt.Errorf("an inbox holds at most %d messages", maxMessages)
 	case !s.take("{"):
