@@ -1,12 +1,17 @@
 package config_test
 
 import (
+	"encoding/binary"
+	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
+	"unicode/utf16"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/plain"
 )
 
 func TestLoadReadsEverySetting(t *testing.T) {
@@ -62,3 +67,95 @@ var fullOperations = []config.Operation{{
 	Name: "deploy", Title: "Deploy", Risk: config.High, Approvers: "supervisors", Approvals: 1, Expires: time.Hour,
 	Run: config.Step{Caller: true, Timeout: time.Hour},
 }}
+
+func TestDefaults(t *testing.T) {
+	c := parse(t, minimal)
+	verification := config.Verification{
+		ChallengeTTL: 5 * time.Minute, MidnightGrace: 5 * time.Minute, MaxAttempts: 3, Window: 5 * time.Minute, Lockout: 15 * time.Minute,
+	}
+	if c.Verification != verification || c.Limits != (config.Limits{UserRequestsPerMinute: 5, RequestsPerMinute: 100}) {
+		t.Errorf("got %+v and %+v", c.Verification, c.Limits)
+	}
+	if c.Listen != "127.0.0.1:8080" || c.MetricsListen != "" || c.Slack.APIURL != "https://slack.com/api/" || c.Screening != "" {
+		t.Errorf("got %+v", c)
+	}
+	op, ok := c.Operation("WIPE")
+	if !ok || op.Risk != config.High || op.Expires != time.Hour || op.Cooldown != 0 || op.Delay != 0 || op.Run.Timeout != time.Minute {
+		t.Errorf("got %+v", op)
+	}
+}
+
+func TestValidEdges(t *testing.T) {
+	for _, text := range []string{
+		with("listen: 127.0.0.1:0", "metrics_listen: 127.0.0.1:0"),
+		with("responder_url: 'http://[::1]:8080/respond'"),
+		with("responder_url: https://example.com/" + strings.Repeat("a", 230)),
+		with("verification: {midnight_grace: 15m}"),
+		with("  ops: [U0ADMIN, U0REQUEST]"),
+		with("  ops: [U0ADMIN, S0ONCALL]"),
+		with("    approvers: ops", "  ops: [S0ONCALL]", "    approvals: 5"),
+		with("    revert: {after: 1h, command: [x], idempotent: true}"),
+		with("    run: {command: [x, 'image@sha256:" + strings.Repeat("0f", 32) + "']}"),
+	} {
+		parse(t, text)
+	}
+	c := parse(t, with("database: postgresql://app@db:5432/x?sslmode=verify-full"))
+	if want := "postgres://app@db:5432/x?sslmode=verify-full"; c.Database != want {
+		t.Errorf("database %s, want %s", c.Database, want)
+	}
+}
+
+func TestAnchorsAndMerges(t *testing.T) {
+	c := parse(t, with("  wipe: &wipe", "  ops: &ops [U0REQUEST]\n  same: *ops", "  again: {title: Again, <<: [{risk: critical, title: Lost}, *wipe]}"))
+	want := c.Operations[0]
+	want.Name, want.Title, want.Risk = "again", "Again", config.Critical
+	if !reflect.DeepEqual(c.Operations[1], want) || !reflect.DeepEqual(c.Groups["same"], c.Groups["ops"]) {
+		t.Errorf("got %+v", c)
+	}
+}
+
+func TestFilesAsEditorsSaveThem(t *testing.T) {
+	data, err := os.ReadFile("testdata/full.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	clean := string(data)
+	var wide []byte
+	for _, unit := range utf16.Encode([]rune("\ufeff" + clean)) {
+		wide = binary.LittleEndian.AppendUint16(wide, unit)
+	}
+	for name, text := range map[string]string{
+		"byte-order mark":  "\ufeff" + clean,
+		"UTF-16":           string(wide),
+		"CRLF":             strings.ReplaceAll(clean, "\n", "\r\n"),
+		"trailing blanks":  strings.ReplaceAll(clean, "\n", " \t\n"),
+		"document markers": "---\n" + clean + "---\n",
+	} {
+		if c, err := config.Parse(name, []byte(text), "."); err != nil || !reflect.DeepEqual(c.Operations, fullOperations) {
+			t.Errorf("%s: got %+v, %v", name, c, err)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(minimal)
+	f.Add(with("  wipe: &w", "  again: {<<: *w, revert: {after: 1d2h, command: [sh, -c, a, b, '{id}']}}"))
+	f.Fuzz(func(t *testing.T, text string) {
+		c, err := config.Parse("c.yaml", []byte(text), ".")
+		if err != nil {
+			for line := range strings.SplitSeq(err.Error(), "\n") {
+				if !strings.HasPrefix(line, "c.yaml:") || plain.HasHidden(line) {
+					t.Errorf("bad complaint %q", line)
+				}
+			}
+			return
+		}
+		for _, op := range c.Operations {
+			_, approvers := c.Groups[op.Approvers]
+			if op.Title == "" || op.Approvals < 0 || (op.Approvals > 0 && !approvers) || op.Run.Timeout <= 0 ||
+				(len(op.Run.Command) == 0 && op.Run.Webhook == "" && !op.Run.Caller) {
+				t.Errorf("accepted %+v", op)
+			}
+		}
+	})
+}

@@ -55,15 +55,18 @@ func shown(name string) string {
 
 // suggest ends a complaint about a name that is not among the known ones.
 func suggest(name string, known []string) string {
-	const maxNames, maxLength = 20, 2 * maxNameLength
+	const maxShown, maxCompared = 20, 200
 	switch {
 	case len(known) == 0:
 		return "there is none to choose from"
-	case len(known) > 10*maxNames || len(name) > maxLength:
+	case len(known) > maxCompared:
 		return "check its spelling"
 	}
 	best, least := "", 2+len(name)/5
 	for _, candidate := range known {
+		if gap := len(name) - len(candidate); max(gap, -gap) >= least {
+			continue
+		}
 		if d := editDistance(strings.ToLower(name), candidate); d < least {
 			best, least = candidate, d
 		}
@@ -71,7 +74,7 @@ func suggest(name string, known []string) string {
 	switch {
 	case best != "":
 		return "did you mean " + best + "?"
-	case len(known) > maxNames:
+	case len(known) > maxShown:
 		return "check its spelling"
 	}
 	return "use one of " + strings.Join(known, ", ")

@@ -20,6 +20,8 @@ const (
 	year           = 365 * day
 )
 
+var curlyQuoted = regexp.MustCompile(`^[‘’“”„].*[‘’“”]$`)
+
 // scalar returns the text as it was typed: 010, no and 1.50 are not converted.
 func (v value) scalar() (text string, ok bool) {
 	switch {
@@ -30,6 +32,8 @@ func (v value) scalar() (text string, ok bool) {
 		v.refuse("must be a single value; put text with brackets or colons in 'single quotes'")
 	case !strings.HasPrefix(v.node.ShortTag(), "!!") || v.node.ShortTag() == "!!binary":
 		v.refuse("has a YAML tag; remove it, or put text that starts with ! in quotes")
+	case v.node.Style == 0 && curlyQuoted.MatchString(v.node.Value):
+		v.refuse("is in curly quotes, which YAML takes for part of the text; use straight ones")
 	case isNull(v.node):
 		v.refuse("has no value; give it one, in quotes if it is null or starts with #")
 	default:

@@ -45,40 +45,36 @@ var interpreters = []interpreter{
 }
 
 var (
-	batchFile     = regexp.MustCompile(`\.(bat|cmd)$`)
-	powerShell    = regexp.MustCompile(`^(powershell|pwsh)$`)
+	windowsShell  = regexp.MustCompile(`^(cmd|powershell|pwsh|.*\.(bat|cmd))$`)
 	windowsInline = regexp.MustCompile(`(?i)^[-/](c|k|command)$`)
 )
 
 // placeholderInScript returns the index of an argument whose value would be
 // run as code, with the fix, or -1. It looks past wrappers such as sudo and env.
 func placeholderInScript(command []string, filled []bool) (index int, fix string) {
-	for start, arg := range command {
-		program := strings.TrimSuffix(strings.ToLower(arg[strings.LastIndexAny(arg, `/\`)+1:]), ".exe")
-		// An interpreter's name further along may be a mere word, as in "kubectl drain node".
-		isProgram := start == 0
-		args := command[start+1 : min(len(command), start+1+maxOptions)]
-		code := 0
-		switch {
-		case isProgram && batchFile.MatchString(program), program == "cmd", powerShell.MatchString(program):
-			code, fix = windowsCode(args, isProgram), "use a program or [pwsh, -File, script.ps1, '{name}'], which parse no value as a command"
-			if code == len(args) && code > 0 {
-				code = len(command) - start - 1
-			}
-		default:
-			if i := slices.IndexFunc(interpreters, func(in interpreter) bool { return in.program.MatchString(program) }); i >= 0 {
-				code, fix = interpreters[i].code(args, isProgram), interpreters[i].fix
-			}
-		}
-		if i := slices.Index(filled[start+1:start+1+code], true); i >= 0 {
+	const maxWrapperLength = 64
+	for start := range min(len(command), maxWrapperLength) {
+		// Further along, an interpreter's name may be a mere word, as in "kubectl drain node".
+		count, fix := codeArguments(command[start], command[start+1:], start == 0)
+		if i := slices.Index(filled[start+1:][:count], true); i >= 0 {
 			return start + 1 + i, fix
 		}
 	}
 	return -1, ""
 }
 
-// maxOptions is how far past an interpreter its script is looked for.
-const maxOptions = 32
+func codeArguments(path string, args []string, isProgram bool) (count int, fix string) {
+	program := strings.TrimSuffix(strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]), ".exe")
+	if windowsShell.MatchString(program) {
+		return windowsCode(args, isProgram), "use a program or [pwsh, -File, script.ps1, '{name}'], which parse no value as a command"
+	}
+	for _, in := range interpreters {
+		if in.program.MatchString(program) {
+			return in.code(args, isProgram), in.fix
+		}
+	}
+	return 0, ""
+}
 
 // code counts the leading arguments that say what the interpreter runs: its
 // options, and the script or its file.
@@ -92,9 +88,11 @@ func (in interpreter) code(args []string, isProgram bool) int {
 			end++
 			continue
 		}
-		// After an operand, only another script option goes on, as in "perl -e a -e b" and "su app -c b".
 		isOption := strings.HasPrefix(arg, "-") || strings.HasPrefix(arg, "+")
-		if !isOption && (end == len(args) || !in.inline.MatchString(args[end]) || (!inline && strings.ContainsAny(arg, "./"))) {
+		isFile := !inline && strings.ContainsAny(arg, "./")
+		// A script may also follow an operand, as in "perl -e a -e b" and "su app -c b".
+		scriptFollows := !isFile && end < len(args) && in.inline.MatchString(args[end])
+		if !isOption && !scriptFollows {
 			break
 		}
 	}

@@ -15,6 +15,8 @@ var (
 	ownSecret = regexp.MustCompile(`^(SLACK_.*|COUNTERSIGN_.*(MASTER_KEY|TOKEN|PASSPHRASE)|PGPASSWORD)$`)
 
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)
+	// randomText is a secret that happens to be a valid name, which messages would repeat.
+	randomText = regexp.MustCompile(`[A-Za-z0-9]{28}`)
 )
 
 // refusePastedSecrets reads the raw text, since a comment leaks as well as a value.
@@ -35,11 +37,15 @@ func secretOf(variable string) string {
 // variable reads the name of an environment variable that a step may use.
 func (v value) variable() string {
 	name := v.matching(variableName, "the name of an environment variable, without $ or a value")
-	if ownSecret.MatchString(secretOf(name)) {
+	switch {
+	case randomText.MatchString(name):
+		v.refuse("looks like a secret; put it in an environment variable, and name that variable here")
+	case ownSecret.MatchString(secretOf(name)):
 		v.refuse("names one of Countersign's own secrets; give the step a credential of its own, under another name")
-		return ""
+	default:
+		return name
 	}
-	return name
+	return ""
 }
 
 // variables remembers how steps use the environment, for a rule that spans operations.

@@ -1,0 +1,188 @@
+//go:build unix
+
+package runner_test
+
+import (
+	"context"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/runner"
+)
+
+func commandJob(t *testing.T, command ...string) runner.Job {
+	job := sampleJob(config.Step{Command: command})
+	job.Dir = t.TempDir()
+	return job
+}
+
+func writeFile(t *testing.T, path, content string, mode os.FileMode) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), mode); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEachValueFillsOneArgument(t *testing.T) {
+	job := commandJob(t, "printf", "<%s>", "{name}", "--name={name}", "{ids}", "{{name}}", "")
+	job.Params["name"] = `a b; $(c) "*", {ids}`
+	got := runner.Run(t.Context(), job)
+	expect(t, got, runner.Succeeded, "exit status 0")
+	if want := `<a b; $(c) "*", {ids}><--name=a b; $(c) "*", {ids}><1><2><{name}><>`; string(got.Output) != want {
+		t.Errorf("got  %s\nwant %s", got.Output, want)
+	}
+}
+
+func TestEnvironmentHoldsOnlyWhatIsNamed(t *testing.T) {
+	t.Setenv("NAMED", "yes")
+	t.Setenv("SLACK_BOT_TOKEN", "sample")
+	t.Setenv("COUNTERSIGN_REQUEST_ID", "stale")
+	job := commandJob(t, "env")
+	job.Step.Env = []string{"NAMED", "NOT_SET_ANYWHERE", "COUNTERSIGN_REQUEST_ID"}
+	got := strings.Split(strings.TrimSpace(string(runner.Run(t.Context(), job).Output)), "\n")
+	slices.Sort(got)
+	if want := []string{"COUNTERSIGN_REQUEST_ID=req1", "NAMED=yes", "PATH=" + os.Getenv("PATH")}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestRelativeProgramRunsInItsFolderWithNoInput(t *testing.T) {
+	job := commandJob(t, "./show")
+	writeFile(t, filepath.Join(job.Dir, "show"), "#!/bin/sh\ncat - beside\n", 0o700)
+	writeFile(t, filepath.Join(job.Dir, "beside"), "found", 0o600)
+	if err := runner.Check(job.Step, job.Dir); err != nil {
+		t.Error(err)
+	}
+	if got := runner.Run(t.Context(), job); string(got.Output) != "found" {
+		t.Errorf("got %s: %s", got.Summary, got.Output)
+	}
+}
+
+func TestVerdictsAndOutput(t *testing.T) {
+	for _, c := range []struct {
+		phase           runner.Phase
+		script          string
+		status          runner.Status
+		summary, output string
+	}{
+		{runner.RunPhase, "echo out; echo err >&2", runner.Succeeded, "exit status 0", "out\nerr\n"},
+		{runner.RunPhase, "echo err >&2; exit 3", runner.Failed, "exit status 3", "err\n"},
+		{runner.RunPhase, "echo out; kill -TERM $$", runner.Unknown, "ended by signal: terminated", "out\n"},
+		{runner.PreviewPhase, "echo out; echo err >&2", runner.Succeeded, "exit status 0", "out\n"},
+		{runner.PreviewPhase, "echo err >&2; exit 1", runner.Failed, "exit status 1", "err\n"},
+	} {
+		job := commandJob(t, "sh", "-c", c.script)
+		job.Phase = c.phase
+		got := runner.Run(t.Context(), job)
+		expect(t, got, c.status, c.summary)
+		if string(got.Output) != c.output {
+			t.Errorf("%s: output %q, want %q", c.script, got.Output, c.output)
+		}
+	}
+}
+
+func TestOutputIsCappedWithoutBreakingTheCommand(t *testing.T) {
+	for _, size := range []int{runner.MaxOutput, runner.MaxOutput + 1, 5 << 20} {
+		got := runner.Run(t.Context(), commandJob(t, "head", "-c", strconv.Itoa(size), "/dev/zero"))
+		expect(t, got, runner.Succeeded, "exit status 0")
+		if len(got.Output) != runner.MaxOutput || got.Truncated != (size > runner.MaxOutput) {
+			t.Errorf("of %d bytes, kept %d, truncated %v", size, len(got.Output), got.Truncated)
+		}
+	}
+}
+
+func TestProgramsThatCannotStart(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, filepath.Join(dir, "no-such-tool"), "#!/bin/sh\n", 0o600)
+	for program, want := range map[string]string{
+		"./missing":      "does not exist",
+		"./no-such-tool": "not an executable file",
+		"./":             "not an executable file",
+		"no-such-tool":   "write ./no-such-tool",
+		"./{name}":       "holds a placeholder",
+	} {
+		job := commandJob(t, program)
+		job.Dir = dir
+		expect(t, runner.Run(t.Context(), job), runner.Failed, want)
+		if err := runner.Check(job.Step, dir); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("Check(%s) = %v, want %q", program, err, want)
+		}
+	}
+	job := commandJob(t, "./windows")
+	writeFile(t, filepath.Join(job.Dir, "windows"), "#!/bin/sh\r\n", 0o700)
+	expect(t, runner.Run(t.Context(), job), runner.Failed, "Windows line endings")
+}
+
+func TestRefusedJobsStartNothing(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, c := range []struct {
+		ctx                context.Context
+		name, ids, summary string
+	}{
+		{t.Context(), "", "1", "name has no value"},
+		{t.Context(), "a", "", "ids has no value"},
+		{t.Context(), "-c", "1", "taken for an option"},
+		{t.Context(), "a", "1,-c", "taken for an option"},
+		{cancelled, "a", "1", "not started: interrupted"},
+	} {
+		job := commandJob(t, "touch", "started", "{name}", "{ids}")
+		job.Params = map[string]string{"name": c.name, "ids": c.ids}
+		expect(t, runner.Run(c.ctx, job), runner.Failed, c.summary)
+		if entries, err := os.ReadDir(job.Dir); err != nil || len(entries) > 0 {
+			t.Errorf("%s: the command ran (%v)", c.summary, err)
+		}
+	}
+}
+
+func TestTimeoutIsUnknown(t *testing.T) {
+	job := commandJob(t, "sleep", "600")
+	job.Step.Timeout = time.Second
+	expect(t, runner.Run(t.Context(), job), runner.Unknown, "timed out after 1s")
+}
+
+func TestCancellationKillsTheWholeGroup(t *testing.T) {
+	job := commandJob(t, "sh", "-c", "trap '' TERM; sleep 600 >pipe & wait")
+	path := filepath.Join(job.Dir, "pipe")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	done := make(chan runner.Result, 1)
+	go func() { done <- runner.Run(ctx, job) }()
+
+	// Opening waits for the grandchild to start, and reading for it to end.
+	pipe, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	cancel()
+	expect(t, <-done, runner.Unknown, "interrupted and was killed")
+	watchdog := time.AfterFunc(time.Minute, func() { pipe.Close() })
+	defer watchdog.Stop()
+	if _, err := io.ReadAll(pipe); err != nil {
+		t.Errorf("the grandchild outlived the command: %v", err)
+	}
+}
+
+func TestLeftoverProcessDoesNotHoldTheVerdict(t *testing.T) {
+	got := runner.Run(t.Context(), commandJob(t, "sh", "-c", "sleep 600 & echo $!"))
+	expect(t, got, runner.Succeeded, "exit status 0")
+	pid, err := strconv.Atoi(strings.TrimSpace(string(got.Output)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
+		t.Errorf("the leftover was no longer running: %v", err)
+	}
+}
