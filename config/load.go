@@ -117,19 +117,32 @@ func fits(n *yaml.Node, budget *int, depth int) bool {
 var (
 	syntaxError   = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	badIndent     = regexp.MustCompile(`^ *[\t\x{a0}]\s*[^\s#]`)
 )
+
+// pasteDamage explains the lines that YAML's own words leave a riddle.
+var pasteDamage = []struct {
+	line    *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`^ *[\t\x{a0}]\s*[^\s#]`), "this line is indented with a tab or a no-break space; use ordinary spaces"},
+	{regexp.MustCompile(`^ *[\w-]+:\x{a0}`), "a no-break space follows the colon; use an ordinary space"},
+	{regexp.MustCompile("^```"), "this line is a Markdown code fence; remove it"},
+}
 
 func explainSyntax(err error, lines []string) (line int, message string) {
 	parts := syntaxError.FindStringSubmatch(err.Error())
 	line, _ = strconv.Atoi(parts[1])
 	line = max(line, 1)
+	anchor := unknownAnchor.FindStringSubmatch(parts[2])
 	for i, text := range lines {
-		if anchor := unknownAnchor.FindStringSubmatch(parts[2]); anchor != nil && strings.Contains(text, "*"+anchor[1]) {
+		if anchor != nil && strings.Contains(text, "*"+anchor[1]) {
 			return i + 1, "an alias has no anchor above it; define the &anchor first, or quote text that starts with *"
 		}
-		if i+1 >= line && badIndent.MatchString(text) {
-			return i + 1, "this line is indented with a tab or a no-break space; use ordinary spaces"
+		for _, damage := range pasteDamage {
+			// The parser may notice only on the next line.
+			if anchor == nil && i+2 >= line && damage.line.MatchString(text) {
+				return i + 1, damage.message
+			}
 		}
 	}
 	return line, "not valid YAML, here or just below: " + parts[2] + "; check the indentation, and put text with punctuation in 'single quotes'"

@@ -105,6 +105,13 @@ func TestValidEdges(t *testing.T) {
 	}
 }
 
+func TestPastedTitle(t *testing.T) {
+	c := parse(t, with("    title: ⚠\ufe0f Wipe\u00a0it"))
+	if got, want := c.Operations[0].Title, "⚠ Wipe it"; got != want {
+		t.Errorf("title %q, want %q", got, want)
+	}
+}
+
 func TestAnchorsAndMerges(t *testing.T) {
 	c := parse(t, with("  wipe: &wipe", "  ops: &ops [U0REQUEST]\n  same: *ops", "  again: {title: Again, <<: [{risk: critical, title: Lost}, *wipe]}"))
 	want := c.Operations[0]

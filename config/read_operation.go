@@ -21,7 +21,7 @@ func readOperation(e entry, known groups, vars *variables) Operation {
 		"delay", "params", "idempotent", "preview", "run", "revert")
 	op := Operation{
 		Name:     OperationName(e.key),
-		Title:    s.required("title", "Delete an account").text(maxLabelLength),
+		Title:    s.required("title", "Delete an account").caption(),
 		Risk:     oneOf(s.optional("risk"), High, Critical),
 		Expires:  s.optional("expires").duration(time.Hour, time.Second, 30*day),
 		Cooldown: s.optional("cooldown").duration(0, 0, year),

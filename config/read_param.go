@@ -32,7 +32,7 @@ func readParam(e entry) Param {
 	s := e.section("pattern", "choices", "min", "max", "user", "label", "list")
 	p := Param{
 		Name:  e.key,
-		Label: cmp.Or(s.optional("label").text(maxLabelLength), e.key),
+		Label: cmp.Or(s.optional("label").caption(), e.key),
 		List:  readListSize(s.optional("list")),
 	}
 	var kinds []ParamKind

@@ -120,8 +120,8 @@ func (r stepReader) command(v value) []string {
 
 // checkArgument reports whether the argument has a placeholder.
 func (r stepReader) checkArgument(v value, text string) bool {
-	if strings.ContainsFunc(text, func(c rune) bool { return plain.Hidden(c) && c != '\n' && c != '\t' }) {
-		v.refuse("holds a control or invisible character; type it again")
+	if i := strings.IndexFunc(text, func(c rune) bool { return plain.Hidden(c) && c != '\n' && c != '\t' }); i >= 0 {
+		v.refuseHidden(text[i:])
 	}
 	arg, err := placeholder.Parse(text)
 	if err != nil {

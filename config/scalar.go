@@ -45,18 +45,43 @@ func (v value) scalar() (text string, ok bool) {
 // text reads one visible line. It returns "" for anything else.
 func (v value) text(maxLength int) string {
 	text, ok := v.scalar()
-	switch text = strings.TrimSpace(text); {
-	case !ok:
+	if !ok {
+		return ""
+	}
+	return v.visibleLine(text, maxLength)
+}
+
+// typography is what pasting brings along: no-break spaces, and the selector that colours an emoji.
+var typography = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\ufe0f", "")
+
+// caption is [value.text] for words that are only ever read by people.
+func (v value) caption() string {
+	text, ok := v.scalar()
+	if !ok {
+		return ""
+	}
+	return v.visibleLine(typography.Replace(text), maxLabelLength)
+}
+
+func (v value) visibleLine(text string, maxLength int) string {
+	text = strings.TrimSpace(text)
+	switch hidden := strings.IndexFunc(text, plain.Hidden); {
 	case text == "":
 		v.refuse("is empty; give it a value")
-	case plain.HasHidden(text):
-		v.refuse("holds a control or invisible character; type it again, on one line")
+	case hidden >= 0:
+		v.refuseHidden(text[hidden:])
 	case utf8.RuneCountInString(text) > maxLength:
 		v.refuse("is too long; shorten it to %d characters", maxLength)
 	default:
 		return text
 	}
 	return ""
+}
+
+// refuseHidden names the first character of text.
+func (v value) refuseHidden(text string) {
+	r, _ := utf8.DecodeRuneInString(text)
+	v.refuse("holds the control or invisible character %U; remove it", r)
 }
 
 func (v value) matching(form *regexp.Regexp, want string) string {
