@@ -14,7 +14,7 @@ type (
 	// A ChannelID starts with C, or with D for a direct conversation.
 	ChannelID = config.ChannelID
 	// A GroupID names a user group, and starts with S.
-	GroupID string
+	GroupID = config.UserGroupID
 )
 
 // The ids that every simulated workspace has.
