@@ -61,3 +61,9 @@ func (l Lockout) Charge(a Attempts, t time.Time) (next Attempts, left int) {
 	}
 	return next, left
 }
+
+// Lift returns the state after an admin ends a lock: a full bucket. The count
+// of wrong codes stands, less what it takes to let that bucket be used.
+func (l Lockout) Lift(a Attempts) Attempts {
+	return Attempts{Wrong: max(0, min(a.Wrong, maxWrong-l.MaxAttempts))}
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"os"
+	"os/user"
+	"strconv"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/store"
+)
+
+// withDatabase gives fn the configuration, the master key and the open database.
+func withDatabase(cmd *cobra.Command, configPath string, fn func(gate.Options, *store.Store) error) error {
+	cfg, err := loadConfig(cmd, configPath)
+	if err != nil {
+		return err
+	}
+	master, err := secret.MasterKeyFromEnv()
+	if err != nil {
+		return badInput(err)
+	}
+	db, err := store.Open(cmd.Context(), cfg.Database)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	err = fn(gate.Options{Config: cfg, Store: db, MasterKey: master}, db)
+	if gate.KindOf(err) == gate.Invalid {
+		return badInput(err)
+	}
+	return err
+}
+
+// hostCommand completes cmd as a command that works on the database directly,
+// beside any running server.
+func hostCommand(cmd *cobra.Command, run func(host gate.Host, args []string) error) *cobra.Command {
+	configPath := configFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return withDatabase(cmd, *configPath, func(opt gate.Options, _ *store.Store) error {
+			g, err := gate.Open(cmd.Context(), opt)
+			if err != nil {
+				return err
+			}
+			return run(g.Host(osUser()), args)
+		})
+	}
+	return cmd
+}
+
+// osUser names who is at the keyboard, for the audit log.
+func osUser() string {
+	name := "uid " + strconv.Itoa(os.Getuid())
+	if u, err := user.Current(); err == nil {
+		name = u.Username
+	}
+	if via := os.Getenv("SUDO_USER"); via != "" && via != name {
+		name += " (SUDO_USER=" + via + ")"
+	}
+	return name
+}

@@ -1,0 +1,117 @@
+// Package audit keeps Countersign's tamper-evident log: entries are the leaves
+// of a Merkle tree, and signed checkpoints pin the tree down.
+// docs/audit-format.md defines every format.
+package audit
+
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+const entryVersion = 1
+
+// An Entry records one event. It never holds a password, code, key or token.
+type Entry struct {
+	Version int       `json:"v"`
+	Index   int64     `json:"index"`
+	Time    time.Time `json:"time"`
+	Event   Event     `json:"event"`
+
+	Actor  Actor            `json:"actor"`
+	Name   string           `json:"name,omitempty"`   // the actor's, in Slack at the time
+	Group  config.GroupName `json:"group,omitempty"`  // what entitled the actor
+	Person config.UserID    `json:"person,omitempty"` // whom the event befell
+
+	Request   string               `json:"request,omitempty"`
+	Operation config.OperationName `json:"operation,omitempty"`
+	Params    map[string]string    `json:"params,omitempty"`
+	Reason    string               `json:"reason,omitempty"`
+	Command   string               `json:"command,omitempty"` // a caller's command line
+	Source    string               `json:"source,omitempty"`  // the screened message that prompted the request
+
+	Role   verify.Role        `json:"role,omitempty"`
+	Device verify.Fingerprint `json:"device,omitempty"`
+	Grace  bool               `json:"grace,omitempty"` // the code used the previous day's password
+	Until  time.Time          `json:"until,omitzero"`  // when a lock, delay or grant ends
+
+	Note   string `json:"note,omitempty"`   // a person's words
+	Detail string `json:"detail,omitempty"` // the server's words, or a preview's
+
+	Key         string `json:"key,omitempty"` // the verifier key that signs from this entry on
+	PreviousKey string `json:"previous_key,omitempty"`
+}
+
+// An Actor is a Slack user id, "token:NAME", "host:USER" or [Server].
+type Actor string
+
+// Server is the actor of whatever Countersign does by itself.
+const Server Actor = "server"
+
+// An Event says what an entry records.
+type Event string
+
+// The life of a request.
+const (
+	Requested       Event = "request.created"
+	Verified        Event = "request.verified" // the requester's right code
+	Previewed       Event = "request.previewed"
+	Approved        Event = "request.approved" // an approver's right code
+	ApprovalDropped Event = "request.approval_dropped"
+	Scheduled       Event = "request.scheduled"
+	Held            Event = "request.held"
+	Started         Event = "request.started"
+	Succeeded       Event = "request.succeeded"
+	Failed          Event = "request.failed"
+	Unknown         Event = "request.unknown"
+	Settled         Event = "request.settled"
+	Denied          Event = "request.denied"
+	Cancelled       Event = "request.cancelled"
+	Expired         Event = "request.expired"
+	RevertAdvanced  Event = "revert.advanced"
+	RevertStarted   Event = "revert.started"
+	Reverted        Event = "revert.succeeded"
+	RevertFailed    Event = "revert.failed"
+	RevertSettled   Event = "revert.settled"
+)
+
+// People, their devices and tokens.
+const (
+	WrongCode      Event = "answer.wrong"
+	Refused        Event = "refusal"
+	RefusalsSummed Event = "refusal.summary"
+	Locked         Event = "person.locked"
+	Unlocked       Event = "person.unlocked"
+	Suspended      Event = "person.suspended"
+	Restored       Event = "person.restored"
+	Enrolled       Event = "device.enrolled"
+	Revoked        Event = "device.revoked"
+	TokenCreated   Event = "token.created"
+	TokenRevoked   Event = "token.revoked"
+)
+
+// The installation as a whole.
+const (
+	LogCreated    Event = "log.created"
+	KeyChanged    Event = "key.changed"
+	ConfigChanged Event = "config.changed"
+	Frozen        Event = "freeze.started"
+	Unfrozen      Event = "freeze.ended"
+	PolicyChanged Event = "screening.policy"
+	InboxChanged  Event = "screening.inbox"
+	BackedUp      Event = "backup.taken"
+	BackupOpened  Event = "backup.opened"
+	Moved         Event = "database.moved"
+)
+
+// sealed reports whether a checkpoint ends exactly with each entry of this event.
+func (e Event) sealed() bool {
+	switch e {
+	case Succeeded, Failed, Unknown, Settled, Denied, Cancelled, Expired,
+		Reverted, RevertFailed, RevertSettled, LogCreated, KeyChanged:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,126 @@
+// Package gate holds every rule of Countersign, and knows neither Slack nor SQL.
+//
+// Each rule is plain Go inside one [Store] transaction. Those run one at a time
+// across all replicas, so what a rule has read still holds when it commits, and
+// the change, its audit entries and the notices that it owes commit together.
+// Whatever is slow (asking the [Directory], running a command) happens between
+// transactions, and the next one checks again what it depends on.
+//
+// People act through the methods of [Gate], pipelines through [Pipeline], and
+// host commands through [Host]. [Gate.Work] does what falls due.
+package gate
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/secret"
+)
+
+// ErrWrongMasterKey means that the database belongs to another master key.
+var ErrWrongMasterKey = errors.New("the database belongs to another master key; use that key, or replace it with 'countersign admin rekey'")
+
+// Options are what a gate is made of.
+type Options struct {
+	Config    *config.Config
+	Store     Store
+	MasterKey secret.MasterKey
+	Directory Directory         // may be nil if only Host is used
+	Now       func() time.Time  // defaults to time.Now
+	Log       *slog.Logger      // defaults to silence
+	Observe   func(audit.Event) // optional: hears of each event once it is committed
+}
+
+// A Gate is safe for concurrent use, also beside others on the same store.
+type Gate struct {
+	opt         Options
+	cfg         *config.Config
+	signer      *audit.Signer
+	definitions map[config.OperationName]digest
+	work, mail  signal
+}
+
+// Open returns the gate of a database, which it claims for the master key if
+// it is new. Opening a backup voids its unfinished requests.
+func Open(ctx context.Context, opt Options) (*Gate, error) {
+	g, err := newGate(opt)
+	if err != nil {
+		return nil, err
+	}
+	return g, g.transact(ctx, func(c *change) error {
+		if c.site.AuditKey == "" {
+			c.site.AuditKey, c.site.Posted = g.signer.PublicKey(), Posted{At: c.now}
+			c.saveSite()
+			c.record(server, audit.Entry{Event: audit.LogCreated, Key: c.site.AuditKey, Detail: "site " + g.cfg.Site})
+		}
+		if err := c.checkSite(); err != nil {
+			return err
+		}
+		if c.site.Backup {
+			c.voidUnfinished(server)
+		}
+		return nil
+	})
+}
+
+func newGate(opt Options) (*Gate, error) {
+	if opt.Now == nil {
+		opt.Now = time.Now
+	}
+	if opt.Log == nil {
+		opt.Log = slog.New(slog.DiscardHandler)
+	}
+	if opt.Observe == nil {
+		opt.Observe = func(audit.Event) {}
+	}
+	signer, err := audit.NewSigner(opt.MasterKey)
+	if err != nil {
+		return nil, err
+	}
+	return &Gate{
+		opt: opt, cfg: opt.Config, signer: signer, definitions: definitions(opt.Config),
+		work: make(signal, 1), mail: make(signal, 1),
+	}, nil
+}
+
+// Now returns the time by the gate's clock.
+func (g *Gate) Now() time.Time { return g.opt.Now().UTC() }
+
+// Ready reports whether the database answers and still belongs to this gate.
+func (g *Gate) Ready(ctx context.Context) error {
+	return g.view(ctx, func(v *view) error { return g.checkSite(v.installation()) })
+}
+
+func (g *Gate) checkSite(site Installation) error {
+	switch {
+	case site.AuditKey != g.signer.PublicKey():
+		return ErrWrongMasterKey
+	case site.Retired:
+		return errors.New("this installation has moved to another database; change 'database' in the configuration")
+	}
+	return nil
+}
+
+// A signal wakes a loop early. Other processes' changes are found by polling.
+type signal chan struct{}
+
+const pollInterval = 500 * time.Millisecond
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+func (s signal) wait(ctx context.Context) {
+	select {
+	case <-s:
+	case <-time.After(pollInterval):
+	case <-ctx.Done():
+	}
+}

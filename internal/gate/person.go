@@ -1,0 +1,64 @@
+package gate
+
+import (
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// A UserID is a Slack user's id. Where a pipeline is the requester, it is
+// "token:" and the token's name.
+type UserID = config.UserID
+
+// A Person is what the gate remembers about somebody, or about a token. Its
+// JSON is its stored form.
+type Person struct {
+	ID        UserID          `json:"id"`
+	Devices   []Device        `json:"devices,omitempty"`
+	Attempts  verify.Attempts `json:"attempts,omitzero"`
+	Suspended bool            `json:"suspended,omitempty"`
+	// Epoch rises to void all of the person's open challenges at once.
+	Epoch int `json:"epoch,omitempty"`
+
+	LastRun    map[config.OperationName]RequestID `json:"last_run,omitempty"`
+	Pace       time.Time                          `json:"pace,omitzero"` // see pace
+	Refusals   refusalCount                       `json:"refusals,omitzero"`
+	Deliveries []digest                           `json:"deliveries,omitempty"` // the latest that were acted on
+}
+
+// A Device is an enrolled public key.
+type Device struct {
+	Key         []byte             `json:"key"`
+	Fingerprint verify.Fingerprint `json:"fingerprint"`
+	Enrolled    time.Time          `json:"enrolled"`
+}
+
+// Due returns when [Gate.Work] must next look at the person, or the zero time.
+func (p *Person) Due() time.Time {
+	if p.Refusals.Count > refusalsRecorded {
+		return p.Refusals.Since.Add(refusalWindow)
+	}
+	return time.Time{}
+}
+
+func (p *Person) hasDevice(fingerprint verify.Fingerprint) bool {
+	return slices.ContainsFunc(p.Devices, func(d Device) bool { return d.Fingerprint == fingerprint })
+}
+
+// mayAnswer refuses a person whose codes are not checked at t.
+func (p *Person) mayAnswer(t time.Time) error {
+	switch {
+	case p.Attempts.NeedsAdmin():
+		return refuse(Locked, "You are locked out after too many wrong codes, until an admin unlocks you.")
+	case p.Attempts.Locked(t):
+		return refuse(Locked, "You are locked out after too many wrong codes.").until(p.Attempts.LockedUntil)
+	}
+	return nil
+}
+
+var (
+	errNoDevice  = refuse(Forbidden, "You have no enrolled device. Start with /countersign enroll.")
+	errSuspended = refuse(Forbidden, "Your account is suspended until an admin restores it.")
+)

@@ -1,0 +1,67 @@
+package gate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// MaxReason is the most characters in a reason or a note.
+const MaxReason = 500
+
+// ReasonField is the key in [Refusal.Fields] for a reason or a note.
+const ReasonField = "reason"
+
+// prose tidies a reason or a note, and says what is wrong with it, if anything.
+func (v *view) prose(typed string) (text, fault string) {
+	text = strings.TrimSpace(strings.ReplaceAll(typed, "\r\n", "\n"))
+	switch {
+	case !utf8.ValidString(text):
+		fault = "is not valid UTF-8"
+	case v.holdsPassword(text):
+		fault = "holds the daily password, which is never typed into Slack; leave that number out"
+	case tokenSecret.MatchString(text):
+		fault = "holds a pipeline token; leave it out"
+	case utf8.RuneCountInString(text) > MaxReason:
+		fault = fmt.Sprintf("is longer than %d characters", MaxReason)
+	}
+	return text, fault
+}
+
+func (v *view) holdsPassword(text string) bool {
+	passwords := verify.Accepted(v.now, v.cfg.Verification.MidnightGrace)
+	return slices.ContainsFunc(passwords, func(p verify.Password) bool { return p.In(text) })
+}
+
+// note is prose for a field that stands alone.
+func (v *view) note(typed string) (string, error) {
+	text, fault := v.prose(typed)
+	if fault != "" {
+		return "", invalid(ReasonField, "The note "+fault+".")
+	}
+	return text, nil
+}
+
+func invalid(field, message string) *Refusal {
+	return &Refusal{Kind: Invalid, Message: message, Fields: map[string]string{field: message}}
+}
+
+// clip cuts s to at most size bytes, and marks the cut.
+func clip(s string, size int) string {
+	if len(s) <= size {
+		return s
+	}
+	const mark = "…"
+	return strings.ToValidUTF8(s[:size-len(mark)], "") + mark
+}
+
+func join[T ~string](items []T) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = string(item)
+	}
+	return strings.Join(texts, ",")
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"database/sql"
+	"iter"
+	"math"
+	"slices"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/countersign-bot/countersign/internal/audit"
+)
+
+func (r reader) LogSize() (int64, error) {
+	return one(r, scanValue[int64], `SELECT COALESCE(MAX(idx), -1) + 1 FROM audit_entries`)
+}
+
+func (w *writer) LogSize() (size int64, err error) {
+	if !w.logSize.Valid {
+		size, err = w.reader.LogSize()
+		w.logSize = sql.NullInt64{Int64: size, Valid: err == nil}
+	}
+	return w.logSize.Int64, err
+}
+
+func (r reader) LogHashes(index int64) ([]tlog.Hash, error) {
+	joined, err := one(r, scanValue[[]byte], `SELECT hashes FROM audit_entries WHERE idx = $1`, index)
+	return splitHashes(joined), err
+}
+
+// splitHashes pads a damaged column, so that it fails to verify and not to load.
+func splitHashes(joined []byte) (hashes []tlog.Hash) {
+	for part := range slices.Chunk(joined, tlog.HashSize) {
+		var hash tlog.Hash
+		copy(hash[:], part)
+		hashes = append(hashes, hash)
+	}
+	return hashes
+}
+
+func (w *writer) AddRecord(record audit.Record) error {
+	var joined []byte
+	for _, hash := range record.Hashes {
+		joined = append(joined, hash[:]...)
+	}
+	w.logSize = sql.NullInt64{Int64: record.Index + 1, Valid: true}
+	_, err := w.exec(`INSERT INTO audit_entries (idx, entry, hashes) VALUES ($1, $2, $3)`, record.Index, string(record.Data), joined)
+	return err
+}
+
+func (w *writer) AddCheckpoint(c audit.Checkpoint) error {
+	_, err := w.exec(`INSERT INTO audit_checkpoints (size, note) VALUES ($1, $2) ON CONFLICT (size) DO NOTHING`, c.Size, string(c.Note))
+	return err
+}
+
+func (r reader) Records() iter.Seq2[audit.Record, error] {
+	scan := func(rows *sql.Rows) (record audit.Record, err error) {
+		var joined sql.RawBytes
+		err = rows.Scan(&record.Index, &record.Data, &joined)
+		record.Hashes = splitHashes(joined)
+		return record, err
+	}
+	return pages(r, scan, func(record audit.Record) int64 { return record.Index },
+		`SELECT idx, entry, hashes FROM audit_entries WHERE idx > $1 ORDER BY idx LIMIT 1000`)
+}
+
+func (r reader) Checkpoints() iter.Seq2[audit.Checkpoint, error] {
+	scan := func(rows *sql.Rows) (c audit.Checkpoint, err error) {
+		err = rows.Scan(&c.Size, &c.Note)
+		return c, err
+	}
+	return pages(r, scan, func(c audit.Checkpoint) int64 { return c.Size },
+		`SELECT size, note FROM audit_checkpoints WHERE size > $1 ORDER BY size LIMIT 1000`)
+}
+
+// pages streams a table by its key. No cursor stays open between pages, so the
+// consumer may run other queries, and a slow one holds nothing up.
+func pages[T any](s session, scan func(*sql.Rows) (T, error), key func(T) int64, query string) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		for after := int64(math.MinInt64); ; {
+			page, err := all(s, scan, query, after)
+			if err != nil {
+				var zero T
+				yield(zero, err)
+			}
+			if len(page) == 0 {
+				return
+			}
+			for _, row := range page {
+				if !yield(row, nil) {
+					return
+				}
+			}
+			after = key(page[len(page)-1])
+		}
+	}
+}

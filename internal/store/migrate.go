@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/pressly/goose/v3"
+)
+
+//go:embed migrations
+var migrations embed.FS
+
+const versionTable = "countersign_schema"
+
+// A schema is one engine's migrations.
+type schema struct {
+	dialect goose.Dialect
+	folder  string
+	// hasTable counts the tables named $1.
+	hasTable string
+	options  []goose.ProviderOption
+}
+
+// ensure brings the database to this version's schema, or says why it cannot.
+func (s schema) ensure(ctx context.Context, db *sql.DB, mode access) error {
+	files, err := fs.Sub(migrations, "migrations/"+s.folder)
+	if err != nil {
+		return err
+	}
+	provider, err := goose.NewProvider(s.dialect, db, files, append(s.options, goose.WithTableName(versionTable))...)
+	if err != nil {
+		return err
+	}
+	sources := provider.ListSources()
+	want := sources[len(sources)-1].Version
+
+	have, err := s.version(ctx, db)
+	switch {
+	case err != nil || have == want:
+		return err
+	case have > want:
+		return fmt.Errorf("a newer Countersign made it (schema %d; this one knows %d), so it was left untouched; upgrade Countersign", have, want)
+	case mode == readOnly && have == 0:
+		return errors.New("it is not a Countersign database, or nothing has been stored in it yet")
+	case mode == readOnly:
+		return fmt.Errorf("its schema is %d, not %d; start 'countersign serve' once to migrate it", have, want)
+	}
+	if _, err = provider.Up(ctx); err != nil {
+		_, err = provider.Up(ctx) // another process may have been migrating too
+	}
+	return err
+}
+
+// version reads what goose would, without creating its table.
+func (s schema) version(ctx context.Context, db *sql.DB) (version int64, err error) {
+	var tables int
+	if err := db.QueryRowContext(ctx, s.hasTable, versionTable).Scan(&tables); err != nil || tables == 0 {
+		return 0, err
+	}
+	err = db.QueryRowContext(ctx, `SELECT COALESCE(MAX(version_id), 0) FROM `+versionTable).Scan(&version)
+	return version, err
+}

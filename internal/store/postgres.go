@@ -1,0 +1,101 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/pressly/goose/v3/lock"
+)
+
+// writerLock is the advisory lock that makes writers take turns. The audit log
+// needs one order for all changes, so finer locks would gain nothing.
+const writerLock = 0x636f756e74657273 // "counters"
+
+type postgresEngine struct {
+	db   *sql.DB
+	mode access
+}
+
+func openPostgres(ctx context.Context, url string, mode access) (*postgresEngine, error) {
+	cfg, err := pgx.ParseConfig(url)
+	if err != nil {
+		// pgx quotes the URL, and cannot mask a password in one that it could not parse.
+		return nil, errors.New("the URL, or a PG variable or file that it relies on, is not valid")
+	}
+	if cfg.ConnectTimeout == 0 {
+		cfg.ConnectTimeout = 5 * time.Second
+	}
+	db := stdlib.OpenDB(*cfg)
+	const connections = 8
+	db.SetMaxOpenConns(connections)
+	db.SetMaxIdleConns(connections)
+
+	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
+	if err == nil {
+		err = schema{
+			dialect: goose.DialectPostgres, folder: "postgres",
+			hasTable: `SELECT COUNT(to_regclass($1))`,
+			options:  []goose.ProviderOption{goose.WithSessionLocker(locker)},
+		}.ensure(ctx, db, mode)
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &postgresEngine{db, mode}, nil
+}
+
+func (e *postgresEngine) reader(ctx context.Context) session { return postgresSession{ctx, e.db} }
+
+func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
+	if e.mode == readOnly {
+		return nil, errReadOnly
+	}
+	// Under READ COMMITTED each statement after the lock sees the last writer's work.
+	tx, err := e.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
+	if err != nil {
+		return nil, err
+	}
+	// A commit must be durable whatever the server's default, and a replica
+	// that hangs must not keep the lock.
+	_, err = tx.ExecContext(ctx, `SELECT
+		CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END,
+		set_config('idle_in_transaction_session_timeout', '10s', true),
+		pg_advisory_xact_lock($1)`, writerLock)
+	if err != nil {
+		_ = tx.Rollback()
+		return nil, err
+	}
+	return postgresTx{postgresSession{ctx, tx}, tx}, nil
+}
+
+func (e *postgresEngine) close() error { return e.db.Close() }
+
+type postgresSession struct {
+	ctx context.Context
+	on  interface {
+		ExecContext(context.Context, string, ...any) (sql.Result, error)
+		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
+	}
+}
+
+func (s postgresSession) exec(query string, args ...any) (sql.Result, error) {
+	return s.on.ExecContext(s.ctx, query, args...)
+}
+
+func (s postgresSession) query(query string, args ...any) (*sql.Rows, error) {
+	return s.on.QueryContext(s.ctx, query, args...)
+}
+
+type postgresTx struct {
+	postgresSession
+	tx *sql.Tx
+}
+
+func (t postgresTx) commit() error { return t.tx.Commit() }
+
+func (t postgresTx) rollback() { _ = t.tx.Rollback() }

@@ -1,0 +1,125 @@
+package store
+
+import (
+	"database/sql"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// reader implements [gate.Reader].
+type reader struct{ session }
+
+// writer implements [gate.Tx].
+type writer struct {
+	reader
+	logSize sql.NullInt64 // once read; nobody else appends during the transaction
+}
+
+const (
+	selectSingleton = `SELECT doc FROM singletons WHERE name = $1`
+	upsertSingleton = `INSERT INTO singletons (doc, name) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET doc = excluded.doc`
+)
+
+func (r reader) Installation() (gate.Installation, error) {
+	return one(r, scanDoc[gate.Installation], selectSingleton, "installation")
+}
+
+func (w *writer) SaveInstallation(site gate.Installation) error {
+	return save(w, site, upsertSingleton, "installation")
+}
+
+func (r reader) Desk() (*gate.Desk, error) {
+	return one(r, scanDoc[*gate.Desk], selectSingleton, "desk")
+}
+
+func (w *writer) SaveDesk(desk *gate.Desk) error { return save(w, desk, upsertSingleton, "desk") }
+
+func (r reader) Person(id gate.UserID) (*gate.Person, error) {
+	return one(r, scanDoc[*gate.Person], `SELECT doc FROM people WHERE id = $1`, string(id))
+}
+
+func (r reader) People() ([]*gate.Person, error) {
+	return all(r, scanDoc[*gate.Person], `SELECT doc FROM people ORDER BY id`)
+}
+
+func (r reader) DuePeople(now time.Time) ([]*gate.Person, error) {
+	return all(r, scanDoc[*gate.Person], `SELECT doc FROM people WHERE due_at <= $1`, now.UnixNano())
+}
+
+func (w *writer) SavePerson(p *gate.Person) error {
+	return save(w, p, `INSERT INTO people (doc, id, due_at) VALUES ($1, $2, $3)
+		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc, due_at = excluded.due_at`, string(p.ID), dueColumn(p.Due()))
+}
+
+func (r reader) KeyOwner(key verify.Fingerprint) (gate.UserID, error) {
+	return one(r, scanValue[gate.UserID], `SELECT person FROM device_keys WHERE fingerprint = $1`, string(key))
+}
+
+func (w *writer) ClaimKey(key verify.Fingerprint, owner gate.UserID) error {
+	_, err := w.exec(`INSERT INTO device_keys (fingerprint, person) VALUES ($1, $2)`, string(key), string(owner))
+	return err
+}
+
+func (r reader) Token(hash string) (*gate.Token, error) {
+	return one(r, scanDoc[*gate.Token], `SELECT doc FROM tokens WHERE hash = $1`, hash)
+}
+
+func (r reader) Tokens() ([]*gate.Token, error) {
+	tokens, err := all(r, scanDoc[*gate.Token], `SELECT doc FROM tokens`)
+	slices.SortFunc(tokens, func(a, b *gate.Token) int { return a.Created.Compare(b.Created) })
+	return tokens, err
+}
+
+func (w *writer) SaveToken(t *gate.Token) error {
+	return save(w, t, `INSERT INTO tokens (doc, hash) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET doc = excluded.doc`, t.Hash)
+}
+
+func (r reader) Request(id gate.RequestID) (*gate.Request, error) {
+	return one(r, scanDoc[*gate.Request], `SELECT doc FROM requests WHERE id = $1`, string(id))
+}
+
+func (r reader) LiveRequests(requester gate.UserID) (live []*gate.Request, err error) {
+	// ORDER BY would tempt the planner to walk the requester's whole history.
+	const query = `SELECT doc FROM requests WHERE due_at IS NOT NULL`
+	if requester == "" {
+		live, err = all(r, scanDoc[*gate.Request], query)
+	} else {
+		live, err = all(r, scanDoc[*gate.Request], query+` AND requester = $1`, string(requester))
+	}
+	slices.SortStableFunc(live, func(a, b *gate.Request) int { return a.Created.Compare(b.Created) })
+	return live, err
+}
+
+func (r reader) RecentRequests(requester gate.UserID, limit int) ([]*gate.Request, error) {
+	return all(r, scanDoc[*gate.Request], `SELECT doc FROM requests WHERE requester = $1 ORDER BY created_at DESC LIMIT $2`, string(requester), limit)
+}
+
+func (r reader) DueRequests(now time.Time, limit int) ([]gate.RequestID, error) {
+	return all(r, scanValue[gate.RequestID], `SELECT id FROM requests WHERE due_at <= $1 ORDER BY due_at LIMIT $2`, now.UnixNano(), limit)
+}
+
+func (w *writer) SaveRequest(r *gate.Request) error {
+	return save(w, r, `INSERT INTO requests (doc, id, requester, created_at, due_at) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc, due_at = excluded.due_at`,
+		string(r.ID), string(r.Requester), r.Created.UnixNano(), dueColumn(r.Due()))
+}
+
+func (r reader) Output(id gate.RequestID) (gate.Output, error) {
+	scan := func(rows *sql.Rows) (out gate.Output, err error) {
+		err = rows.Scan(&out.Text, &out.Truncated)
+		return out, err
+	}
+	return one(r, scan, `SELECT output, truncated FROM outputs WHERE request = $1`, string(id))
+}
+
+func (w *writer) SaveOutput(id gate.RequestID, out gate.Output) error {
+	truncated := 0
+	if out.Truncated {
+		truncated = 1
+	}
+	_, err := w.exec(`INSERT INTO outputs (request, output, truncated) VALUES ($1, $2, $3)`, string(id), out.Text, truncated)
+	return err
+}

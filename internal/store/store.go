@@ -1,0 +1,118 @@
+// Package store keeps the gate's state in SQLite or PostgreSQL. The two share
+// every query; they differ in their migrations and in how a writer gets its turn.
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// A Store implements [gate.Store].
+type Store struct {
+	engine engine
+	turn   chan struct{} // held by this process's one writer
+}
+
+// An engine is what differs between databases.
+type engine interface {
+	// reader runs statements outside a transaction.
+	reader(ctx context.Context) session
+	// begin waits until no other process is writing.
+	begin(ctx context.Context) (transaction, error)
+	close() error
+}
+
+// A session runs statements.
+type session interface {
+	exec(query string, args ...any) (sql.Result, error)
+	query(query string, args ...any) (*sql.Rows, error)
+}
+
+type transaction interface {
+	session
+	commit() error
+	rollback() // harmless after commit
+}
+
+// IsPostgres reports whether a database setting is a URL and not a file.
+func IsPostgres(database string) bool {
+	return strings.HasPrefix(database, "postgres://") || strings.HasPrefix(database, "postgresql://")
+}
+
+// Open opens a SQLite file or a PostgreSQL URL, and creates or migrates it as
+// needed. A database from a newer version is refused untouched.
+func Open(ctx context.Context, database string) (*Store, error) {
+	return open(ctx, database, readWrite)
+}
+
+// OpenReadOnly opens a database that exists, and writes nothing to it.
+func OpenReadOnly(ctx context.Context, database string) (*Store, error) {
+	return open(ctx, database, readOnly)
+}
+
+type access bool
+
+const (
+	readOnly  access = false
+	readWrite access = true
+)
+
+func open(ctx context.Context, database string, mode access) (*Store, error) {
+	s := &Store{turn: make(chan struct{}, 1)}
+	var err error
+	if IsPostgres(database) {
+		s.engine, err = openPostgres(ctx, database, mode)
+		database = "on PostgreSQL" // the URL may hold a password
+	} else {
+		s.engine, err = openSQLite(ctx, database, mode)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot open the database %s: %w", database, err)
+	}
+	return s, nil
+}
+
+// Close releases the database, once the transaction under way has ended.
+func (s *Store) Close() error {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	return s.engine.close()
+}
+
+// View implements [gate.Store].
+func (s *Store) View(ctx context.Context, fn func(gate.Reader) error) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return fn(reader{s.engine.reader(ctx)})
+}
+
+// Update implements [gate.Store].
+func (s *Store) Update(ctx context.Context, fn func(gate.Tx) error) error {
+	return s.write(ctx, func(tx session) error { return fn(&writer{reader: reader{tx}}) })
+}
+
+func (s *Store) write(ctx context.Context, fn func(session) error) error {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for the database: %w", ctx.Err())
+	}
+	tx, err := s.engine.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer tx.rollback()
+	if err := fn(tx); err != nil {
+		return err
+	}
+	return tx.commit()
+}
+
+var errReadOnly = errors.New("the database is open for reading only")
