@@ -54,10 +54,12 @@
     challenge = parsed;
     const { record, passkeys } = device;
     View.payload(parsed.payload);
+    // The address bar no longer has the challenge, so "open in browser" would lose it.
+    byId("link").textContent = `${location.href}#${parsed.text}`;
     byId("answer-key").textContent = record?.fingerprint ?? "";
     byId("other-passkey").textContent = record?.kind === "passkey" ? "Use a different passkey" : "Use a passkey instead";
     reveal({ "no-key": !record, "offer-passkey": passkeys, "with-key": record, "other-passkey": record && passkeys });
-    reveal({ answer: record || passkeys, result: false, expired: false });
+    reveal({ answer: record || passkeys, link: false, result: false, expired: false });
     doubt(null);
     View.screen("challenge");
     tick();

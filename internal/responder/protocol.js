@@ -135,7 +135,7 @@ globalThis.CountersignProtocol = (() => {
     if (!ROLES.includes(payload.role)) throw new Refusal("role", `The challenge has an unknown role, "${visible(payload.role)}".`);
     const oneTimeKey = decode(payload.key);
     if (!(await usableKey(oneTimeKey))) throw new Refusal("key", "The challenge's key is unusable.");
-    const challenge = { bytes, payload, oneTimeKey };
+    const challenge = { text: "cs1." + encode(bytes), bytes, payload, oneTimeKey };
     if (secondsLeft(challenge, now) === 0) {
       throw new Refusal("expired", "The challenge has expired by this device's clock. Ask for a new one in Slack.");
     }

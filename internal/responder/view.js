@@ -72,6 +72,7 @@ const View = (() => {
       await navigator.clipboard.writeText(source.textContent);
       button.textContent = "Copied";
     } catch {
+      source.hidden = false;
       getSelection().selectAllChildren(source);
       button.textContent = "Selected: now copy it";
     }

@@ -110,8 +110,9 @@ func (s Session) warnIfOff(password verify.Password) (warned bool) {
 	if password.Reveal() == verify.PasswordAt(now).Reveal() {
 		return false
 	}
-	fmt.Fprintf(s.Out, "Warning: that password does not fit this device's clock, and a wrong code costs an attempt.\n"+
-		"In Los Angeles it is %s. The password is the month and the day,\n"+
-		"two digits each, then the weekday (Monday 1 to Sunday 7).\n", verify.LosAngeles(now).Format("Monday, 2 January 2006"))
+	fmt.Fprintf(s.Out, `Warning: that password does not fit this device's clock, and a wrong code costs
+an attempt. In Los Angeles it is %s. The password is
+the month and the day, two digits each, then the weekday (Monday 1 to Sunday 7).
+`, verify.LosAngeles(now).Format("Monday, 2 January 2006"))
 	return true
 }
