@@ -1,0 +1,102 @@
+// Package api holds the JSON of /api/v1, which docs/openapi.yaml describes. It
+// is apart from the gate's stored form, so that nothing is published by accident.
+package api
+
+import (
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// The collection of requests, and the header that makes creating one safe to repeat.
+const (
+	Path      = "/api/v1/requests"
+	KeyHeader = "Idempotency-Key"
+)
+
+// A Draft asks for an operation.
+type Draft struct {
+	Operation config.OperationName `json:"operation"`
+	Params    map[string]string    `json:"params,omitempty"` // a list's items are joined by commas
+	Reason    string               `json:"reason"`
+	Command   []string             `json:"command,omitempty"`
+}
+
+// A Request is what a token may know of a request of its own.
+type Request struct {
+	ID        gate.RequestID       `json:"id"`
+	State     gate.State           `json:"state"`
+	Operation config.OperationName `json:"operation"`
+	Title     string               `json:"title"`
+	Params    map[string]string    `json:"params"`
+	Reason    string               `json:"reason"`
+	Command   string               `json:"command,omitempty"` // as approvers see it; never to be run
+	Preview   string               `json:"preview,omitempty"`
+	Needed    int                  `json:"approvals_needed"`
+	Approvals []Approval           `json:"approvals"`
+	Hold      string               `json:"hold,omitempty"`
+	Claimable bool                 `json:"claimable"`
+	Created   time.Time            `json:"created_at"`
+	Expires   time.Time            `json:"expires_at,omitzero"`
+	RunAt     time.Time            `json:"run_at,omitzero"`
+	Started   time.Time            `json:"started_at,omitzero"`
+	Outcome   *Outcome             `json:"outcome,omitempty"`
+	Grant     *Grant               `json:"grant,omitempty"`
+}
+
+// An Approval is one person's right code.
+type Approval struct {
+	User gate.UserID `json:"user"`
+	Name string      `json:"name,omitempty"`
+	At   time.Time   `json:"at"`
+}
+
+// An Outcome says how a request ended.
+type Outcome struct {
+	At        time.Time   `json:"at"`
+	By        gate.UserID `json:"by,omitempty"`
+	Note      string      `json:"note,omitempty"`
+	Detail    string      `json:"detail,omitempty"`
+	Exit      *int        `json:"exit_status,omitempty"`
+	Output    string      `json:"output,omitempty"`
+	Truncated bool        `json:"output_truncated,omitempty"`
+}
+
+// A Grant is an effect that the server has yet to undo.
+type Grant struct {
+	Due time.Time `json:"revert_due_at"`
+}
+
+// A Claim is leave to start the caller's command, once.
+type Claim struct {
+	ID             gate.RequestID `json:"id"`
+	TimeoutSeconds float64        `json:"timeout_seconds"`
+}
+
+// A Result says how the caller's command ended.
+type Result struct {
+	Exit *int `json:"exit_status"` // nil if it was killed
+}
+
+// The kinds of error that do not come from the gate.
+const (
+	TooLarge    gate.RefusalKind = "too_large"
+	WrongMethod gate.RefusalKind = "wrong_method"
+	Busy        gate.RefusalKind = "busy"        // nothing was done
+	Unavailable gate.RefusalKind = "unavailable" // the call may have taken effect
+	Internal    gate.RefusalKind = "internal"    // likewise
+)
+
+// A Failure is the body of every answer that is not a success.
+type Failure struct {
+	Error Error `json:"error"`
+}
+
+// An Error is a refusal or a fault, in words that are safe to show.
+type Error struct {
+	Kind    gate.RefusalKind  `json:"kind"`
+	Message string            `json:"message"`
+	Fields  map[string]string `json:"fields,omitempty"`
+	RetryAt time.Time         `json:"retry_at,omitzero"`
+}

@@ -1,0 +1,186 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/web/api"
+)
+
+// No message here repeats what was sent, which could be a secret.
+
+var (
+	wellFormedKey = regexp.MustCompile(`^[!-~]([ -~]{0,253}[!-~])?$`)
+	wholeNumber   = regexp.MustCompile(`^-?[0-9]+$`)
+)
+
+func invalid(field, message string) *gate.Refusal {
+	return &gate.Refusal{Kind: gate.Invalid, Message: message, Fields: map[string]string{field: message}}
+}
+
+func (c *call) idempotencyKey() (string, error) {
+	switch keys := c.Header.Values(api.KeyHeader); {
+	case len(keys) == 0:
+		return "", nil
+	case len(keys) == 1 && wellFormedKey.MatchString(keys[0]):
+		return keys[0], nil
+	}
+	return "", refuse(gate.Invalid, "An idempotency key is one value of 1 to 255 printable ASCII characters.")
+}
+
+// An object is a JSON object's members. Decoding into a struct would let a
+// repeated or miscased name silently replace a value.
+type object map[string]json.RawMessage
+
+// parseObject takes valid JSON, and reports whether it is an object that repeats no name.
+func parseObject(data []byte) (object, bool) {
+	dec := json.NewDecoder(bytes.NewReader(data))
+	if open, _ := dec.Token(); open != json.Delim('{') {
+		return nil, false
+	}
+	members := object{}
+	for dec.More() {
+		token, _ := dec.Token()
+		name, _ := token.(string)
+		var value json.RawMessage
+		if members[name] != nil || dec.Decode(&value) != nil {
+			return nil, false
+		}
+		members[name] = value
+	}
+	return members, true
+}
+
+// readObject reads a body that may have only the named members.
+func (c *call) readObject(names ...string) (object, error) {
+	_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(ioTimeout))
+	data, err := io.ReadAll(c.Body)
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, errTooLarge
+	} else if err != nil {
+		return nil, refuse(gate.Invalid, "The body did not arrive whole.")
+	}
+	if !utf8.Valid(data) {
+		return nil, refuse(gate.Invalid, "The body is not UTF-8.")
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		return nil, refuse(gate.Invalid, fmt.Sprintf("The body is not valid JSON, at byte %d.", syntax.Offset))
+	}
+	members, ok := parseObject(data)
+	if !ok {
+		return nil, refuse(gate.Invalid, "The body must be a JSON object that repeats no name.")
+	}
+	for name := range members {
+		if !slices.Contains(names, name) {
+			return nil, refuse(gate.Invalid, "The body takes only these members: "+strings.Join(names, ", ")+".")
+		}
+	}
+	return members, nil
+}
+
+// decode is json.Unmarshal that does not take null for a value.
+func decode[T any](raw json.RawMessage) (value T, ok bool) {
+	ok = string(raw) != "null" && json.Unmarshal(raw, &value) == nil
+	return value, ok
+}
+
+func decodeString(raw json.RawMessage) (string, bool) { return decode[string](raw) }
+
+func decodeArray(raw json.RawMessage, decodeItem func(json.RawMessage) (string, bool)) ([]string, bool) {
+	// No more than this fits in a challenge, and each item costs far more memory than its text.
+	const maxSize = 64 << 10
+	if len(raw) > maxSize {
+		return nil, false
+	}
+	raws, ok := decode[[]json.RawMessage](raw)
+	items := make([]string, len(raws))
+	for i := 0; ok && i < len(raws); i++ {
+		items[i], ok = decodeItem(raws[i])
+	}
+	return items, ok
+}
+
+// decodeValue keeps a number's digits as they were written.
+func decodeValue(raw json.RawMessage) (string, bool) {
+	if wholeNumber.Match(raw) {
+		return string(raw), true
+	}
+	return decodeString(raw)
+}
+
+func (c *call) readDraft() (draft api.Draft, err error) {
+	body, err := c.readObject("operation", "params", "reason", "command")
+	if err != nil {
+		return draft, err
+	}
+	var ok bool
+	if draft.Operation, ok = decode[config.OperationName](body["operation"]); !ok {
+		return draft, invalid("operation", "The operation is required, as a string.")
+	}
+	if draft.Reason, ok = decodeString(body["reason"]); !ok {
+		return draft, invalid(gate.ReasonField, "The reason is required, as a string.")
+	}
+	if raw := body["command"]; raw != nil {
+		if draft.Command, ok = decodeArray(raw, decodeString); !ok {
+			return draft, invalid("command", "The command must be a short array of strings: the program, then each argument.")
+		}
+	}
+	if raw := body["params"]; raw != nil {
+		draft.Params, err = decodeParams(raw, func(name string) bool { return c.takesOneValue(draft.Operation, name) })
+	}
+	return draft, err
+}
+
+func (c *call) takesOneValue(operation config.OperationName, name string) bool {
+	op, err := c.gate.Operation(operation)
+	return err == nil && slices.ContainsFunc(op.Params, func(p config.Param) bool { return p.Name == name && p.List == 0 })
+}
+
+// decodeParams writes arrays as the gate takes lists, if that keeps their items apart.
+func decodeParams(raw json.RawMessage, takesOneValue func(name string) bool) (map[string]string, error) {
+	members, ok := parseObject(raw)
+	if !ok {
+		return nil, invalid("params", "The params must be an object that repeats no name.")
+	}
+	params := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if params[name], ok = decodeValue(members[name]); ok {
+			continue
+		}
+		items, ok := decodeArray(members[name], decodeValue)
+		switch {
+		case !ok:
+			return nil, invalid("params", "A parameter must be a string, a whole number, or a short array of those.")
+		case takesOneValue(name):
+			return nil, invalid(name, name+" takes one value, not an array.")
+		case slices.ContainsFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" || strings.ContainsAny(item, ",\n") }):
+			return nil, invalid("params", "An item of a list cannot be empty, or hold a comma or a line break.")
+		}
+		params[name] = strings.Join(items, ",")
+	}
+	return params, nil
+}
+
+func (c *call) readResult() (result api.Result, err error) {
+	body, err := c.readObject("exit_status")
+	if err != nil {
+		return result, err
+	}
+	if json.Unmarshal(body["exit_status"], &result.Exit) != nil {
+		return result, invalid("exit_status", "The exit_status is required: a whole number, or null if the command was killed.")
+	}
+	return result, nil
+}

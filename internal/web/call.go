@@ -1,0 +1,141 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"math"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/web/api"
+)
+
+const (
+	maxCalls    = 32
+	callTimeout = 10 * time.Second
+	// ioTimeout bounds reading a call's body, and writing its answer.
+	ioTimeout = 10 * time.Second
+)
+
+var (
+	errTooLarge    = refuse(api.TooLarge, "The body is larger than 1 MiB.")
+	errBusy        = refuse(api.Busy, "Countersign is busy, and did nothing. Try again shortly.")
+	errNoToken     = refuse(gate.Unauthenticated, "Send a pipeline token as 'Authorization: Bearer TOKEN'.")
+	errUnavailable = refuse(api.Unavailable, "Countersign cannot use its database now, so the call may or may not have taken effect. Try again shortly.")
+)
+
+func refuse(kind gate.RefusalKind, message string) *gate.Refusal {
+	return &gate.Refusal{Kind: kind, Message: message}
+}
+
+// A call is one authenticated use of the API.
+type call struct {
+	*http.Request
+	w        http.ResponseWriter
+	gate     *gate.Gate
+	pipeline gate.Pipeline
+	status   int // of a successful answer
+}
+
+func (c *call) id() gate.RequestID { return gate.RequestID(c.PathValue("id")) }
+
+// An endpoint returns the body of its answer. Its context ends after callTimeout.
+type endpoint[T any] func(*call, context.Context) (T, error)
+
+// serve answers only after the call has given up its place, so that a client
+// that reads slowly holds none.
+func serve[T any](s *server, handle endpoint[T]) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{Request: r, w: w, gate: s.Gate, status: http.StatusOK}
+		var body T
+		err := s.admit(c, func(ctx context.Context) (err error) {
+			body, err = handle(c, ctx)
+			return err
+		})
+		if err == nil {
+			writeJSON(w, c.status, body)
+			return
+		}
+		refusal, ok := errors.AsType[*gate.Refusal](err)
+		if !ok {
+			refusal = errUnavailable
+			if r.Context().Err() == nil {
+				s.Log.Error("cannot answer an API call", "route", r.Pattern, "error", err)
+			}
+		}
+		s.writeRefusal(w, refusal)
+	}
+}
+
+// admit runs fn if there is room for the call and its token is good.
+func (s *server) admit(c *call, fn func(context.Context) error) (err error) {
+	scheme, token, _ := strings.Cut(c.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return errNoToken
+	}
+	select {
+	case s.calls <- struct{}{}:
+		defer func() { <-s.calls }()
+	default:
+		return errBusy
+	}
+	ctx, cancel := context.WithTimeout(c.Context(), callTimeout)
+	defer cancel()
+	if c.pipeline, err = s.Gate.Pipeline(ctx, secret.New(strings.TrimSpace(token))); err != nil {
+		return err
+	}
+	return fn(ctx)
+}
+
+func statusOf(kind gate.RefusalKind) int {
+	switch kind {
+	case gate.Invalid:
+		return http.StatusBadRequest
+	case gate.Unauthenticated:
+		return http.StatusUnauthorized
+	case gate.Forbidden:
+		return http.StatusForbidden
+	case gate.NotFound:
+		return http.StatusNotFound
+	case api.WrongMethod:
+		return http.StatusMethodNotAllowed
+	case api.TooLarge:
+		return http.StatusRequestEntityTooLarge
+	case gate.Frozen:
+		return http.StatusLocked
+	case gate.TooSoon:
+		return http.StatusTooManyRequests
+	case api.Internal:
+		return http.StatusInternalServerError
+	case api.Busy, api.Unavailable:
+		return http.StatusServiceUnavailable
+	default:
+		return http.StatusConflict
+	}
+}
+
+func (s *server) writeRefusal(w http.ResponseWriter, r *gate.Refusal) {
+	status := statusOf(r.Kind)
+	switch {
+	case status == http.StatusUnauthorized:
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	case status == http.StatusServiceUnavailable:
+		w.Header().Set("Retry-After", "1")
+	case !r.Until.IsZero():
+		seconds := math.Ceil(r.Until.Sub(s.Gate.Now()).Seconds())
+		w.Header().Set("Retry-After", strconv.Itoa(max(1, int(seconds))))
+	}
+	writeJSON(w, status, api.Failure{Error: api.Error{Kind: r.Kind, Message: r.Message, Fields: r.Fields, RetryAt: r.Until}})
+}
+
+func writeJSON[T any](w http.ResponseWriter, status int, body T) {
+	// This also replaces a server's WriteTimeout, which a claim's preview may outlast.
+	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(ioTimeout))
+	writeHeader(w, status, "application/json")
+	_ = json.NewEncoder(w).Encode(body) // the client has gone
+}

@@ -1,0 +1,138 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"strings"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/web/api"
+)
+
+type route struct {
+	method, path string
+	handler      http.HandlerFunc
+}
+
+func (s *server) apiRoutes() []route {
+	return []route{
+		{http.MethodPost, api.Path, serve(s, (*call).create)},
+		{http.MethodGet, api.Path + "/{id}", serve(s, (*call).get)},
+		{http.MethodPost, api.Path + "/{id}/cancel", serve(s, (*call).cancel)},
+		{http.MethodPost, api.Path + "/{id}/claim", serve(s, (*call).claim)},
+		{http.MethodPost, api.Path + "/{id}/result", serve(s, (*call).report)},
+	}
+}
+
+func (s *server) routeAPI() {
+	for _, r := range s.apiRoutes() {
+		s.mux.Handle(r.method+" "+r.path, r.handler)
+		s.mux.HandleFunc(r.path, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Allow", r.method)
+			s.writeRefusal(w, refuse(api.WrongMethod, "This route takes only "+r.method+"."))
+		})
+	}
+	s.mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		s.writeRefusal(w, refuse(gate.NotFound, "The API has no such route. It starts at "+api.Path+"."))
+	})
+}
+
+func (c *call) create(ctx context.Context) (api.Request, error) {
+	key, err := c.idempotencyKey()
+	if err != nil {
+		return api.Request{}, err
+	}
+	draft, err := c.readDraft()
+	if err != nil {
+		return api.Request{}, err
+	}
+	r, created, err := c.pipeline.Ask(ctx, gate.Draft{Operation: draft.Operation, Params: draft.Params, Reason: draft.Reason}, draft.Command, key)
+	if err != nil {
+		return api.Request{}, err
+	}
+	if !created {
+		return c.read(ctx, r.ID)
+	}
+	c.status = http.StatusCreated
+	return c.present(r, gate.Output{}), nil
+}
+
+func (c *call) get(ctx context.Context) (api.Request, error) { return c.read(ctx, c.id()) }
+
+func (c *call) cancel(ctx context.Context) (api.Request, error) {
+	if err := c.pipeline.Cancel(ctx, c.id()); err != nil {
+		return api.Request{}, err
+	}
+	return c.get(ctx)
+}
+
+// claim reads what its answer needs beforehand: a claim cannot be repeated, so
+// nothing may fail once it is committed.
+func (c *call) claim(ctx context.Context) (api.Claim, error) {
+	r, _, err := c.pipeline.Request(ctx, c.id())
+	if err != nil {
+		return api.Claim{}, err
+	}
+	claim, limit := api.Claim{ID: r.ID}, callTimeout
+	if op, err := c.gate.Operation(r.Operation); err == nil { // if it has gone, the gate refuses
+		claim.TimeoutSeconds = op.Run.Timeout.Seconds()
+		if op.Preview != nil {
+			limit += op.Preview.Timeout
+		}
+	}
+	ctx, cancel := context.WithTimeout(c.Context(), limit)
+	defer cancel()
+	return claim, c.pipeline.Claim(ctx, r.ID)
+}
+
+func (c *call) report(ctx context.Context) (api.Request, error) {
+	result, err := c.readResult()
+	if err != nil {
+		return api.Request{}, err
+	}
+	if err := c.pipeline.Report(ctx, c.id(), result.Exit); err != nil {
+		return api.Request{}, err
+	}
+	return c.get(ctx)
+}
+
+func (c *call) read(ctx context.Context, id gate.RequestID) (api.Request, error) {
+	r, output, err := c.pipeline.Request(ctx, id)
+	if err != nil {
+		return api.Request{}, err
+	}
+	return c.present(r, output), nil
+}
+
+func (c *call) present(r *gate.Request, output gate.Output) api.Request {
+	shown := api.Request{
+		ID: r.ID, State: r.State, Operation: r.Operation, Title: r.Title, Params: r.Params, Reason: r.Reason, Command: r.Command,
+		Needed: r.Needed, Approvals: []api.Approval{}, Created: r.Created, RunAt: r.RunAt, Started: r.Started,
+		// Only a hint, which spares the audit log claims that would be refused.
+		Claimable: r.Command != "" && r.State == gate.Scheduled && r.Hold == nil && !c.gate.Now().Before(r.RunAt),
+	}
+	if shown.Params == nil {
+		shown.Params = map[string]string{}
+	}
+	for _, proof := range r.Approvals {
+		shown.Approvals = append(shown.Approvals, api.Approval{User: proof.User, Name: proof.Name, At: proof.At})
+	}
+	if r.Preview != nil {
+		shown.Preview = r.Preview.Text
+	}
+	if r.Hold != nil {
+		shown.Hold = r.Hold.Why
+	}
+	if r.Grant.Outstanding() {
+		shown.Grant = &api.Grant{Due: r.Grant.Due}
+	}
+	if e := r.Ending; e == nil {
+		shown.Expires = r.Expires
+	} else {
+		shown.Outcome = &api.Outcome{
+			At: e.At, By: e.By, Note: e.Note, Detail: e.Detail, Exit: e.Exit,
+			Output: strings.ToValidUTF8(string(output.Text), "\uFFFD"), Truncated: output.Truncated,
+		}
+	}
+	return shown
+}
