@@ -1,0 +1,104 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+func init() {
+	registerAdmin(func() *cobra.Command {
+		return group("token", "Make, list and revoke the tokens of pipelines",
+			newTokenCreateCommand(), newTokenListCommand(), newTokenRevokeCommand())
+	})
+}
+
+func newTokenCreateCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "create NAME --operation OP… --holder USER…", Short: "Make a token, and print it once", Args: cobra.ExactArgs(1),
+		Example: "  countersign admin token create deploys --operation deploy,migrate --holder U0REQUEST",
+	}
+	operations := cmd.Flags().StringSlice("operation", nil, "an `OP` that it may ask for; repeat the flag, or use commas")
+	holders := cmd.Flags().StringSlice("holder", nil, "the Slack id of each `USER` who can use it, and so cannot approve its requests")
+	return hostCommand(cmd, func(host gate.Host, args []string) error {
+		token, err := host.CreateToken(cmd.Context(), args[0], typedNames[config.OperationName](*operations), typedNames[gate.UserID](*holders))
+		if err := confirm(cmd, err, token.Reveal()); err != nil {
+			return err
+		}
+		cmd.PrintErrln("Give this to the pipeline as COUNTERSIGN_TOKEN. It cannot be shown again.")
+		return nil
+	})
+}
+
+func typedNames[T ~string](texts []string) (names []T) {
+	for _, text := range texts {
+		names = append(names, T(strings.TrimSpace(text)))
+	}
+	return names
+}
+
+// A listedToken is a token without its hash.
+type listedToken struct {
+	Name       string                 `json:"name"`
+	Operations []config.OperationName `json:"operations"`
+	Holders    []gate.UserID          `json:"holders"`
+	Created    time.Time              `json:"created_at"`
+	Revoked    time.Time              `json:"revoked_at,omitzero"`
+}
+
+func newTokenListCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "list", Short: "List the tokens, revoked ones too", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	return hostCommand(cmd, func(host gate.Host, _ []string) error {
+		tokens, err := host.Tokens(cmd.Context())
+		if err != nil {
+			return err
+		}
+		listed := []listedToken{}
+		for _, t := range tokens {
+			listed = append(listed, listedToken{t.Name, t.Operations, t.Holders, t.Created, t.Revoked})
+		}
+		if *asJSON {
+			return printJSON(cmd, listed)
+		}
+		return printTokens(cmd, listed)
+	})
+}
+
+func printTokens(cmd *cobra.Command, tokens []listedToken) error {
+	if len(tokens) == 0 {
+		cmd.PrintErrln("There are no tokens. Make one with 'countersign admin token create'.")
+		return nil
+	}
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "NAME\tOPERATIONS\tHOLDERS\tCREATED\tSTATE")
+	for _, t := range tokens {
+		state := "in use"
+		if !t.Revoked.IsZero() {
+			state = "revoked " + t.Revoked.Format(time.DateOnly)
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", t.Name, withCommas(t.Operations), withCommas(t.Holders), t.Created.Format(time.DateOnly), state)
+	}
+	return table.Flush()
+}
+
+func withCommas[T ~string](names []T) string {
+	var texts []string
+	for _, name := range names {
+		texts = append(texts, string(name))
+	}
+	return strings.Join(texts, ",")
+}
+
+func newTokenRevokeCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "revoke NAME", Short: "End a token, and cancel its open requests", Args: cobra.ExactArgs(1)}
+	return hostCommand(cmd, func(host gate.Host, args []string) error {
+		return confirm(cmd, host.RevokeToken(cmd.Context(), args[0]), "Revoked the token "+args[0]+".")
+	})
+}
