@@ -92,6 +92,8 @@ func TestVectors(t *testing.T) {
 		{a: "date,mmdd,password\n03/04/2026,0304,03043"},
 		{a: "sep=;\ndate;password\n2026-03-04;=\"03043\"\n\nEnd of report"},
 		{a: "Checks, second round\ndate,note,password\n2026-03-04,caf\xe9,03053", want: "a:3 Wrong month or day"},
+		{a: "date,password\n2026-03-04,03043\nTotal,3043"},
+		{a: "```json\n[\n{\"date\": \"2026-03-22\", \"password\": \"03220\"},\n]\n```", want: "a:3 Sunday as 0"},
 		{a: "date,password\n2026-03-04,", want: "a:2 Not five digits"},
 		{a: "date,weekday,password\n2026-03-04,Friday,03043", want: "Wrong weekday in column weekday"},
 		{a: "2026-03-22,Sunday,03227\n2026-03-29,Sunday,03290", want: "a:2 Sunday as 0"},

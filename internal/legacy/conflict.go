@@ -28,14 +28,14 @@ func ruling(group []quantity) quantity {
 		case q.measure == other:
 			return -float64(votes[q.amount])
 		case q.measure == window || q.measure == lockout || q.measure == cooldown:
-			return -q.number
-		case q.number == 0 && q.measure != burst: // no limit at all
+			return -q.amount.number
+		case q.amount.number == 0 && q.measure != burst: // no limit at all
 			return 1e18
 		}
-		return q.number
+		return q.amount.number
 	}
 	return slices.MinFunc(group, func(a, b quantity) int {
-		return cmp.Or(cmp.Compare(b.dimension, a.dimension), cmp.Compare(laxity(a), laxity(b)))
+		return cmp.Or(cmp.Compare(b.amount.dimension, a.amount.dimension), cmp.Compare(laxity(a), laxity(b)))
 	})
 }
 
@@ -56,16 +56,16 @@ func conflicts(all []quantity) (found []Finding) {
 		right := ruling(group)
 		var sources []string
 		for _, q := range group {
-			if q.agrees(right.amount) && len(sources) < 5 {
+			if q.amount.agrees(right.amount) && len(sources) < 5 {
 				sources = append(sources, fmt.Sprintf("%s (%s)", q.place, q.path()))
 			}
 		}
 		for _, q := range group {
-			if q.agrees(right.amount) {
+			if q.amount.agrees(right.amount) {
 				continue
 			}
 			value := q.amount.String()
-			if q.dimension != right.dimension {
+			if q.amount.dimension != right.amount.dimension {
 				value += " with no unit"
 			}
 			found = append(found, q.finding(Conflict, "%s is %s, against %s in %s. The right value is %s: %s.",

@@ -36,9 +36,10 @@ var (
 	yamlLine    = regexp.MustCompile(`^\s*(- +)?(["'][^"']+["']|[\w./<-]+( [\w-]+){0,2})\s*:(\s|$)|^---\s*$`)
 	iniLine     = regexp.MustCompile(`^\s*(\[+[^\[\]]+\]+\s*([#;].*)?$|(export +)?[\w.-]+( [\w-]+){0,2}\s*=)`)
 	iniSection  = regexp.MustCompile(`^\s*\[+\s*([^\[\]]+?)\s*\]+\s*([#;].*)?$`)
-	codeLine    = regexp.MustCompile(`^\s*(#!/|<\?php|from [\w.]+ import |import [\w.{*("']\S*( .*["';]| as \w+)?$|package [\w.]+;?$|` +
+	codeLine    = regexp.MustCompile(`^\s*("""|#!/|<\?php|from [\w.]+ import |import [\w.{*("']\S*( .*["';]| as \w+)?$|package [\w.]+;?$|` +
 		`(export |async |pub |public |private |static |final )*((def|func|function|fn) [\w.]*\(|class \w+.*[:{]$|(const|let|var|val) .*=)|` +
 		`(public|private|static) .*[{;(]$|module\.exports|def \w+$|print\()|^[$%@]?\w+(: [\w\[\], ]+)? *= *(@?\{|\(\s*$|dict\()`)
+	sentence     = regexp.MustCompile(`^[\pL*][^\s:=]*( [^\s:=]+){4}`)
 	statementEnd = regexp.MustCompile(`[{}(;]\s*$|^\s*end\s*$`)
 	levelLine    = regexp.MustCompile(`^\[?(DEBUG|INFO|WARN|WARNING|ERROR)\]?[: ]\s*[^=\s]+\s+\S`)
 	markdownLine = regexp.MustCompile("^(```|~~~|\\|? *:?-{3,}:? *\\|)")
@@ -47,7 +48,7 @@ var (
 // formatOf judges a file by its first bytes.
 func formatOf(head []byte) (format, error) {
 	if textfile.UTF16Order(head) != nil && len(head) == headSize {
-		head = head[:bytes.LastIndexByte(head, 0)&^1] // not inside a surrogate pair
+		head = head[:max(bytes.LastIndexByte(head, 0), 2)&^1] // not inside a surrogate pair
 	}
 	text, err := decode(head)
 	if err != nil {
@@ -67,6 +68,8 @@ func formatOf(head []byte) (format, error) {
 		return jsonFormat, nil
 	case strings.HasPrefix(text, "#!"):
 		return scriptFormat, nil
+	case share(markdownLine) > 0 && share(datedLine, pairsLine) < 0.6 && !codeLine.MatchString(lines[0]):
+		return 0, errProse
 	}
 	if t, ok := findTable(text); ok {
 		if t.isLog() {
@@ -91,22 +94,21 @@ func formatOfJSONLines(first string) format {
 func formatOfLines(lines []string, share func(...*regexp.Regexp) float64) (format, error) {
 	logLike := func(line string) bool { return datedLine.MatchString(line) || pairsLine.MatchString(line) }
 	settingsFirst := yamlLine.MatchString(lines[0]) || iniLine.MatchString(lines[0])
+	prose := share(sentence) >= 0.2
 	sections := iniSection.MatchString(lines[0])
 	switch {
 	case share(datedLine, pairsLine) >= 0.6 && share(yamlLine) < 0.9 && !sections,
 		logLike(lines[0]) && !settingsFirst, share(levelLine) >= 0.5:
 		return logFormat, nil
-	case share(markdownLine) > 0:
-		return 0, errProse
 	case sections:
 		return iniFormat, nil
-	case yamlLine.MatchString(lines[0]) && share(yamlLine) >= 0.2:
+	case yamlLine.MatchString(lines[0]) && share(yamlLine) >= 0.2 && !prose:
 		return yamlFormat, nil
 	case share(codeLine) > 0:
 		return scriptFormat, nil
 	case share(iniLine) >= 0.5:
 		return iniFormat, nil
-	case share(yamlLine) >= 0.5:
+	case share(yamlLine) >= 0.5 && !prose:
 		return yamlFormat, nil
 	case share(datedLine, pairsLine) >= 0.2:
 		return logFormat, nil
@@ -132,7 +134,7 @@ func notText(head []byte, text string) error {
 	case media == "application/pdf", binary && (strings.HasPrefix(media, "image/") || strings.HasPrefix(media, "font/")):
 		return skip("a picture, font or PDF")
 	case binary:
-		return errors.New("not UTF-8 or UTF-16 text; unpack an archive, and save a spreadsheet as CSV")
+		return errors.New("holds NUL bytes, so it is not UTF-8 or UTF-16 text; unpack an archive, and save a spreadsheet as CSV")
 	}
 	return nil
 }
@@ -146,7 +148,17 @@ func decode(raw []byte) (string, error) {
 	if err != nil && textfile.UTF16Order(raw) == nil {
 		text, err = charmap.Windows1252.NewDecoder().Bytes(bytes.TrimPrefix(raw, []byte("\ufeff")))
 	}
-	return lineEnds.Replace(string(text)), err
+	return unfenced(lineEnds.Replace(string(text))), err
+}
+
+// unfenced drops a Markdown fence around a whole file, as pasted from a chat.
+func unfenced(text string) string {
+	inside, closed := strings.CutSuffix(strings.TrimRight(text, "\n "), "\n```")
+	if !closed || !strings.HasPrefix(inside, "```") || strings.Contains(inside, "\n```") {
+		return text
+	}
+	_, inside, _ = strings.Cut(inside, "\n")
+	return "\n" + inside
 }
 
 // parse returns a file's tree, or nil for a script.

@@ -95,20 +95,20 @@ func (im *importer) setting(section, key, fallback string, m meaning, want dimen
 	right := ruling(group)
 	value := right.amount.String()
 	if want == perMinute {
-		value = strconv.FormatFloat(max(math.Floor(right.number+1e-9), 1), 'f', 0, 64)
+		value = strconv.FormatFloat(max(math.Floor(right.amount.number+1e-9), 1), 'f', 0, 64)
 	}
 	unusable := ""
-	if right.dimension != want {
+	if right.amount.dimension != want {
 		unusable = "its unit is not clear"
 	} else if !accepted("%s: {%s: %s}", section, key, value) {
 		unusable = "outside what Countersign allows"
 	}
-	source := "from " + right.place.String()
+	source := fmt.Sprint("from ", right.place)
 	for _, q := range group {
 		switch {
 		case unusable != "":
 			im.reasons[q.node] = unusable
-		case q.agrees(right.amount):
+		case q.amount.agrees(right.amount):
 			im.carried[q.node] = true
 		default:
 			im.reasons[q.node] = fmt.Sprintf("%s gives way to the stricter %s", q.amount, right.amount)

@@ -56,7 +56,7 @@ func (im *importer) addOperation(op operation) {
 			d.Cooldown = fmt.Sprintf("# %s: a time such as 30m; the registry has %s", Blank, cooldown)
 		}
 	} else if op.cooldownField != nil && op.cooldownField.value != "" && !op.cooldownField.no() && d.Cooldown == "" {
-		d.Cooldown = fmt.Sprintf("# %s: a time such as 30m; see %s", Blank, plain.Visible(op.cooldownField.place.String()))
+		d.Cooldown = fmt.Sprintf("# %s: a time such as 30m; see %s", Blank, plain.Visible(op.cooldownField.String()))
 	}
 }
 
@@ -65,7 +65,7 @@ func acceptsOperation(name, setting string) bool {
 }
 
 func (im *importer) newOperation(op operation) *draftOperation {
-	d := &draftOperation{Name: op.name(), Title: op.id, Source: op.record.place.String(), Risk: config.High, oldName: op.name()}
+	d := &draftOperation{Name: op.name(), Title: op.id, Source: op.record.String(), Risk: config.High, oldName: op.name()}
 	usable := func(name string) bool {
 		return !slices.ContainsFunc(im.Operations, func(o *draftOperation) bool { return o.Name == name }) && acceptsOperation(name, "risk: high")
 	}

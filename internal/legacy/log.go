@@ -73,7 +73,7 @@ func (w *workspace) checkLog(file string, log io.Reader) error {
 	})
 	if secret.lines > 0 {
 		w.findings = append(w.findings, place{file, secret.first}.finding(PasswordInLog,
-			"A typed password or its hash is on %d of %s (%d correct for the line's date), for every reader of the log to use. "+
+			"A typed password or its hash is on %d of the log's %s (%d correct for the line's date), for every reader of the log to use. "+
 				"A log must hold neither: replace it, and each copy, with the output of `countersign legacy scrub`.",
 			secret.lines, count(all.lines, "line"), correct.lines))
 	}

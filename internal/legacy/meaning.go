@@ -30,7 +30,7 @@ type meaning struct {
 // A quantity is a numeric setting.
 type quantity struct {
 	*node
-	amount
+	amount amount
 	meaning
 }
 

@@ -32,7 +32,11 @@ func parseYAML(root *node, text string) error {
 		if err := dec.Decode(&doc); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return errors.New(strings.TrimRight("not valid YAML: "+yamlSyntax.FindString(err.Error()), ": "))
+			cause := strings.TrimRight("not valid YAML: "+yamlSyntax.FindString(err.Error()), ": ")
+			if strings.Contains(text, "\n\t") {
+				cause += "; indent with spaces, not tabs"
+			}
+			return errors.New(cause)
 		}
 		if err := fromYAML(root, &doc, 0, &budget); err != nil {
 			return err
@@ -80,10 +84,14 @@ func (n *node) inherit(merged *node) {
 	}
 }
 
-var jsonComment = regexp.MustCompile(`(?m)^[ \t]*//.*`)
+// Files kept by hand often have these two, and a string can hold neither.
+var (
+	jsonComment   = regexp.MustCompile(`(?m)^[ \t]*//.*`)
+	trailingComma = regexp.MustCompile(`,([ \t]*\n\s*[\]}])`)
+)
 
 func parseJSON(root *node, text string) error {
-	text = jsonComment.ReplaceAllString(text, "")
+	text = trailingComma.ReplaceAllString(jsonComment.ReplaceAllString(text, ""), "$1")
 	p := jsonParser{Decoder: json.NewDecoder(strings.NewReader(text)), text: text, lines: 1}
 	p.UseNumber()
 	for strings.TrimSpace(text[p.InputOffset():]) != "" {

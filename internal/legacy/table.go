@@ -48,6 +48,8 @@ func findTable(text string) (table, bool) {
 	return best, true
 }
 
+var totalRow = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum):?$`)
+
 var bareVector = regexp.MustCompile(`^[\d/.-]{6,10}([,;\t|])(.*[,;\t|])?\d{4,5}\n`)
 
 // headerless supplies the header of rows that run from a date to a password.
@@ -125,6 +127,9 @@ func parseTable(root *node, text string) error {
 		line += t.above
 		if filled(row) < 2 && !looksLikeDate(row[0]) || strings.HasPrefix(row[0], "#") || slices.Equal(row, t.header) {
 			continue // a blank row, a footnote, or the header again
+		}
+		if totalRow.MatchString(row[0]) {
+			continue
 		}
 		if filled(row[min(len(row), len(t.header)):]) > 0 {
 			return fmt.Errorf("line %d has more cells than the header; quote any cell that holds %q", line, t.separator)

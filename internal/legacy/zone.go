@@ -98,12 +98,13 @@ func userZones(zones []*node) []Finding {
 // wrongZone finds a setting that takes the password's date from another zone.
 func wrongZone(s *node) []Finding {
 	value, zone := s.value, parseZone(s.value)
+	setsZone := isZoneKey(s.words) || isZoneKey(s.parent.words) && zone != nil || s.words.Has("utc") && s.words.Has("offset")
 	switch {
 	case s.pathWords().Any(presentationWords) || isLosAngeles(value):
 		return nil
 	case s.words.Has("utc") && s.yes():
 		zone = time.UTC
-	case !isZoneKey(s.words) && !(isZoneKey(s.parent.words) && zone != nil) && !(s.words.Has("utc") && s.words.Has("offset")):
+	case !setsZone:
 		return nil
 	case s.yes() || s.no() || zone == nil && !s.words.Has("timezone") && !s.words.Has("tz"):
 		return nil

@@ -22,12 +22,15 @@ type columns struct {
 	quoted, midCell bool
 }
 
+// logColumns tell a header from a message such as "Login failed, wrong password".
+var logColumns = keyname.NewSet("time timestamp ts date datetime when utc logged at user username who actor account email name id ip action event result")
+
 var heading = regexp.MustCompile(`^[\x{FEFF}\x{FFFD}]?\s*"?[\pL@][\pL\w .()/-]{0,40}"?\s*$`)
 
 func (c *columns) readHeader(line []byte) {
 	for _, separator := range []byte(",;\t|") {
 		cells := bytes.Split(bytes.TrimRight(line, ",;\t| \r\n"), []byte{separator})
-		secret := make([]bool, len(cells))
+		secret, tabular := make([]bool, len(cells)), false
 		for i, cell := range cells {
 			if len(cell) > 0 && !heading.Match(cell) {
 				secret = nil
@@ -35,8 +38,9 @@ func (c *columns) readHeader(line []byte) {
 			}
 			words := keyname.Split(string(cell))
 			secret[i] = len(words) <= 3 && words.HoldsPassword()
+			tabular = tabular || words.All(logColumns)
 		}
-		if len(secret) > 1 && slices.Contains(secret, true) {
+		if tabular && slices.Contains(secret, true) {
 			c.separator, c.secret = separator, secret
 			return
 		}
@@ -54,7 +58,8 @@ func (c *columns) add(found []span, text []byte, endsLine bool) []span {
 	start := 0
 	for i, char := range text {
 		if char == '"' {
-			c.quoted = !c.quoted
+			// One in the middle of a bare cell is only a character.
+			c.quoted = !c.quoted && (i == start || text[i-1] == '"' || i == start+1 && text[start] == ' ')
 		} else if char == c.separator && !c.quoted {
 			found = c.addCell(found, text, start, i)
 			c.column, c.midCell, start = c.column+1, false, i+1

@@ -44,14 +44,14 @@ func roleOf(word string) role {
 		return about
 	case len(rest) == 0 && words.Any(typingWords):
 		return typing
-	case words.All(vagueWords), words.String() == "user input", words.String() == "daily code":
-		return vague
 	case rest.All(hashWords):
 		return hash
 	case rest.All(algorithmWords):
 		return algorithm
 	case labelWords[words.Last()]:
 		return label
+	case words.All(vagueWords), words.Any(typingWords), words.Has("daily"), words.String() == "user input":
+		return vague
 	}
 	return ordinary
 }

@@ -30,9 +30,9 @@ func Copy(w io.Writer, log io.Reader) (replaced int, err error) {
 	err = walk(log, func(p piece, secrets []span) error {
 		done := 0
 		for _, secret := range secrets {
-			out.Write(p.bytes(done, secret.start))
+			_, _ = out.Write(p.bytes(done, secret.start))
 			if !secret.continued {
-				out.Write(p.encode(secret.quote + Mark + secret.quote))
+				_, _ = out.Write(p.encode(secret.quote + Mark + secret.quote))
 				replaced++
 			}
 			done = secret.end

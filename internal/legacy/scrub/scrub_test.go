@@ -29,7 +29,7 @@ var cases = []string{
 	`ana entered password «01121» (expected «01122»)`,
 	`wrong password for ana: «01120»`,
 	`Password accepted: «01121»`,
-	`msg="«01121»" typed=«99999» password_attempt=«01121» --password «01121»`,
+	`msg="«01121»" typed=«99999» submitted_token=«01121» submitted_id=11307 password_attempt=«01121» --password «01121»`,
 	`password="«never closed»`,
 	"\xff\xc3 password=«01\xfe21» \x00 日本語 😀",
 
@@ -40,6 +40,8 @@ var cases = []string{
 	`event=password_check ticket=11307 request_hash=5f4dcc3b5aa765d61d8327deb882cf99 order 11307`,
 	`sudo: PWD=/home/ana ; pass=12 fail=0 bypass=11307 passed=11307 shipping=11307`,
 
+	"Login failed, wrong password\nLogin done, thank you",
+	"user,note,password\nana,a 5\" screen,«01121»\nkofi,\"a \"\"b,\"\"\",«01122»",
 	"Report\ntime;user;Typed password;note\n10:00;ana;«01121»;\"a;b\"\n10:01;\"k;\";\"«x;y»\";11307\n10:02;ana;;\n10:03;ana;-;",
 }
 
@@ -142,7 +144,7 @@ func (h *heapWatcher) Write(p []byte) (int, error) {
 func TestMemoryIsBounded(t *testing.T) {
 	const size = 4 << 20
 	var before, during heapWatcher
-	before.Write(nil)
+	_, _ = before.Write(nil)
 	if _, err := Copy(&during, io.LimitReader(&endless{text: "password=01121 and no end of line "}, size)); err != nil {
 		t.Fatal(err)
 	}
