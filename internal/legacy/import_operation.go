@@ -22,7 +22,10 @@ type draftOperation struct {
 	oldName string
 }
 
-var criticalWords = keyname.NewSet("critical severe extreme highest very")
+var (
+	criticalWords = keyname.NewSet("critical severe extreme highest")
+	lesserWords   = keyname.NewSet("high elevated medium moderate normal low risk")
+)
 
 // addOperation adds an operation to the draft. One that is listed twice gets
 // the stricter of each setting.
@@ -33,8 +36,8 @@ func (im *importer) addOperation(op operation) {
 	}
 	d := im.Operations[i]
 	im.carried[op.idField], im.carried[op.title], im.carried[op.risk] = true, true, true
-	if op.risk != nil && keyname.Split(op.risk.value).Any(criticalWords) {
-		d.Risk = config.Critical
+	if op.risk != nil && op.risk.value != "" {
+		d.takeRisk(op.risk.value)
 	}
 	if op.password != nil && op.password.yes() {
 		im.carried[op.password] = true
@@ -57,6 +60,18 @@ func (im *importer) addOperation(op operation) {
 		}
 	} else if op.cooldownField != nil && op.cooldownField.value != "" && !op.cooldownField.no() && d.Cooldown == "" {
 		d.Cooldown = fmt.Sprintf("# %s: a time such as 30m; see %s", Blank, plain.Visible(op.cooldownField.String()))
+	}
+}
+
+// takeRisk maps any scale onto Countersign's two levels. In doubt, it is the higher.
+func (d *draftOperation) takeRisk(level string) {
+	words := keyname.Split(level)
+	if words.All(lesserWords) {
+		return
+	}
+	d.Risk = config.Critical
+	if !words.Any(criticalWords) {
+		d.Remarks = append(d.Remarks, fmt.Sprintf("The registry's risk, %s, is no known level, so it counts as critical.", level))
 	}
 }
 

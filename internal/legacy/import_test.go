@@ -95,11 +95,11 @@ func TestImportFallsBackOnDefaults(t *testing.T) {
 
 func TestImportKeepsTextAsText(t *testing.T) {
 	_, c := imported(t, files{
-		"a": `{"operations": [{"id": "9 lives\nsite: x", "title": "a\n  approvals: 0 # '", "risk": "low", "x\ny: z": 1},
+		"a": `{"operations": [{"id": "9 lives\nsite: x", "title": "a\n  approvals: 0 # '", "risk": "P1", "x\ny: z": 1},
 			{"id": "削除", "risk": "low", "requires_approval": false}]}`,
 		"b": "Operation,Risk,Supervisor approval\n削除,critical,yes\n",
 	})
-	want := []string{"op_9_lives_site_x|a approvals: 0 # '|high|1|0s", "op_1|削除|critical|1|0s"}
+	want := []string{"op_9_lives_site_x|a approvals: 0 # '|critical|1|0s", "op_1|削除|critical|1|0s"}
 	if got := operationsOf(c); !slices.Equal(got, want) {
 		t.Errorf("operations: %q", got)
 	}
