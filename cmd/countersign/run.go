@@ -1,0 +1,109 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/pipeline"
+	"github.com/countersign-bot/countersign/internal/web/api"
+)
+
+func init() { register(newRunCommand) }
+
+type runFlags struct {
+	reason, key string
+	timeout     time.Duration
+	asJSON      *bool
+}
+
+func newRunCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run OPERATION [NAME=VALUE…] --reason TEXT [-- COMMAND…]",
+		Short: "Ask from a pipeline, and wait",
+		Long: `Ask from a pipeline, and wait. The server is at COUNTERSIGN_URL, and the token
+in COUNTERSIGN_TOKEN; each may also be in a file, named by NAME_FILE.
+
+The exit status is 0 only on success. An approved COMMAND runs here, once, and
+its exit status is passed on. Ctrl-C cancels the request, or goes to COMMAND.`,
+		Example: `  countersign run account_deletion account_id=4521 --reason "erasure ticket 88"
+  countersign run deploy target=production --reason "release 2.4" -- ./deploy.sh production`,
+		DisableFlagsInUseLine: true,
+	}
+	flags := runFlags{asJSON: jsonFlag(cmd)}
+	cmd.Flags().StringVar(&flags.reason, "reason", "", "the `TEXT` that tells approvers why")
+	cmd.Flags().StringVar(&flags.key, "idempotency-key", "", "running again with this `KEY` joins the first request")
+	cmd.Flags().DurationVar(&flags.timeout, "timeout", 0, "cancel after waiting for this `DURATION` (default: until the request ends)")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		job, err := flags.job(cmd, args)
+		if err != nil {
+			return badInput(err)
+		}
+		client, err := pipeline.FromEnv()
+		if err != nil {
+			return badInput(err)
+		}
+		signals := make(chan os.Signal, 1)
+		signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+			signal.Notify(signals, syscall.SIGHUP)
+		}
+		// A log reader that has gone must not keep the request from being cancelled or reported.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		job.Signals = signals
+		result, err := client.Run(cmd.Context(), job)
+		return flags.finish(cmd, result, err)
+	}
+	return cmd
+}
+
+func (f *runFlags) job(cmd *cobra.Command, args []string) (job pipeline.Job, err error) {
+	var command []string
+	dash := cmd.ArgsLenAtDash()
+	if dash >= 0 {
+		args, command = args[:dash], args[dash:]
+	}
+	switch {
+	case len(args) == 0:
+		return job, errors.New("name an operation; see 'countersign run --help'")
+	case dash >= 0 && len(command) == 0:
+		return job, errors.New("no command follows --")
+	case f.reason == "":
+		return job, errors.New("--reason is required, before any --")
+	case f.timeout < 0:
+		return job, errors.New("--timeout cannot be negative")
+	case cmd.Flags().Changed("idempotency-key"): // if empty, an unset variable would otherwise pass for no key
+		if err := pipeline.CheckKey(f.key); err != nil {
+			return job, err
+		}
+	}
+	job, err = pipeline.NewJob(args[0], args[1:], f.reason, command)
+	job.Key, job.Timeout = f.key, f.timeout
+	job.Stdin, job.Stdout, job.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
+	if *f.asJSON {
+		job.Stdout = job.Stderr
+	}
+	return job, err
+}
+
+func (f *runFlags) finish(cmd *cobra.Command, result pipeline.Result, err error) error {
+	if kind := gate.KindOf(err); result.Request.ID == "" && (kind == gate.Invalid || kind == api.TooLarge) {
+		return badInput(err)
+	}
+	text := result.Output()
+	var printErr error
+	if *f.asJSON && result.Request.ID != "" {
+		text, printErr = result.JSON()
+	}
+	if printErr == nil && text != "" {
+		_, printErr = fmt.Fprint(cmd.OutOrStdout(), text)
+	}
+	// The status tells what became of the operation, whatever else went wrong.
+	return &exitError{status: result.Status, err: errors.Join(err, printErr)}
+}
