@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"iter"
 
@@ -52,13 +50,10 @@ func (s *Signer) Append(w Writer, e Entry) error {
 		return err
 	}
 	e.Version, e.Index, e.Time, e.Until = entryVersion, index, e.Time.UTC(), e.Until.UTC()
-	var line bytes.Buffer
-	enc := json.NewEncoder(&line)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(e); err != nil {
+	data, err := Marshal(e)
+	if err != nil {
 		return err
 	}
-	data := bytes.TrimSuffix(line.Bytes(), []byte("\n"))
 	hashes, err := tlog.StoredHashes(index, data, storedHashes(w))
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"crypto/ed25519"
 	"crypto/hkdf"
 	"crypto/sha256"
-	"fmt"
 
 	"golang.org/x/mod/sumdb/note"
 	"golang.org/x/mod/sumdb/tlog"
@@ -46,7 +45,6 @@ func NewSigner(master secret.MasterKey) (*Signer, error) {
 func (s *Signer) PublicKey() string { return s.public }
 
 func (s *Signer) sign(tree tlog.Tree) (Checkpoint, error) {
-	text := fmt.Sprintf("%s\n%d\n%s\n", origin, tree.N, tree.Hash)
-	signed, err := note.Sign(&note.Note{Text: text}, s.private.Reveal())
+	signed, err := note.Sign(&note.Note{Text: noteText(tree)}, s.private.Reveal())
 	return Checkpoint{tree.N, signed}, err
 }

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/auditview"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/progress"
+	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/store"
+)
+
+func init() {
+	register(func() *cobra.Command {
+		return group("audit", "Read and check the audit log",
+			newAuditListCommand(), newAuditExportCommand(), newAuditVerifyCommand(), newAuditReceiptCommand(), newAuditKeyCommand())
+	})
+}
+
+// withLog gives fn the stored log. It opens no gate, which would void a backup.
+func withLog(cmd *cobra.Command, configPath string, fn func(audit.Reader) error) error {
+	cfg, err := loadConfig(cmd, configPath)
+	if err != nil {
+		return err
+	}
+	db, err := store.OpenReadOnly(cmd.Context(), cfg.Database)
+	if err != nil {
+		return badInput(err)
+	}
+	defer db.Close()
+	return db.View(cmd.Context(), func(r gate.Reader) error { return fn(r) })
+}
+
+func signerFromEnv() (*audit.Signer, error) {
+	master, err := secret.MasterKeyFromEnv()
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return audit.NewSigner(master)
+}
+
+func newAuditListCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "list", Short: "Print the entries, oldest first, without verifying them", Args: cobra.NoArgs,
+		Example: "  countersign audit list --person U012AB3CD --since 7d",
+	}
+	configPath, asJSON := configFlag(cmd), jsonFlag(cmd)
+	var query auditview.Query
+	cmd.Flags().StringVar(&query.Person, "person", "", "only what `USER` did or had done to them; also token:NAME, host:USER or server")
+	cmd.Flags().StringVar(&query.Operation, "operation", "", "only this `OPERATION`")
+	cmd.Flags().StringVar(&query.Request, "request", "", "only the request with this `ID`, and requests to settle or revert it")
+	cmd.Flags().StringVar(&query.Since, "since", "", "from `TIME`: a UTC date, an RFC 3339 time, or an age such as 24h or 7d")
+	cmd.Flags().StringVar(&query.Until, "until", "", "up to and including `TIME`")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		filter, err := query.Filter(time.Now())
+		if err != nil {
+			return badInput(err)
+		}
+		list := auditview.List
+		if *asJSON {
+			list = auditview.ListJSON
+		}
+		return withLog(cmd, *configPath, func(log audit.Reader) error {
+			shown, err := list(cmd.OutOrStdout(), log, filter)
+			if err == nil && shown == 0 {
+				cmd.PrintErrln("No entry matches.")
+			}
+			return err
+		})
+	}
+	return cmd
+}
+
+func newAuditExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "export", Short: "Verify the log and print all of it, as JSON Lines or CSV", Args: cobra.NoArgs,
+		Example: "  countersign audit export > audit.jsonl\n  countersign audit export --format csv > audit.csv",
+	}
+	configPath := configFlag(cmd)
+	format := cmd.Flags().String("format", "jsonl", "jsonl, which 'audit verify --file' can check, or csv, for a spreadsheet")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *format != "jsonl" && *format != "csv" {
+			return badInput(errors.New("--format takes jsonl or csv"))
+		}
+		return writeVerified(cmd, *configPath, func(signer *audit.Signer, log audit.Reader, bar *progress.Bar) (audit.Report, error) {
+			if *format == "csv" {
+				return auditview.CSV(cmd.OutOrStdout(), log, audit.Options{Key: signer.PublicKey(), Progress: bar.Set})
+			}
+			return signer.Export(cmd.OutOrStdout(), log, bar.Set)
+		})
+	}
+	return cmd
+}
+
+func newAuditReceiptCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "receipt ID", Short: "Verify the log and print one request's entries with their proofs", Args: cobra.ExactArgs(1),
+		Example: "  countersign audit receipt r-k3vq7m2a > receipt.jsonl",
+	}
+	configPath := configFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return writeVerified(cmd, *configPath, func(signer *audit.Signer, log audit.Reader, bar *progress.Bar) (audit.Report, error) {
+			return signer.Receipt(cmd.OutOrStdout(), log, auditview.RequestID(args[0]), bar.Set)
+		})
+	}
+	return cmd
+}
+
+// writeVerified runs a command that verifies the log in order to write from it.
+func writeVerified(cmd *cobra.Command, configPath string, write func(*audit.Signer, audit.Reader, *progress.Bar) (audit.Report, error)) error {
+	signer, err := signerFromEnv()
+	if err != nil {
+		return err
+	}
+	screen := cmd.ErrOrStderr()
+	if progress.IsTerminal(cmd.OutOrStdout()) {
+		screen = io.Discard // the bar would land amid the output
+	}
+	return withLog(cmd, configPath, func(log audit.Reader) error {
+		bar := progress.New(screen, "Verifying")
+		report, err := write(signer, log, bar)
+		bar.Clear()
+		if _, failed := errors.AsType[*audit.Failure](err); failed {
+			return fmt.Errorf("%w\nnothing was signed; discard any output", err)
+		}
+		if err == nil && report.Unsigned != nil {
+			cmd.PrintErrf("note: no stored checkpoint covers %s yet; that part was taken on the database's word\n", report.Unsigned)
+		}
+		return err
+	})
+}
+
+func newAuditKeyCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "key", Short: "Print the public key that verifies the log, derived from the master key", Args: cobra.NoArgs}
+	asJSON := jsonFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		signer, err := signerFromEnv()
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			return printJSON(cmd, map[string]string{"key": signer.PublicKey()})
+		}
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), signer.PublicKey())
+		return err
+	}
+	return cmd
+}

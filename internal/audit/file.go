@@ -1,0 +1,155 @@
+package audit
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"golang.org/x/mod/sumdb/tlog"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/countersign-bot/countersign/internal/textfile"
+)
+
+// A format is named on a file's first line.
+type format string
+
+const (
+	exportFormat  format = "countersign-audit-export-v1"
+	receiptFormat format = "countersign-audit-receipt-v1"
+)
+
+// Every line of a file is an entry, byte for byte, or one of these.
+type (
+	headerLine struct {
+		Format  format `json:"format"`
+		Request string `json:"request,omitempty"`
+	}
+	checkpointLine struct {
+		Checkpoint string `json:"checkpoint"`
+		End        bool   `json:"end,omitempty"`
+	}
+	proofLine struct {
+		Proof tlog.RecordProof `json:"proof"`
+	}
+)
+
+const maxLine = 16 << 20
+
+// VerifyFile checks an export or a receipt. A file that is one of them, but not
+// what opt trusts, gives a [*Failure].
+func VerifyFile(r io.Reader, opt Options) (Report, error) {
+	lines := newLineReader(r)
+	var header headerLine
+	if lines.next() && lines.is(&header) {
+		switch {
+		case header == headerLine{Format: exportFormat}:
+			return verifyExport(lines, opt)
+		case header.Format == receiptFormat && len(opt.Kept) > 0:
+			return Report{}, errors.New("a receipt cannot be compared with a checkpoint; that takes an export or the database")
+		case header.Format == receiptFormat:
+			return verifyReceipt(lines, header.Request, opt.Key)
+		case header.Format != "":
+			return Report{}, errors.New("its format is not one that this version of Countersign knows")
+		}
+	}
+	if err := lines.err(); err != nil {
+		return Report{}, err
+	}
+	return Report{}, errors.New("its first line is not that of a JSON Lines export or a receipt; CSV and reformatted JSON cannot be verified")
+}
+
+// asUTF8 undoes a byte-order mark and UTF-16, as a stream.
+func asUTF8(r io.Reader) io.Reader {
+	buffered := bufio.NewReaderSize(r, 64<<10)
+	start, err := buffered.Peek(3)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return io.MultiReader(buffered, r) // so that the caller meets the error too
+	}
+	switch textfile.UTF16Order(start) {
+	case binary.LittleEndian:
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(buffered)
+	case binary.BigEndian:
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(buffered)
+	}
+	return buffered
+}
+
+// A lineReader yields the lines that are not blank, without the space around them.
+type lineReader struct {
+	scanner *bufio.Scanner
+	line    []byte
+}
+
+func newLineReader(r io.Reader) *lineReader {
+	scanner := bufio.NewScanner(asUTF8(r))
+	scanner.Buffer(make([]byte, 64<<10), maxLine)
+	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
+		if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
+			return end + 1, data[:end], nil
+		}
+		return bufio.ScanLines(data, atEOF)
+	})
+	return &lineReader{scanner: scanner}
+}
+
+func (l *lineReader) next() bool {
+	for l.scanner.Scan() {
+		if l.line = bytes.Trim(l.scanner.Bytes(), " \t\ufeff"); len(l.line) > 0 {
+			return true
+		}
+	}
+	l.line = nil
+	return false
+}
+
+func (l *lineReader) err() error {
+	if errors.Is(l.scanner.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("a line is longer than the limit of %d MiB", maxLine>>20)
+	}
+	return l.scanner.Err()
+}
+
+func (l *lineReader) isEntry() bool { return bytes.HasPrefix(l.line, entryPrefix) }
+
+// is decodes the line. It allows no other fields, which nobody would have
+// signed and another program might take for an entry's.
+func (l *lineReader) is(into any) bool {
+	dec := json.NewDecoder(bytes.NewReader(l.line))
+	dec.DisallowUnknownFields()
+	return dec.Decode(into) == nil && dec.InputOffset() == int64(len(l.line))
+}
+
+// A lineWriter's first error sticks, and is returned by every later call.
+type lineWriter struct{ *bufio.Writer }
+
+func newLineWriter(w io.Writer) lineWriter { return lineWriter{bufio.NewWriterSize(w, 64<<10)} }
+
+func (w lineWriter) raw(line []byte) error {
+	_, _ = w.Write(line)
+	return w.WriteByte('\n')
+}
+
+func (w lineWriter) json(value any) error {
+	line, err := Marshal(value)
+	if err != nil {
+		return err
+	}
+	return w.raw(line)
+}
+
+// end closes a file with a fresh checkpoint of a verified log.
+func (s *Signer) end(w lineWriter, verified Report) error {
+	fresh, err := s.sign(verified.tree)
+	if err == nil {
+		err = w.json(checkpointLine{string(fresh.Note), true})
+	}
+	if err != nil {
+		return err
+	}
+	return w.Flush()
+}

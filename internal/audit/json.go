@@ -1,0 +1,49 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"unicode/utf16"
+)
+
+// Marshal returns one line of JSON in printable ASCII. Such a line cannot act
+// on a terminal, and keeps its hash through any code page or normalisation.
+func Marshal[T any](value T) ([]byte, error) {
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	if err := enc.Encode(value); err != nil {
+		return nil, err
+	}
+	line := make([]byte, 0, text.Len())
+	for _, r := range string(bytes.TrimSpace(text.Bytes())) {
+		if r <= '~' {
+			line = append(line, byte(r))
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			line = fmt.Appendf(line, `\u%04x`, unit)
+		}
+	}
+	return line, nil
+}
+
+// entryPrefix tells an entry from the other lines of a file.
+var entryPrefix = []byte(`{"v":`)
+
+// ParseEntry decodes a record's Data. Its error follows the words "entry N".
+func ParseEntry(data []byte) (Entry, error) {
+	var e Entry
+	switch {
+	case slices.ContainsFunc(data, func(b byte) bool { return b < ' ' || b > '~' }):
+		return Entry{}, errors.New("holds a character that Countersign never writes")
+	case !bytes.HasPrefix(data, entryPrefix) || !bytes.HasSuffix(data, []byte("}")) || json.Unmarshal(data, &e) != nil:
+		return Entry{}, errors.New("is not well formed")
+	case e.Version != entryVersion:
+		return Entry{}, fmt.Errorf("has format version %d, which only a newer Countersign can have written", e.Version)
+	}
+	return e, nil
+}
