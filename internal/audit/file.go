@@ -66,10 +66,7 @@ func VerifyFile(r io.Reader, opt Options) (Report, error) {
 // asUTF8 undoes a byte-order mark and UTF-16, as a stream.
 func asUTF8(r io.Reader) io.Reader {
 	buffered := bufio.NewReaderSize(r, 64<<10)
-	start, err := buffered.Peek(3)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return io.MultiReader(buffered, r) // so that the caller meets the error too
-	}
+	start, _ := buffered.Peek(2) // the next read meets the error again
 	switch textfile.UTF16Order(start) {
 	case binary.LittleEndian:
 		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(buffered)

@@ -65,7 +65,8 @@ func (p Plan) Run(ctx context.Context) (oldKey, newKey string, err error) {
 func (p Plan) check(log audit.Reader, stored, newKey string) error {
 	trust := p.Old
 	if trust.Key = cmp.Or(trust.Key, stored); trust.Key != stored {
-		return errors.New("the database does not name the old key that was given, so nothing was changed: that is the wrong key, or the database was tampered with")
+		return fmt.Errorf("the database does not name the old key in --public-key or else %s, so nothing was changed: "+
+			"that is the wrong key, or the database was tampered with", secret.MasterKeyVar)
 	}
 	report, err := audit.Verify(log, trust)
 	if err != nil {
