@@ -42,7 +42,8 @@ func newChecker(opt Options) *checker {
 // entry takes the next leaf, and returns it with the hashes that it completes.
 func (c *checker) entry(data []byte) (Entry, []tlog.Hash) {
 	c.requireOwed()
-	index, hashes := c.size, c.add(data)
+	index := c.size
+	hashes := c.add(data)
 	e, err := ParseEntry(data)
 	if err == nil {
 		err = c.follow(index, e)
