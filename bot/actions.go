@@ -1,0 +1,61 @@
+package bot
+
+import (
+	"context"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+func (b *Bot) denyClicked(ctx context.Context, d *delivery) (reply, error) {
+	if err := b.gate.MayDeny(ctx, d.caller(), d.request()); err != nil {
+		return reply{}, err
+	}
+	note := field(gate.ReasonField, "Note", "The requester and the channel see this.", textInput(gate.ReasonField, "", true))
+	return show(modal{title: "Deny this request", submit: "Deny", purpose: denyRequest, memo: memo{Request: d.request()}, blocks: []slack.Block{
+		rich(line(text("Denying "), code(d.value), text(" ends it for good. It needs no code."))),
+		note.WithOptional(true),
+	}}), nil
+}
+
+func (b *Bot) denySubmitted(ctx context.Context, d *delivery) (reply, error) {
+	err := b.gate.Deny(ctx, d.caller(), d.memo.Request, plainSpaces(d.input(gate.ReasonField)))
+	return sayText("You denied request " + string(d.memo.Request) + "."), err
+}
+
+func (b *Bot) cancelClicked(ctx context.Context, d *delivery) (reply, error) {
+	return sayText("You cancelled request " + d.value + "."), b.gate.Cancel(ctx, d.caller(), d.request())
+}
+
+func (b *Bot) revertClicked(ctx context.Context, d *delivery) (reply, error) {
+	return b.ask(ctx, d.caller(), gate.Draft{Operation: gate.Revert, Params: map[string]string{gate.RequestParam: d.value}})
+}
+
+func (b *Bot) settleClicked(ctx context.Context, d *delivery) (reply, error) {
+	return b.emptyForm(ctx, d, gate.Draft{Operation: gate.Settle, Params: map[string]string{gate.RequestParam: d.value}})
+}
+
+func (b *Bot) freeze(ctx context.Context, d *delivery, note string) (reply, error) {
+	const done = "Frozen. Nothing new will run until an admin ends the freeze with /countersign unfreeze."
+	return sayText(done), b.gate.Freeze(ctx, d.caller(), note)
+}
+
+func suspendButton(name string) slack.BlockElement {
+	return dangerous(button(name, suspendSelf, ""), "Suspend your account?",
+		"Your open requests and approvals are cancelled, and you can do nothing in Countersign until another admin restores you.", "Suspend")
+}
+
+func (b *Bot) offerSuspension(ctx context.Context, d *delivery, arguments string) (reply, error) {
+	if arguments != "" {
+		return reply{}, misuse("In Slack you can suspend only yourself, with /countersign suspend alone. For somebody else, use 'countersign admin suspend' on the host.")
+	}
+	_, err := b.gate.Status(ctx, d.user)
+	question := sayText("If somebody else may be using your Slack account, suspend it here.")
+	return say(withButtons(question.words, suspendButton("Suspend my account"))...), err
+}
+
+func (b *Bot) suspendClicked(ctx context.Context, d *delivery) (reply, error) {
+	const done = "Your account is suspended. Tell an admin, outside Slack, what happened."
+	return sayText(done), b.gate.SuspendOwn(ctx, d.caller())
+}

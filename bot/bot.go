@@ -1,0 +1,87 @@
+// Package bot is Countersign's face in Slack: both transports, the commands,
+// modals, cards and Home tab, and the courier that posts what the gate owes.
+//
+// It holds no rule. It turns a delivery from Slack into a call on the gate, and
+// the gate's answer into blocks. Only commands, clicks and submissions reach
+// the gate; the bot reads no messages.
+//
+// What is exported here is for the countersign command to wire together.
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/metrics"
+	"github.com/countersign-bot/countersign/internal/secret"
+)
+
+// maxInFlight bounds the deliveries being handled or followed up, and with
+// them the memory. The next one is told that the bot is busy.
+const maxInFlight = 256
+
+// A Bot serves one workspace.
+type Bot struct {
+	slack     *Workspace
+	gate      *gate.Gate
+	cfg       *config.Config
+	log       *slog.Logger
+	metrics   *metrics.Metrics
+	transport secret.Value[string]
+	inFlight  *semaphore.Weighted
+	connected atomic.Bool
+}
+
+// New returns a bot. The transport's secret is the app-level token in Socket
+// Mode, and the signing secret over HTTP.
+func New(w *Workspace, g *gate.Gate, transport secret.Value[string], m *metrics.Metrics) *Bot {
+	w.pacer.calls = m.SlackCalls
+	return &Bot{
+		slack: w, gate: g, cfg: w.cfg, log: w.log, metrics: m,
+		transport: transport, inFlight: semaphore.NewWeighted(maxInFlight),
+	}
+}
+
+// Listen takes deliveries over Socket Mode, if that is configured, until ctx
+// ends and those under way are done. It fails if Slack rejects a token, and
+// outlasts any other trouble.
+func (b *Bot) Listen(ctx context.Context) error {
+	defer b.drain()
+	tasks, ctx := errgroup.WithContext(ctx)
+	tasks.Go(func() error {
+		if _, err := b.slack.identity(ctx); tokenRejected(err) {
+			return fmt.Errorf("SLACK_BOT_TOKEN was rejected (%w); copy the Bot User OAuth Token again", err)
+		}
+		<-ctx.Done()
+		return nil
+	})
+	if b.cfg.Slack.Mode == config.SocketMode {
+		tasks.Go(func() error { return b.listenOnSocket(ctx) })
+	}
+	return tasks.Wait()
+}
+
+// drain waits for the deliveries under way, for as long as one may take.
+func (b *Bot) drain() {
+	ctx, cancel := context.WithTimeout(context.Background(), ackBudget)
+	defer cancel()
+	if b.inFlight.Acquire(ctx, maxInFlight) == nil {
+		b.inFlight.Release(maxInFlight)
+	}
+}
+
+// Ready reports whether Slack can reach the bot, as far as the bot can tell.
+func (b *Bot) Ready() error {
+	if b.cfg.Slack.Mode == config.SocketMode && !b.connected.Load() {
+		return errors.New("not connected to Slack")
+	}
+	return nil
+}

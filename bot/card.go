@@ -1,0 +1,204 @@
+package bot
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// card draws a request as it stands now, from the gate's state alone.
+func (b *Bot) card(r *gate.Request) []slack.Block {
+	blocks := []slack.Block{header(r.Title), rich(b.terms(r, withoutFingerprint)...), rich(b.progress(r)...)}
+	return withButtons(blocks, cardButtons(r)...)
+}
+
+// briefCard stands in for a card that Slack finds too long.
+func (b *Bot) briefCard(r *gate.Request) []slack.Block {
+	blocks := []slack.Block{header(r.Title), rich(line(headline(r)...), line(b.state(r)...))}
+	return withButtons(blocks, append(cardButtons(r), button("Details", showRequest, r.ID))...)
+}
+
+// placeholderCard is what gets posted; the card proper is always an update. A
+// post whose answer is lost is made again, and the copy that the bot does not
+// know about must not show a state that will go stale.
+func placeholderCard(r *gate.Request) []slack.Block {
+	return []slack.Block{rich(line(append(headline(r), text(". See "), code("/countersign status "+string(r.ID)))...))}
+}
+
+func headline(r *gate.Request) []span {
+	spans := []span{mention(r.Requester), text(" asks for "), code(string(r.Operation)), text(" · "), code(string(r.ID))}
+	if r.Risk != "" {
+		spans = append(spans, text(" · "), bold(string(r.Risk)+" risk"))
+	}
+	return spans
+}
+
+// An enrolment's fingerprint appears only in a challenge: an admin must get it
+// from the person, not from Slack.
+type fingerprintRule bool
+
+const (
+	withFingerprint    fingerprintRule = true
+	withoutFingerprint fingerprintRule = false
+)
+
+// terms shows all that was asked for.
+func (b *Bot) terms(r *gate.Request, fingerprint fingerprintRule) []paragraph {
+	parts := []paragraph{line(headline(r)...)}
+	if len(r.Holders) > 0 {
+		parts = append(parts, line(append([]span{bold("Token held by ")}, mentions(r.Holders)...)...))
+	}
+	var params []paragraph
+	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
+		if r.Operation != gate.Enroll || name != gate.FingerprintParam || fingerprint == withFingerprint {
+			params = append(params, line(append([]span{bold(name + " ")}, b.paramValue(r, name)...)...))
+		}
+	}
+	if len(params) > 0 {
+		parts = append(parts, bullets(params...))
+	}
+	if r.Command != "" {
+		parts = append(parts, line(bold("The caller will run")), verbatim(r.Command))
+	}
+	if r.Reason != "" {
+		parts = append(parts, line(bold("Reason")), quote(r.Reason))
+	}
+	if r.Preview != nil && !r.AwaitsPreview() {
+		parts = append(parts, line(bold("Will affect")), verbatim(r.Preview.Text))
+	}
+	if r.Source != "" {
+		parts = append(parts, line(bold("Source "), text("screened message "), code(string(r.Source))))
+	}
+	return parts
+}
+
+func (b *Bot) paramValue(r *gate.Request, name string) []span {
+	value := r.Params[name]
+	var param config.Param
+	if op, err := b.gate.Operation(r.Operation); err == nil {
+		if i := slices.IndexFunc(op.Params, func(p config.Param) bool { return p.Name == name }); i >= 0 {
+			param = op.Params[i]
+		}
+	}
+	switch {
+	case param.List > 0:
+		items := param.Items(value)
+		return []span{text(fmt.Sprintf("(%d) ", len(items))), code(strings.Join(items, ", "))}
+	case param.Kind == config.UserParam || (r.Operation == gate.Enroll && name == gate.PersonParam):
+		return []span{mention(gate.UserID(value)), text(" "), code(value)}
+	}
+	return []span{code(value)}
+}
+
+func mentions(ids []gate.UserID) (spans []span) {
+	for i, id := range ids {
+		if i > 0 {
+			spans = append(spans, text(", "))
+		}
+		spans = append(spans, mention(id))
+	}
+	return spans
+}
+
+// progress shows all that has happened since.
+func (b *Bot) progress(r *gate.Request) []paragraph {
+	parts := []paragraph{line(b.state(r)...)}
+	if r.Ending != nil && r.Ending.Detail != "" {
+		parts = append(parts, quote(r.Ending.Detail))
+	}
+	if r.Ending != nil && r.Ending.Note != "" {
+		parts = append(parts, quote(r.Ending.Note))
+	}
+	if len(r.Approvals) > 0 {
+		var approvers []gate.UserID
+		for _, approval := range r.Approvals {
+			approvers = append(approvers, approval.User)
+		}
+		parts = append(parts, line(append([]span{text("Approved by ")}, mentions(approvers)...)...))
+	}
+	if r.Grant != nil {
+		parts = append(parts, line(grantState(r.Grant)...))
+	}
+	return parts
+}
+
+var endings = map[gate.State]string{
+	gate.Succeeded: "✅ Succeeded", gate.Failed: "❌ Failed", gate.Unknown: "❓ Outcome unknown",
+	gate.Denied: "⛔ Denied", gate.Cancelled: "🚫 Cancelled", gate.Expired: "⌛ Expired",
+}
+
+func (b *Bot) state(r *gate.Request) []span {
+	expires := []span{text(". Expires "), date(r.Expires), text(".")}
+	switch {
+	case r.State.Open() && r.Hold != nil:
+		return append([]span{bold("✋ On hold"), text(". " + strings.TrimSuffix(r.Hold.Why, "."))}, expires...)
+	case r.State == gate.Unverified:
+		return append([]span{bold("🔑 Waiting for the requester's code")}, expires...)
+	case r.State == gate.Pending && r.AwaitsPreview():
+		return []span{bold("🔎 Finding out what will be affected")}
+	case r.State == gate.Pending:
+		count := fmt.Sprintf(": %d of %d from %s", len(r.Approvals), r.Needed, r.Approvers)
+		return append([]span{bold("⏳ Waiting for approval"), text(count)}, expires...)
+	case r.State == gate.Scheduled && r.RunAt.After(b.gate.Now()):
+		return []span{bold("🕒 Scheduled"), text(". It waits until "), date(r.RunAt), text(", and the requester or any approver can stop it.")}
+	case r.State == gate.Scheduled && r.Command != "":
+		return append([]span{bold("🕒 Scheduled"), text(". The caller may now run it")}, expires...)
+	case r.State == gate.Scheduled:
+		return []span{bold("🕒 Scheduled"), text(". It is about to run.")}
+	case r.State == gate.Running:
+		return []span{bold("🔄 Running"), text(" since "), date(r.Started), text(".")}
+	}
+	spans := []span{bold(endings[r.State]), text(" "), date(r.Ending.At)}
+	switch {
+	case r.State == gate.Unknown:
+		return append(spans, text(". It may or may not have taken effect, and will not be run again. An admin should find out, and settle it."))
+	case r.Ending.By == "":
+		return spans
+	case r.State == gate.Succeeded || r.State == gate.Failed:
+		return append(spans, text(", as settled by "), mention(r.Ending.By))
+	}
+	return append(spans, text(" by "), mention(r.Ending.By))
+}
+
+func grantState(g *gate.Grant) []span {
+	switch g.State {
+	case gate.GrantActive:
+		return []span{bold("Timed grant"), text(": reverts "), date(g.Due), text(".")}
+	case gate.GrantReverting:
+		return []span{bold("Reverting"), text(" now.")}
+	case gate.GrantReverted:
+		return []span{bold("Reverted "), date(g.Ended), text(".")}
+	case gate.GrantSettled:
+		return []span{bold("Revert settled"), text(" by "), mention(g.Settler), text(" "), date(g.Ended), text(".")}
+	default:
+		return []span{bold("🚨 The revert failed"), text(" (" + g.Detail + "), so the grant may still be in force. An admin should undo it, and settle it.")}
+	}
+}
+
+func cardButtons(r *gate.Request) (buttons []slack.BlockElement) {
+	switch {
+	case r.State == gate.Unverified:
+		buttons = append(buttons, button("Answer the challenge", openChallenge, r.ID).WithStyle(slack.StylePrimary))
+	case r.State == gate.Pending && !r.AwaitsPreview():
+		buttons = append(buttons, button("Approve", openChallenge, r.ID).WithStyle(slack.StylePrimary))
+	}
+	if r.State == gate.Pending || r.State == gate.Scheduled {
+		buttons = append(buttons, button("Deny", denyRequest, r.ID).WithStyle(slack.StyleDanger))
+	}
+	if r.State.Open() {
+		buttons = append(buttons, button("Cancel", cancelRequest, r.ID))
+	}
+	if r.State != gate.Running && r.Grant != nil && r.Grant.State == gate.GrantActive {
+		buttons = append(buttons, button("Revert now", revertGrant, r.ID))
+	}
+	if r.NeedsSettling() {
+		buttons = append(buttons, button("Settle", settleRequest, r.ID))
+	}
+	return buttons
+}

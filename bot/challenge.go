@@ -1,0 +1,134 @@
+package bot
+
+import (
+	"context"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+const codeInput = "code"
+
+var challengeWords = map[verify.Role]struct{ title, submit string }{
+	verify.RoleRequest: {"Confirm your request", "Confirm"},
+	verify.RoleApprove: {"Approve this request", "Approve"},
+	verify.RoleEnroll:  {"Answer with the new key", "Confirm"},
+}
+
+func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
+	blocks := []slack.Block{header(p.Request.Title)}
+	if remark != "" {
+		blocks = append(blocks, refusalBlock(&gate.Refusal{Message: remark}))
+	}
+	blocks = append(blocks, rich(b.terms(p.Request, withFingerprint)...), slack.NewDividerBlock())
+
+	how, buttons := "Run this on your device", []slack.BlockElement{button("Get a new challenge", openChallenge, p.Request.ID)}
+	if b.cfg.ResponderURL != "" {
+		open := button("Open the responder", openResponder, "").WithURL(b.cfg.ResponderURL + "#" + p.Challenge)
+		how, buttons = "Open the responder, or run this on your device", append([]slack.BlockElement{open.WithStyle(slack.StylePrimary)}, buttons...)
+	}
+	blocks = withButtons(append(blocks, rich(
+		line(text(how+". Check what it shows, then type its code here. The challenge lasts until "), date(p.Expires), text(".")),
+		verbatim("countersign respond "+p.Challenge),
+	)), buttons...)
+	if note := dateNote(b.gate.Now(), p.Zone); note != "" {
+		blocks = append(blocks, footnote(note))
+	}
+	// A new block id clears a code that was typed for an earlier challenge.
+	blocks = append(blocks, field(codeInput+"-"+p.Ticket.Challenge, "Code",
+		"The eight digits from your responder. Never type the daily password here.", textInput(codeInput, "", false)))
+
+	words := challengeWords[p.Role]
+	return modal{
+		title: words.title, submit: words.submit, purpose: submitCode, blocks: blocks,
+		memo: memo{Request: p.Ticket.Request, Challenge: p.Ticket.Challenge},
+	}
+}
+
+// dateNote warns a person whose calendar disagrees with the password's. It
+// names no date, since that would spell the password out.
+func dateNote(now time.Time, zoneName string) string {
+	zone, err := time.LoadLocation(zoneName)
+	if err != nil || zoneName == "" {
+		return ""
+	}
+	theirs, losAngeles := now.In(zone).Format(time.DateOnly), verify.LosAngeles(now).Format(time.DateOnly)
+	switch {
+	case losAngeles < theirs:
+		return "In Los Angeles it is still your yesterday, and the daily password follows the date there."
+	case losAngeles > theirs:
+		return "In Los Angeles it is already your tomorrow, and the daily password follows the date there."
+	}
+	return ""
+}
+
+func (b *Bot) challengeClicked(ctx context.Context, d *delivery) (reply, error) {
+	prompt, err := b.gate.Challenge(ctx, d.caller(), d.request(), "")
+	if gate.KindOf(err) == gate.NeedsFingerprint {
+		return show(vouchModal(d.request())), nil
+	} else if err != nil {
+		return reply{}, err
+	}
+	if prompt.Ticket.Challenge == d.memo.Challenge {
+		return show(b.challengeModal(prompt, "This challenge is still good. A new one is issued in its last minute.")), nil
+	}
+	return show(b.challengeModal(prompt, "")), nil
+}
+
+func vouchModal(id gate.RequestID) modal {
+	return modal{title: "Vouch for a device", submit: "Continue", purpose: submitVouch, memo: memo{Request: id}, blocks: []slack.Block{
+		rich(line(text("Ask the person for their key's fingerprint "), bold("outside Slack"),
+			text(": face to face, or on a call where you know their voice. Whoever has stolen their Slack account can send you one too."))),
+		field(gate.FingerprintParam, "Fingerprint", "Five groups of four hex digits.", textInput(gate.FingerprintParam, "", false)),
+	}}
+}
+
+func (b *Bot) vouchSubmitted(ctx context.Context, d *delivery) (reply, error) {
+	prompt, err := b.gate.Challenge(ctx, d.caller(), d.memo.Request, d.input(gate.FingerprintParam))
+	if err != nil {
+		return reply{}, err
+	}
+	return show(b.challengeModal(prompt, "")), nil
+}
+
+func (b *Bot) codeSubmitted(ctx context.Context, d *delivery) (reply, error) {
+	r, err := b.gate.Answer(ctx, d.caller(), gate.Ticket{Request: d.memo.Request, Challenge: d.memo.Challenge}, d.input(codeInput))
+	if gate.KindOf(err) == gate.StaleChallenge {
+		remark := err.Error() + " Here is the present one."
+		var prompt gate.Prompt
+		if prompt, err = b.gate.Challenge(ctx, d.caller(), d.memo.Request, ""); err == nil {
+			return show(b.challengeModal(prompt, remark)), nil
+		}
+	}
+	switch gate.KindOf(err) {
+	case gate.Locked, gate.Conflict, gate.Forbidden, gate.NotFound: // no other code would help
+		return say(refusalBlock(b.refusalOf(d, err))), nil
+	default:
+		if err != nil {
+			return reply{}, err
+		}
+	}
+	blocks := []slack.Block{rich(line(bold("✅ Code accepted"), text(" for "), code(string(r.ID)), text(".")), line(b.whatNext(r, d.user)...))}
+	if r.Operation == gate.Enroll && r.State == gate.Pending {
+		blocks = withButtons(blocks, button("Vouch with another device", openChallenge, r.ID))
+	}
+	return say(blocks...), nil
+}
+
+func (b *Bot) whatNext(r *gate.Request, user gate.UserID) []span {
+	switch {
+	case r.Operation == gate.Enroll && r.State == gate.Pending:
+		return []span{text("Now the key needs somebody to vouch for it. Use a device that you have enrolled already, " +
+			"or read an admin the fingerprint that your responder shows, outside Slack.")}
+	case r.State == gate.Pending:
+		return []span{text("The request now waits for approval. Its card in the channel shows how it stands.")}
+	case r.RunAt.After(b.gate.Now()):
+		return []span{text("It runs "), date(r.RunAt), text(", unless somebody stops it.")}
+	case user == r.Requester:
+		return []span{text("It is about to run. You will get the outcome by direct message.")}
+	}
+	return []span{text("It is about to run. Its card in the channel will show the outcome.")}
+}

@@ -1,0 +1,104 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+func misuse(message string) error { return &gate.Refusal{Kind: gate.Invalid, Message: message} }
+
+func (b *Bot) runCommand(ctx context.Context, d *delivery) (reply, error) {
+	line := splitWord(d.typed.Reveal())
+	if looksLikePassword(line.word) || looksLikePassword(line.rest) || looksLikePassword(line.word+line.rest) {
+		return reply{}, gate.ErrPasswordTyped
+	}
+	switch line.word {
+	case "":
+		return b.pickOperation(ctx, d)
+	case "help", "h", "?":
+		return b.help(ctx, d)
+	case "status":
+		return b.status(ctx, d, asValue(line.rest))
+	case "devices":
+		return b.devices(ctx, d, asValue(line.rest))
+	case "inbox":
+		return b.showInbox(ctx, d)
+	case "freeze":
+		return b.freeze(ctx, d, asProse(line.rest))
+	case "suspend":
+		return b.offerSuspension(ctx, d, line.rest)
+	case "enrol":
+		line.word = string(gate.Enroll)
+	case string(gate.Revoke):
+		if _, err := verify.ParseFingerprint(line.rest); err == nil {
+			d.value = line.rest
+			return b.revokeClicked(ctx, d)
+		}
+	}
+	op, err := b.gate.Operation(config.OperationName(line.word))
+	if gate.KindOf(err) == gate.NotFound {
+		return reply{}, misuse("That is not a command or an operation. See /countersign help.")
+	} else if err != nil {
+		return reply{}, err
+	}
+	draft, err := draftOf(op, line)
+	if err != nil {
+		return reply{}, err
+	}
+	return b.askOrForm(ctx, d, op, draft)
+}
+
+func looksLikePassword(typed string) bool {
+	_, err := verify.ParseCode(typed)
+	return errors.Is(err, verify.ErrLooksLikePassword)
+}
+
+func draftOf(op *config.Operation, line commandLine) (gate.Draft, error) {
+	if err := line.parseArguments(); err != nil {
+		return gate.Draft{}, misuse("Countersign cannot read that command: " + err.Error() + ".")
+	}
+	draft := gate.Draft{Operation: op.Name, Params: map[string]string{}, Reason: asProse(line.named[gate.ReasonField])}
+	delete(line.named, gate.ReasonField)
+	for _, param := range op.Params {
+		name := strings.ToLower(param.Name)
+		value, named := line.named[name]
+		delete(line.named, name)
+		// A stray word after a configured operation may be the daily password,
+		// typed from old habit, so only the built-in ones go by position.
+		if !named && len(line.bare) > 0 && gate.IsBuiltin(op.Name) {
+			value, line.bare = line.bare[0], line.bare[1:]
+			if looksLikePassword(value) {
+				return gate.Draft{}, gate.ErrPasswordTyped
+			}
+		}
+		if param.List > 0 {
+			value = strings.ReplaceAll(value, "> <", ">,<") // Slack puts a space after each mention
+		}
+		draft.Params[param.Name] = asValue(value)
+	}
+	if gate.IsBuiltin(op.Name) && draft.Reason == "" {
+		draft.Reason, line.bare = asProse(strings.Join(line.bare, " ")), nil
+	}
+	for _, word := range line.bare {
+		if looksLikePassword(word) {
+			return gate.Draft{}, gate.ErrPasswordTyped
+		}
+	}
+	if len(line.bare)+len(line.named) > 0 {
+		return gate.Draft{}, misuse("Part of that command is not a parameter of " + string(op.Name) + ". Write: " + usage(op))
+	}
+	return draft, nil
+}
+
+func usage(op *config.Operation) string {
+	words := []string{"/countersign", string(op.Name)}
+	for _, param := range op.Params {
+		words = append(words, param.Name+"=…")
+	}
+	return strings.Join(append(words, `reason="…"`), " ")
+}

@@ -1,0 +1,175 @@
+package bot
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/screening"
+)
+
+// pickOperation opens the first step of the form. A screened message lends it
+// its id, to be cited, and nothing else.
+func (b *Bot) pickOperation(ctx context.Context, d *delivery) (reply, error) {
+	return b.picker(ctx, d, screening.ID(d.value))
+}
+
+func (b *Bot) picker(ctx context.Context, d *delivery, source screening.ID, above ...slack.Block) (reply, error) {
+	offer, err := b.gate.Offer(ctx, d.user)
+	switch {
+	case err != nil:
+		return reply{}, err
+	case len(offer.Operations) == 0 && offer.Partial:
+		return sayText(partialOffer), nil
+	case len(offer.Operations) == 0:
+		return sayText("There is no operation that you may ask for. See /countersign help for what else you can do."), nil
+	}
+	const maxOptions = 100
+	var menus []slack.BlockElement
+	for ops := range slices.Chunk(offer.Operations, maxOptions) {
+		var options []*slack.OptionBlockObject
+		for _, op := range ops {
+			options = append(options, option(op.Title, string(op.Name)))
+		}
+		id, prompt := string(chooseOperation), "Choose an operation"
+		if len(menus) > 0 {
+			id, prompt = fmt.Sprint(id, ":", len(menus)), shorten("From "+ops[0].Title, 150)
+		}
+		menus = append(menus, slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, label(prompt), id, options...))
+	}
+	blocks := withButtons(append(above, rich(line(text("What do you want to do?")))), menus...)
+	if offer.Partial {
+		blocks = append(blocks, footnote(partialOffer))
+	}
+	return show(modal{title: "New request", purpose: chooseOperation, memo: memo{Source: source}, blocks: blocks}), nil
+}
+
+func (b *Bot) operationChosen(ctx context.Context, d *delivery) (reply, error) {
+	r, err := b.emptyForm(ctx, d, gate.Draft{Operation: config.OperationName(d.value), Source: d.memo.Source})
+	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
+		return b.picker(ctx, d, d.memo.Source, refusalBlock(refusal))
+	}
+	return r, err
+}
+
+func (b *Bot) emptyForm(ctx context.Context, d *delivery, draft gate.Draft) (reply, error) {
+	op, err := b.gate.Operation(draft.Operation)
+	if err == nil {
+		err = b.gate.MayAsk(ctx, d.user, op)
+	}
+	if err != nil {
+		return reply{}, err
+	}
+	return show(b.form(op, draft, nil)), nil
+}
+
+// askOrForm goes straight to the challenge if a typed command lacks nothing.
+func (b *Bot) askOrForm(ctx context.Context, d *delivery, op *config.Operation, draft gate.Draft) (reply, error) {
+	blank := draft.Reason == "" && !slices.ContainsFunc(op.Params, func(p config.Param) bool { return draft.Params[p.Name] != "" })
+	if blank && (len(op.Params) > 0 || gate.NeedsReason(op.Name)) {
+		return b.emptyForm(ctx, d, draft)
+	}
+	r, err := b.ask(ctx, d.caller(), draft)
+	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && len(refusal.Fields) > 0 {
+		return show(b.form(op, draft, refusal)), nil
+	}
+	return r, err
+}
+
+func (b *Bot) ask(ctx context.Context, caller gate.Caller, draft gate.Draft) (reply, error) {
+	prompt, err := b.gate.Ask(ctx, caller, draft)
+	if err != nil {
+		return reply{}, err
+	}
+	return show(b.challengeModal(prompt, "")), nil
+}
+
+func (b *Bot) formSubmitted(ctx context.Context, d *delivery) (reply, error) {
+	draft := gate.Draft{Operation: d.memo.Operation, Source: d.memo.Source, Params: map[string]string{}}
+	for name, in := range d.inputs.Reveal() {
+		draft.Params[name] = plainSpaces(in.text())
+	}
+	draft.Reason = draft.Params[gate.ReasonField]
+	delete(draft.Params, gate.ReasonField)
+	return b.ask(ctx, d.caller(), draft)
+}
+
+// form fills in only what the gate would accept, so that nothing unrecognised
+// is echoed. An overlong reason is kept, to be shortened.
+func (b *Bot) form(op *config.Operation, draft gate.Draft, refusal *gate.Refusal) modal {
+	blocks := []slack.Block{header(op.Title)}
+	var faults map[string]string
+	if refusal != nil {
+		blocks, faults = append(blocks, refusalBlock(refusal)), refusal.Fields
+	}
+	if op.Name == gate.Enroll {
+		blocks = b.withEnrolmentHelp(blocks)
+	}
+	for _, param := range op.Params {
+		value, err := param.Check(draft.Params[param.Name])
+		// A built-in parameter's real rule is the gate's, and Check passes anything.
+		if err != nil || (gate.IsBuiltin(op.Name) && (faults[param.Name] != "" || !b.gate.SafeToRepeat(value))) {
+			value = ""
+		}
+		blocks = append(blocks, field(param.Name, param.Label, hint(param), control(param, value)))
+	}
+	if !b.gate.SafeToRepeat(draft.Reason) {
+		draft.Reason = ""
+	}
+	reason := field(gate.ReasonField, "Reason", "Approvers see this, and the audit log keeps it for good.",
+		textInput(gate.ReasonField, shorten(draft.Reason, maxInput), true))
+	blocks = append(blocks, reason.WithOptional(!gate.NeedsReason(op.Name)))
+	if draft.Source != "" {
+		blocks = append(blocks, footnote("The request will cite screened message "+string(draft.Source)+" as its source."))
+	}
+	return modal{title: "New request", submit: "Continue", purpose: submitForm, memo: memo{Operation: op.Name, Source: draft.Source}, blocks: blocks}
+}
+
+func hint(p config.Param) (hint string) {
+	if p.Kind == config.IntegerParam {
+		hint = fmt.Sprintf("A whole number from %d to %d. ", p.Min, p.Max)
+	}
+	if p.List > 0 {
+		hint += fmt.Sprintf("Up to %d", p.List)
+		if p.Kind == config.IntegerParam || p.Kind == config.PatternParam {
+			hint += ", with commas between them or one to a line"
+		}
+		hint += "."
+	}
+	return hint
+}
+
+func control(p config.Param, value string) slack.BlockElement {
+	var items []string
+	if value != "" {
+		items = p.Items(value)
+	}
+	var options []*slack.OptionBlockObject
+	for _, choice := range p.Choices {
+		options = append(options, option(choice, choice))
+	}
+	switch {
+	case p.Kind == config.UserParam && p.List > 0:
+		return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeUser, nil, p.Name).WithInitialUsers(items...)
+	case p.Kind == config.UserParam:
+		return slack.NewOptionsSelectBlockElement(slack.OptTypeUser, nil, p.Name).WithInitialUser(value)
+	case p.Kind == config.ChoiceParam && p.List > 0:
+		return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeStatic, nil, p.Name, options...).WithInitialOptions(chosen(options, items...)...)
+	case p.Kind == config.ChoiceParam:
+		return menu(p.Name, options, value)
+	}
+	return textInput(p.Name, shorten(value, maxInput), p.List > 0)
+}
+
+func menu(id string, options []*slack.OptionBlockObject, initial string) slack.BlockElement {
+	m := slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, nil, id, options...)
+	for _, option := range chosen(options, initial) {
+		m.InitialOption = option
+	}
+	return m
+}

@@ -1,0 +1,69 @@
+package bot
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/slack-go/slack"
+)
+
+const (
+	everyonesHelp = `/countersign               ask for an operation, with a form
+/countersign status [ID]   your requests, or one request
+/countersign enroll [KEY]  add a device
+/countersign devices       list or revoke your devices
+/countersign revert ID     end a timed grant early
+/countersign suspend       stop your account, if somebody else has it`
+
+	screenersHelp = `
+/countersign inbox         the screened messages and their policy`
+
+	adminsHelp = `
+/countersign unlock @person
+/countersign restore @person
+/countersign devices @person
+/countersign revoke @person FINGERPRINT
+/countersign settle ID     say how an unknown run or a failed revert ended
+/countersign freeze [WHY]  stop every new run, at once
+/countersign unfreeze`
+)
+
+func (b *Bot) help(ctx context.Context, d *delivery) (reply, error) {
+	offer, err := b.gate.Offer(ctx, d.user)
+	if err != nil {
+		return reply{}, err
+	}
+	commands := everyonesHelp
+	if offer.Screens {
+		commands += screenersHelp
+	}
+	if offer.Admin {
+		commands += adminsHelp
+	}
+	// An acknowledgement has room for only so much; the form lists them all.
+	const room = 4000
+	var yours strings.Builder
+	for i, op := range offer.Operations {
+		if yours.Len() > room {
+			fmt.Fprintf(&yours, "\n… and %d more in the form", len(offer.Operations)-i)
+			break
+		}
+		yours.WriteString("\n" + usage(op))
+	}
+	parts := []paragraph{
+		line(text("Countersign runs a risky operation only after you, and each approver, answer a challenge on your own device. "),
+			bold("Never type the daily password into Slack.")),
+		verbatim(commands),
+	}
+	if yours.Len() > 0 {
+		parts = append(parts, line(text("You can ask for:")), verbatim(yours.String()[1:]))
+	}
+	blocks := []slack.Block{rich(parts...)}
+	if offer.Partial {
+		blocks = append(blocks, footnote(partialOffer))
+	}
+	return say(blocks...), nil
+}
+
+const partialOffer = "Slack did not confirm all of your groups in time, so some operations may be missing here."

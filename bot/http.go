@@ -1,0 +1,102 @@
+package bot
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/slack-go/slack"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/metrics"
+)
+
+const (
+	maxBody = 1 << 20
+	// Anybody can send a body before its signature is known to be bad, so only
+	// a few large ones are read at a time.
+	largeBody      = 32 << 10
+	maxLargeBodies = 8
+)
+
+// Handler returns the handler of signed HTTP deliveries, or nil in Socket Mode.
+func (b *Bot) Handler() http.Handler {
+	if b.cfg.Slack.Mode != config.HTTPMode {
+		return nil
+	}
+	largeBodies := semaphore.NewWeighted(maxLargeBodies)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength < 0 || r.ContentLength > largeBody {
+			if !largeBodies.TryAcquire(1) {
+				http.Error(w, "busy", http.StatusServiceUnavailable)
+				return
+			}
+			defer largeBodies.Release(1)
+		}
+		if body, ok := b.readSigned(w, r); ok {
+			b.serveSigned(w, r.Header.Get("Content-Type"), body)
+		}
+	})
+}
+
+func (b *Bot) readSigned(w http.ResponseWriter, r *http.Request) (body []byte, ok bool) {
+	verifier, err := slack.NewSecretsVerifier(r.Header, b.transport.Reveal())
+	if err == nil {
+		body, err = io.ReadAll(io.TeeReader(http.MaxBytesReader(w, r.Body, maxBody), &verifier))
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		http.Error(w, "the body is larger than 1 MiB", http.StatusRequestEntityTooLarge)
+		return nil, false
+	}
+	if err != nil || verifier.Ensure() != nil {
+		b.metrics.Failures.WithLabelValues(metrics.BadSignature).Inc()
+		http.Error(w, "the signature is missing, wrong or more than five minutes off", http.StatusUnauthorized)
+		return nil, false
+	}
+	return body, true
+}
+
+func (b *Bot) serveSigned(w http.ResponseWriter, contentType string, body []byte) {
+	d, challenge, err := decodeHTTP(contentType, body)
+	if err != nil {
+		b.log.Warn("cannot decode a delivery from Slack") // the error could quote it
+		http.Error(w, "cannot decode the payload", http.StatusBadRequest)
+		return
+	}
+	if challenge != "" {
+		w.Header().Set("Content-Type", "text/plain")
+		_, _ = io.WriteString(w, challenge)
+		return
+	}
+	taken := b.receive(d, func(payload json.RawMessage) {
+		if payload != nil {
+			w.Header().Set("Content-Type", "application/json")
+			_, _ = w.Write(payload)
+		}
+	})
+	if !taken {
+		http.Error(w, "busy", http.StatusServiceUnavailable)
+	}
+}
+
+// decodeHTTP reads the body alone, since the query string is not signed.
+func decodeHTTP(contentType string, body []byte) (d *delivery, challenge string, err error) {
+	if strings.HasPrefix(contentType, "application/json") {
+		return decodeEvent(body)
+	}
+	form, err := url.ParseQuery(string(body))
+	switch {
+	case err != nil:
+	case form.Has("payload"):
+		d, err = decodeInteraction([]byte(form.Get("payload")))
+	case form.Has("command"):
+		d = commandDelivery(form.Get("user_id"), form.Get("text"), form.Get("trigger_id"), form.Get("response_url"))
+	default: // such as ssl_check
+		d = &delivery{kind: ignored}
+	}
+	return d, "", err
+}

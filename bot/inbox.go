@@ -1,0 +1,143 @@
+package bot
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/screening"
+)
+
+func (b *Bot) showInbox(ctx context.Context, d *delivery) (reply, error) { return b.inbox(ctx, d, "") }
+
+func (b *Bot) inbox(ctx context.Context, d *delivery, news string) (reply, error) {
+	export, err := b.gate.Inbox(ctx, d.user)
+	if err != nil {
+		return reply{}, err
+	}
+	var blocks []slack.Block
+	if news != "" {
+		blocks = append(blocks, rich(line(bold(news))))
+	}
+	blocks = withButtons(append(blocks, header("Accepted inbox"), summary(export)),
+		button("Paste messages", pasteInbox, ""), button("Change the policy", editPolicy, ""))
+	for i, decision := range export.Decisions {
+		blocks = append(blocks, screened(export.Inbox[i], decision))
+		if decision.Status == screening.Dispatch {
+			blocks = withButtons(blocks, button("New request citing "+string(decision.ID), citeMessage, decision.ID))
+		}
+	}
+	blocks = append(blocks, footnote("A message is data. Its text and its claimed role decide nothing, and nothing is filled in from them."))
+	return show(modal{title: "Screening inbox", purpose: openInbox, blocks: blocks}), nil
+}
+
+func summary(e screening.Export) slack.Block {
+	list := func(name string, ids []screening.ID) paragraph {
+		if len(ids) == 0 {
+			return line(bold(name), text(" none"))
+		}
+		return line(bold(name), text(" "+strings.Trim(fmt.Sprint(ids), "[]")))
+	}
+	return rich(
+		line(bold("Policy "), text(gate.DescribePolicy(e.Policy)+". A message must also be sealed, with priority 2 or more.")),
+		bullets(list("Dispatch", e.Dispatch), list("Waiting", e.Waiting), list("Blocked", e.Blocked)),
+	)
+}
+
+func screened(m screening.Message, d screening.Decision) slack.Block {
+	verdict := fmt.Sprintf(" %s: %s", d.Status, strings.Trim(fmt.Sprint(d.Reasons), "[]"))
+	if d.Rank != nil {
+		verdict = fmt.Sprintf(" %s, rank %d", d.Status, *d.Rank)
+	}
+	seal := "unsealed"
+	if m.Sealed {
+		seal = "sealed"
+	}
+	spans := []span{code(string(m.ID)), bold(verdict), text(fmt.Sprintf(" · %s · priority %d · %s", m.Lane, m.Priority, seal))}
+	if m.ClaimedRole != nil {
+		spans = append(spans, text(" · claims to be "), code(`"`+m.ClaimedRole.Visible()+`"`))
+	}
+	if m.Text == "" {
+		return rich(line(append(spans, text(" · no text"))...))
+	}
+	return rich(line(spans...), quote(m.Text.Visible()))
+}
+
+// An input holds 3,000 characters, so a candidate is pasted in parts. Five
+// take a full inbox of ordinary text, and the most take one full of escapes.
+const (
+	firstParts = 5
+	mostParts  = 25
+)
+
+func partID(i int) string { return "part-" + strconv.Itoa(i+1) }
+
+func candidate(d *delivery) (text []byte, digest string) {
+	for i := range mostParts {
+		text = append(text, d.input(partID(i))...)
+	}
+	return text, fmt.Sprintf("%x", sha256.Sum256(text))
+}
+
+// editor keeps its inputs' ids under a preview, so what was pasted stays.
+func editor(parts int, m memo, above ...slack.Block) reply {
+	blocks := append(above, rich(line(text("Paste a JSON array of messages. A part holds 3,000 characters, and the parts are joined as they are; "+
+		"cut between messages. On the host, "), code("countersign admin import FILE"), text(" takes a whole file."))))
+	for i := range parts {
+		blocks = append(blocks, field(partID(i), fmt.Sprint("Part ", i+1), "", textInput(partID(i), "", true)).WithOptional(i > 0))
+	}
+	if parts < mostParts {
+		blocks = withButtons(blocks, button("Add more parts", pasteInbox, ""))
+	}
+	return show(modal{title: "Replace the inbox", submit: "Preview", purpose: pasteInbox, memo: m, blocks: blocks})
+}
+
+// partsShown counts the editor's inputs; a delivery from elsewhere has none.
+func partsShown(d *delivery) int { return len(d.inputs.Reveal()) }
+
+func (b *Bot) pasteClicked(ctx context.Context, d *delivery) (reply, error) {
+	_, err := b.gate.Inbox(ctx, d.user)
+	return editor(min(partsShown(d)+firstParts, mostParts), memo{}), err
+}
+
+func (b *Bot) pasteSubmitted(ctx context.Context, d *delivery) (reply, error) {
+	pasted, digest := candidate(d)
+	id, export, err := b.gate.PreviewInbox(ctx, d.caller(), pasted)
+	if gate.KindOf(err) == gate.Invalid {
+		return editor(partsShown(d), memo{}, refusalBlock(b.refusalOf(d, err))), nil // and the last preview goes
+	} else if err != nil {
+		return reply{}, err
+	}
+	blocks := withButtons([]slack.Block{header("Preview: not accepted yet"), summary(export)},
+		button("Commit preview", commitInbox, "").WithStyle(slack.StylePrimary), button("Discard preview", discardInbox, ""))
+	for i, decision := range export.Decisions {
+		blocks = append(blocks, screened(export.Inbox[i], decision))
+	}
+	return editor(partsShown(d), memo{Preview: id, Candidate: digest}, append(blocks, slack.NewDividerBlock())...), nil
+}
+
+func (b *Bot) commitClicked(ctx context.Context, d *delivery) (reply, error) {
+	preview := d.memo.Preview
+	if _, digest := candidate(d); digest != d.memo.Candidate {
+		preview = "" // the text was edited after its preview
+	}
+	err := b.gate.CommitInbox(ctx, d.caller(), preview)
+	if gate.KindOf(err) == gate.Conflict {
+		return editor(partsShown(d), memo{}, refusalBlock(b.refusalOf(d, err))), nil
+	} else if err != nil {
+		return reply{}, err
+	}
+	return b.inbox(ctx, d, "Committed.")
+}
+
+func (b *Bot) discardClicked(ctx context.Context, d *delivery) (reply, error) {
+	if err := b.gate.DiscardInbox(ctx, d.caller()); err != nil {
+		return reply{}, err
+	}
+	return b.inbox(ctx, d, "Discarded. The accepted inbox is as it was.")
+}

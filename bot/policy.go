@@ -1,0 +1,71 @@
+package bot
+
+import (
+	"context"
+	"strconv"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/screening"
+)
+
+const (
+	baseInput     = "base"
+	holdInput     = "hold"
+	capacityInput = "capacity"
+)
+
+func (b *Bot) policyClicked(ctx context.Context, d *delivery) (reply, error) {
+	export, err := b.gate.Inbox(ctx, d.user)
+	if err != nil {
+		return reply{}, err
+	}
+	var capacities []*slack.OptionBlockObject
+	for p := export.Policy; ; {
+		if p.Capacity = len(capacities); p.Validate() != nil {
+			break
+		}
+		capacities = append(capacities, option(strconv.Itoa(p.Capacity), strconv.Itoa(p.Capacity)))
+	}
+	return show(modal{title: "Screening policy", submit: "Apply", purpose: editPolicy, memo: memo{Policy: export.Policy}, blocks: []slack.Block{
+		rich(line(text("Tightening takes effect at once. Loosening anything takes your code."))),
+		laneBoxes(baseInput, "Allowed lanes", export.Policy.Base),
+		laneBoxes(holdInput, "Lanes on temporary hold", export.Policy.Hold),
+		field(capacityInput, "Capacity", "How many messages are dispatched.", menu(capacityInput, capacities, strconv.Itoa(export.Policy.Capacity))),
+		footnote("The safety floor has no switch: a message must be sealed, with priority 2 or more."),
+	}}), nil
+}
+
+func laneBoxes(id, name string, on screening.Lanes) slack.Block {
+	north, south := option("North", string(screening.North)), option("South", string(screening.South))
+	boxes := slack.NewCheckboxGroupsBlockElement(id, north, south)
+	if on.North {
+		boxes.InitialOptions = append(boxes.InitialOptions, north)
+	}
+	if on.South {
+		boxes.InitialOptions = append(boxes.InitialOptions, south)
+	}
+	return field(id, name, "", boxes).WithOptional(true)
+}
+
+func (b *Bot) policySubmitted(ctx context.Context, d *delivery) (reply, error) {
+	lanes := func(id string) screening.Lanes {
+		ticked := d.input(id)
+		return screening.Lanes{North: strings.Contains(ticked, string(screening.North)), South: strings.Contains(ticked, string(screening.South))}
+	}
+	capacity, err := strconv.Atoi(d.input(capacityInput))
+	if err != nil {
+		return reply{}, misuse("Choose a capacity.")
+	}
+	policy := screening.Policy{Base: lanes(baseInput), Hold: lanes(holdInput), Capacity: capacity}
+	gated, err := b.gate.SetPolicy(ctx, d.caller(), d.memo.Policy, policy)
+	switch {
+	case err != nil:
+		return reply{}, err
+	case gated != nil:
+		return b.ask(ctx, gate.Caller{User: d.user}, *gated) // SetPolicy has spent the delivery
+	}
+	return b.inbox(ctx, d, "The policy is tightened.")
+}

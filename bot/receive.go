@@ -1,0 +1,160 @@
+package bot
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/metrics"
+)
+
+// ackBudget is how much of Slack's three seconds the gate gets.
+const ackBudget = 2500 * time.Millisecond
+
+// An actionID names a button or a menu, or the purpose of a modal. Cards in
+// Slack outlive any release, so an id is never reused for something else.
+type actionID string
+
+const (
+	chooseOperation actionID = "choose"
+	submitForm      actionID = "form"
+	openChallenge   actionID = "challenge"
+	openResponder   actionID = "responder"
+	submitCode      actionID = "code"
+	submitVouch     actionID = "vouch"
+	denyRequest     actionID = "deny"
+	cancelRequest   actionID = "cancel"
+	revertGrant     actionID = "revert"
+	settleRequest   actionID = "settle"
+	showRequest     actionID = "show"
+	showOutput      actionID = "output"
+	newRequest      actionID = "new"
+	enrollDevice    actionID = "enroll"
+	revokeDevice    actionID = "revoke"
+	suspendSelf     actionID = "suspend"
+	refreshHome     actionID = "refresh"
+	openInbox       actionID = "inbox"
+	citeMessage     actionID = "cite"
+	pasteInbox      actionID = "paste"
+	commitInbox     actionID = "commit"
+	discardInbox    actionID = "discard"
+	editPolicy      actionID = "policy"
+	justANotice     actionID = "notice"
+)
+
+// A handler makes one call on the gate, and says what to show for it.
+type handler func(*Bot, context.Context, *delivery) (reply, error)
+
+var handlers = map[deliveryKind]map[actionID]handler{
+	command: {"": (*Bot).runCommand},
+	click: {
+		newRequest: (*Bot).pickOperation, citeMessage: (*Bot).pickOperation, chooseOperation: (*Bot).operationChosen,
+		openChallenge: (*Bot).challengeClicked, denyRequest: (*Bot).denyClicked, cancelRequest: (*Bot).cancelClicked,
+		revertGrant: (*Bot).revertClicked, settleRequest: (*Bot).settleClicked,
+		showRequest: (*Bot).showClicked, showOutput: (*Bot).outputClicked,
+		enrollDevice: (*Bot).enrollClicked, revokeDevice: (*Bot).revokeClicked, suspendSelf: (*Bot).suspendClicked,
+		openInbox: (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
+		commitInbox: (*Bot).commitClicked, discardInbox: (*Bot).discardClicked,
+	},
+	submission: {
+		submitForm: (*Bot).formSubmitted, submitCode: (*Bot).codeSubmitted, submitVouch: (*Bot).vouchSubmitted,
+		denyRequest: (*Bot).denySubmitted, pasteInbox: (*Bot).pasteSubmitted, editPolicy: (*Bot).policySubmitted,
+	},
+}
+
+// receive handles a delivery: the gate commits, then Slack is acknowledged,
+// and only then is Slack's API called. It returns false, and does not
+// acknowledge, if it is too busy and has no way to say so.
+func (b *Bot) receive(d *delivery, ack func(payload json.RawMessage)) (taken bool) {
+	start := time.Now()
+	if !b.inFlight.TryAcquire(1) {
+		b.metrics.Failures.WithLabelValues(metrics.Busy).Inc()
+		if d.kind != command && d.kind != submission {
+			return false
+		}
+		payload, _ := b.present(d, b.problem(d, errBusy))
+		ack(payload)
+		return true
+	}
+	payload, followUp := b.answer(d)
+	ack(payload)
+	b.metrics.Acks.WithLabelValues(string(d.kind)).Observe(time.Since(start).Seconds())
+	if followUp == nil {
+		b.inFlight.Release(1)
+		return true
+	}
+	go func() {
+		defer b.inFlight.Release(1)
+		ctx, cancel := context.WithTimeout(context.Background(), 2*callTimeout)
+		defer cancel()
+		if err := b.recovering(func() error { return followUp(ctx) }); err != nil {
+			b.log.Warn("cannot show a reply in Slack", "user", d.user, "error", withoutURL(err))
+		}
+	}()
+	return true
+}
+
+func (b *Bot) answer(d *delivery) (payload json.RawMessage, then followUp) {
+	ctx, cancel := context.WithTimeout(context.Background(), ackBudget)
+	defer cancel()
+	action, _, _ := strings.Cut(string(d.action), ":") // a suffix keeps ids apart within a block
+	err := b.recovering(func() (err error) {
+		var r reply
+		if handle := handlers[d.kind][actionID(action)]; handle != nil {
+			r, err = handle(b, ctx, d)
+		}
+		if err == nil {
+			payload, then = b.present(d, r)
+		}
+		return err
+	})
+	if b.log.Enabled(ctx, slog.LevelDebug) {
+		b.log.Debug("delivery", "kind", d.kind, "action", action, "user", d.user, "refused", gate.KindOf(err))
+	}
+	if err != nil {
+		return b.present(d, b.problem(d, err))
+	}
+	return payload, then
+}
+
+var (
+	errBusy  = &gate.Refusal{Kind: gate.TooSoon, Message: "Countersign is busy, and did nothing with this. Try again in a moment."}
+	errPanic = &gate.Refusal{Kind: gate.Conflict, Message: "Countersign hit a bug, which it has logged. Check /countersign status before you try again."}
+	errFault = &gate.Refusal{Kind: gate.Conflict, Message: "Countersign cannot use its database right now, so this is not confirmed. " +
+		"Check /countersign status before you try again, and tell whoever runs Countersign if it goes on."}
+)
+
+// recovering keeps a panic in one handler from stopping the server.
+func (b *Bot) recovering(fn func() error) (err error) {
+	defer func() {
+		p := recover()
+		if p == nil {
+			return
+		}
+		what := fmt.Sprintf("a %T", p) // its value could hold what somebody typed
+		if bug, ok := p.(runtime.Error); ok {
+			what = bug.Error()
+		}
+		b.metrics.Failures.WithLabelValues(metrics.Panic).Inc()
+		b.log.Error("panic", "value", what, "stack", string(debug.Stack()))
+		err = errPanic
+	}()
+	return fn()
+}
+
+// refusalOf returns what a person may be told about err.
+func (b *Bot) refusalOf(d *delivery, err error) *gate.Refusal {
+	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
+		return refusal
+	}
+	b.metrics.Failures.WithLabelValues(metrics.Fault).Inc()
+	b.log.Error("cannot handle a delivery", "kind", d.kind, "user", d.user, "error", err)
+	return errFault
+}

@@ -1,0 +1,101 @@
+package bot
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+func (b *Bot) status(ctx context.Context, d *delivery, id string) (reply, error) {
+	if id != "" {
+		r, output, err := b.gate.Show(ctx, d.user, gate.RequestID(strings.Trim(id, "`")))
+		if err != nil {
+			return reply{}, err
+		}
+		blocks := withOutputButton(b.card(r), r, output)
+		if len(encode(blocks)) > maxMessage {
+			blocks = b.briefCard(r)
+		}
+		return say(blocks...), nil
+	}
+	status, err := b.gate.Status(ctx, d.user)
+	if err != nil {
+		return reply{}, err
+	}
+	summary := append(standingOf(status.Person, b.gate.Now()), text(fmt.Sprintf(" Devices enrolled: %d.", len(status.Person.Devices))))
+	blocks := append(freezeBanner(status.Freeze), rich(line(summary...)))
+	if len(status.Requests) == 0 {
+		return say(append(blocks, footnote("You have made no request."))...), nil
+	}
+	const most = 25
+	var lines []paragraph
+	for _, r := range status.Requests[:min(most, len(status.Requests))] {
+		lines = append(lines, line(code(string(r.ID)), text(" "+string(r.Operation)+": "+string(r.State))))
+	}
+	return say(append(blocks, rich(bullets(lines...)), footnote("/countersign status ID shows one, with what you can do about it."))...), nil
+}
+
+// maxMessage is, as far as anybody has measured, the most JSON that the blocks
+// of one message may take.
+const maxMessage = 12_000
+
+func freezeBanner(f *gate.Freeze) []slack.Block {
+	if f == nil {
+		return nil
+	}
+	return []slack.Block{rich(line(bold("🧊 Frozen"), text(" by "), mention(f.By), text(" since "), date(f.Since), text(". Nothing new runs.")))}
+}
+
+func (b *Bot) showClicked(ctx context.Context, d *delivery) (reply, error) {
+	r, output, err := b.gate.Show(ctx, d.user, d.request())
+	if err != nil {
+		return reply{}, err
+	}
+	return show(modal{title: "Request", purpose: justANotice, blocks: withOutputButton(b.card(r), r, output)}), nil
+}
+
+func withOutputButton(blocks []slack.Block, r *gate.Request, output gate.Output) []slack.Block {
+	if len(output.Text) == 0 {
+		return blocks
+	}
+	return withButtons(blocks, button("Show the output", showOutput, r.ID))
+}
+
+// outputPage bytes fit a modal even if each has to be spelled out.
+const outputPage = 24 << 10
+
+func (b *Bot) outputClicked(ctx context.Context, d *delivery) (reply, error) {
+	id, offset, _ := strings.Cut(d.value, " ")
+	_, output, err := b.gate.Show(ctx, d.user, gate.RequestID(id))
+	if err != nil {
+		return reply{}, err
+	}
+	start, _ := strconv.Atoi(offset)
+	if start < 0 || start >= len(output.Text) {
+		return sayText("There is no output for you to see."), nil
+	}
+	page := firstBytes(output.Text[start:], outputPage)
+	blocks := []slack.Block{rich(verbatim(page))}
+	if end := start + len(page); end < len(output.Text) {
+		blocks = withButtons(blocks, button("Next page", showOutput, id+" "+strconv.Itoa(end)))
+	} else if output.Truncated {
+		blocks = append(blocks, footnote("There was more, but only 64 KiB are kept."))
+	}
+	return show(modal{title: "Output", purpose: justANotice, blocks: blocks}), nil
+}
+
+// firstBytes returns about n bytes, ending between characters.
+func firstBytes(data []byte, n int) string {
+	for end := n; end < len(data) && end < n+utf8.UTFMax; end++ {
+		if utf8.RuneStart(data[end]) {
+			return string(data[:end])
+		}
+	}
+	return string(data[:min(n+utf8.UTFMax, len(data))])
+}

@@ -1,0 +1,116 @@
+package bot
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/secret"
+)
+
+// callTimeout bounds each call to Slack; slack-go sets no bound of its own.
+const callTimeout = 10 * time.Second
+
+// A Workspace is the way to Slack's Web API, and the gate's directory of people.
+type Workspace struct {
+	cfg   *config.Config
+	log   *slog.Logger
+	pacer *pacer
+	http  *http.Client
+	// The client holds the token, and fmt would print it.
+	client secret.Value[*slack.Client]
+
+	self     cache[struct{}, *slack.AuthTestResponse]
+	accounts cache[gate.UserID, gate.Account]
+	groups   cache[config.UserGroupID, []gate.UserID]
+}
+
+// NewWorkspace makes no call yet.
+func NewWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.Logger) *Workspace {
+	w := &Workspace{cfg: cfg, log: log, pacer: newPacer(cfg.Slack.APIURL)}
+	w.http = &http.Client{
+		Transport: w.pacer, Timeout: callTimeout,
+		// A redirect would carry the token, which travels in the body, elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	w.client = secret.New(w.newClient(botToken.Reveal()))
+	return w
+}
+
+// newClient leaves debug logging off: it would print what people type.
+func (w *Workspace) newClient(botToken string, options ...slack.Option) *slack.Client {
+	return slack.New(botToken, append(options, slack.OptionAPIURL(w.cfg.Slack.APIURL), slack.OptionHTTPClient(w.http))...)
+}
+
+func (w *Workspace) api() *slack.Client { return w.client.Reveal() }
+
+func (w *Workspace) identity(ctx context.Context) (*slack.AuthTestResponse, error) {
+	return w.self.get(ctx, struct{}{}, 24*time.Hour, w.api().AuthTestContext)
+}
+
+// Account implements [gate.Directory].
+func (w *Workspace) Account(ctx context.Context, id gate.UserID, maxAge time.Duration) (gate.Account, error) {
+	return w.accounts.get(ctx, id, maxAge, func(ctx context.Context) (gate.Account, error) {
+		self, err := w.identity(ctx)
+		if err != nil {
+			return gate.Account{}, err
+		}
+		user, err := w.api().GetUserInfoContext(ctx, string(id))
+		if slackSaid(err, "user_not_found", "user_not_visible") {
+			return gate.Account{ID: id, Standing: gate.Outsider}, nil
+		} else if err != nil {
+			return gate.Account{}, err
+		}
+		return gate.Account{ID: id, Name: cmp.Or(user.RealName, user.Name), Zone: user.TZ, Standing: standing(user, self)}, nil
+	})
+}
+
+func standing(user *slack.User, self *slack.AuthTestResponse) gate.Standing {
+	// is_stranger is false for an outsider who shares a channel with the app,
+	// and a colleague on Enterprise Grid may be in another workspace.
+	colleague := user.TeamID == self.TeamID || (self.EnterpriseID != "" && user.Enterprise.EnterpriseID == self.EnterpriseID)
+	switch {
+	case user.Deleted:
+		return gate.Deactivated
+	case user.IsBot || user.IsAppUser || user.ID == "USLACKBOT":
+		return gate.Bot
+	case !colleague || user.IsStranger:
+		return gate.Outsider
+	case user.IsRestricted || user.IsUltraRestricted:
+		return gate.Guest
+	}
+	return gate.FullMember
+}
+
+// Members implements [gate.Directory].
+func (w *Workspace) Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]gate.UserID, error) {
+	return w.groups.get(ctx, id, maxAge, func(ctx context.Context) (members []gate.UserID, err error) {
+		users, err := w.api().GetUserGroupMembersContext(ctx, string(id))
+		if slackSaid(err, "no_such_subteam") {
+			w.log.Warn("a configured user group does not exist, and so holds nobody", "group", id)
+			return nil, nil
+		}
+		for _, user := range users {
+			members = append(members, gate.UserID(user))
+		}
+		return members, err
+	})
+}
+
+// slackSaid reports whether err is one of these answers from Slack.
+func slackSaid(err error, codes ...string) bool {
+	answer, ok := errors.AsType[slack.SlackErrorResponse](err)
+	return ok && slices.Contains(codes, answer.Err)
+}
+
+func tokenRejected(err error) bool {
+	return slackSaid(err, "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type")
+}
