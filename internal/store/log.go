@@ -44,7 +44,7 @@ func (w *writer) AddRecord(record audit.Record) error {
 		joined = append(joined, hash[:]...)
 	}
 	w.logSize = sql.NullInt64{Int64: record.Index + 1, Valid: true}
-	_, err := w.exec(`INSERT INTO audit_entries (idx, entry, hashes) VALUES ($1, $2, $3)`, record.Index, string(record.Data), joined)
+	_, err := w.exec(`INSERT INTO audit_entries (idx, entry, hashes) VALUES ($1, $2, $3)`, record.Index, string(record.Data), blob(joined))
 	return err
 }
 
@@ -61,7 +61,7 @@ func (r reader) Records() iter.Seq2[audit.Record, error] {
 		return record, err
 	}
 	return pages(r, scan, func(record audit.Record) int64 { return record.Index },
-		`SELECT idx, entry, hashes FROM audit_entries WHERE idx > $1 ORDER BY idx LIMIT 1000`)
+		`SELECT idx, entry, hashes FROM audit_entries WHERE idx > $1 ORDER BY idx LIMIT $2`)
 }
 
 func (r reader) Checkpoints() iter.Seq2[audit.Checkpoint, error] {
@@ -70,15 +70,17 @@ func (r reader) Checkpoints() iter.Seq2[audit.Checkpoint, error] {
 		return c, err
 	}
 	return pages(r, scan, func(c audit.Checkpoint) int64 { return c.Size },
-		`SELECT size, note FROM audit_checkpoints WHERE size > $1 ORDER BY size LIMIT 1000`)
+		`SELECT size, note FROM audit_checkpoints WHERE size > $1 ORDER BY size LIMIT $2`)
 }
+
+const pageSize = 1000
 
 // pages streams a table by its key. No cursor stays open between pages, so the
 // consumer may run other queries, and a slow one holds nothing up.
 func pages[T any](s session, scan func(*sql.Rows) (T, error), key func(T) int64, query string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for after := int64(math.MinInt64); ; {
-			page, err := all(s, scan, query, after)
+			page, err := all(s, scan, query, after, pageSize)
 			if err != nil {
 				var zero T
 				yield(zero, err)

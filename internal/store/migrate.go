@@ -16,6 +16,8 @@ var migrations embed.FS
 
 const versionTable = "countersign_schema"
 
+var errNewer = errors.New("a newer Countersign made it")
+
 // A schema is one engine's migrations.
 type schema struct {
 	dialect goose.Dialect
@@ -43,14 +45,18 @@ func (s schema) ensure(ctx context.Context, db *sql.DB, mode access) error {
 	case err != nil || have == want:
 		return err
 	case have > want:
-		return fmt.Errorf("a newer Countersign made it (schema %d; this one knows %d), so it was left untouched; upgrade Countersign", have, want)
+		return fmt.Errorf("%w (schema %d; this one knows %d), so it was left untouched; upgrade Countersign", errNewer, have, want)
 	case mode == readOnly && have == 0:
 		return errors.New("it is not a Countersign database, or nothing has been stored in it yet")
 	case mode == readOnly:
 		return fmt.Errorf("its schema is %d, not %d; start 'countersign serve' once to migrate it", have, want)
 	}
-	if _, err = provider.Up(ctx); err != nil {
-		_, err = provider.Up(ctx) // another process may have been migrating too
+	// On SQLite another process may get in first at each step: the version
+	// table, and every migration.
+	for range len(sources) + 2 {
+		if _, err = provider.Up(ctx); err == nil {
+			break
+		}
 	}
 	return err
 }

@@ -10,7 +10,7 @@ import (
 func (w *writer) AddNotice(id gate.NoticeID, n gate.Notice, due time.Time) error {
 	// A queued notice keeps its due_at, which may be a lease or a Retry-After.
 	return save(w, n, `INSERT INTO outbox (doc, id, version, failures, queued_at, due_at) VALUES ($1, $2, 1, 0, $3, $3)
-		ON CONFLICT (id) DO UPDATE SET version = outbox.version + 1`, string(id), due.UnixNano())
+		ON CONFLICT (id) DO UPDATE SET version = outbox.version + 1`, string(id), nanos(due))
 }
 
 func (r reader) DueNotices(now time.Time, limit int) ([]gate.Delivery, error) {
@@ -21,11 +21,11 @@ func (r reader) DueNotices(now time.Time, limit int) ([]gate.Delivery, error) {
 		}
 		return d, decode(doc, &d.Notice)
 	}
-	return all(r, scan, `SELECT id, version, failures, doc FROM outbox WHERE due_at <= $1 ORDER BY due_at, id LIMIT $2`, now.UnixNano(), limit)
+	return all(r, scan, `SELECT id, version, failures, doc FROM outbox WHERE due_at <= $1 ORDER BY due_at, id LIMIT $2`, nanos(now), limit)
 }
 
 func (w *writer) DeferNotice(d gate.Delivery, due time.Time) error {
-	_, err := w.exec(`UPDATE outbox SET failures = $1, due_at = $2 WHERE id = $3`, d.Failures, due.UnixNano(), string(d.ID))
+	_, err := w.exec(`UPDATE outbox SET failures = $1, due_at = $2 WHERE id = $3`, d.Failures, nanos(due), string(d.ID))
 	return err
 }
 
@@ -45,5 +45,5 @@ func (r reader) Backlog(now time.Time) (gate.Backlog, error) {
 		b.OldestNotice = now.Sub(time.Unix(0, oldest))
 		return b, err
 	}
-	return one(r, scan, `SELECT COUNT(*), COALESCE(MIN(queued_at), $1) FROM outbox`, now.UnixNano())
+	return one(r, scan, `SELECT COUNT(*), COALESCE(MIN(queued_at), $1) FROM outbox`, nanos(now))
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -22,6 +23,9 @@ type postgresEngine struct {
 }
 
 func openPostgres(ctx context.Context, url string, mode access) (*postgresEngine, error) {
+	if spillsPassword(url) {
+		return nil, errors.New("the URL has a stray @, or a password that is not escaped; write @ as %40, and set PGPASSWORD or PGPASSFILE")
+	}
 	cfg, err := pgx.ParseConfig(url)
 	if err != nil {
 		// pgx quotes the URL, and cannot mask a password in one that it could not parse.
@@ -47,6 +51,14 @@ func openPostgres(ctx context.Context, url string, mode access) (*postgresEngine
 		return nil, errors.Join(err, db.Close())
 	}
 	return &postgresEngine{db, mode}, nil
+}
+
+// spillsPassword reports whether part of a password could be taken for the host,
+// the database or an option, all of which errors quote.
+func spillsPassword(url string) bool {
+	_, rest, _ := strings.Cut(url, "://")
+	user := rest[:max(strings.LastIndex(rest, "@"), 0)]
+	return strings.Contains(user, ":") && strings.ContainsAny(user, "@/?#")
 }
 
 func (e *postgresEngine) reader(ctx context.Context) session { return postgresSession{ctx, e.db} }
@@ -87,8 +99,12 @@ func (s postgresSession) exec(query string, args ...any) (sql.Result, error) {
 	return s.on.ExecContext(s.ctx, query, args...)
 }
 
-func (s postgresSession) query(query string, args ...any) (*sql.Rows, error) {
-	return s.on.QueryContext(s.ctx, query, args...)
+func (s postgresSession) query(each func(*sql.Rows) error, query string, args ...any) error {
+	rows, err := s.on.QueryContext(s.ctx, query, args...)
+	if err != nil {
+		return err
+	}
+	return eachRow(rows, each)
 }
 
 type postgresTx struct {

@@ -4,25 +4,46 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
+	"unicode/utf8"
 )
 
 // all returns a query's rows, each as scan reads it.
-func all[T any](s session, scan func(*sql.Rows) (T, error), query string, args ...any) ([]T, error) {
-	rows, err := s.query(query, args...)
+func all[T any](s session, scan func(*sql.Rows) (T, error), query string, args ...any) (found []T, err error) {
+	if !storable(args) {
+		return nil, nil // no row has such a key
+	}
+	err = s.query(func(rows *sql.Rows) error {
+		row, err := scan(rows)
+		found = append(found, row)
+		return err
+	}, query, args...)
 	if err != nil {
 		return nil, err
 	}
+	return found, nil
+}
+
+func eachRow(rows *sql.Rows, each func(*sql.Rows) error) error {
 	defer rows.Close()
-	var found []T
 	for rows.Next() {
-		row, err := scan(rows)
-		if err != nil {
-			return nil, err
+		if err := each(rows); err != nil {
+			return err
 		}
-		found = append(found, row)
 	}
-	return found, rows.Err()
+	return rows.Err()
+}
+
+// storable reports whether PostgreSQL could hold every string as text. SQLite
+// is held to the same, so that the two behave alike and a move cannot fail.
+func storable(args []any) bool {
+	for _, arg := range args {
+		if text, ok := arg.(string); ok && (!utf8.ValidString(text) || strings.Contains(text, "\x00")) {
+			return false
+		}
+	}
+	return true
 }
 
 // one returns a query's only row, or the zero T.
@@ -67,5 +88,17 @@ func dueColumn(t time.Time) sql.NullInt64 {
 	if t.IsZero() {
 		return sql.NullInt64{}
 	}
-	return sql.NullInt64{Int64: t.UnixNano(), Valid: true}
+	return sql.NullInt64{Int64: nanos(t), Valid: true}
+}
+
+// nanos is UnixNano, but keeps times beyond its range in order: a far deadline
+// must not wrap round and fall due.
+func nanos(t time.Time) int64 { return int64(t.Sub(time.Unix(0, 0))) }
+
+// blob keeps no bytes from becoming NULL.
+func blob(b []byte) []byte {
+	if b == nil {
+		return []byte{}
+	}
+	return b
 }

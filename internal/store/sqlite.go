@@ -32,16 +32,17 @@ type sqliteEngine struct {
 }
 
 func openSQLite(ctx context.Context, path string, mode access) (*sqliteEngine, error) {
-	// SQLite would create the file readable by everyone. Closing any descriptor
-	// drops this process's locks on a file, so one that exists is not opened.
-	_, err := os.Stat(path)
-	if errors.Is(err, os.ErrNotExist) && mode == readWrite {
-		if err = createPrivate(path); errors.Is(err, os.ErrExist) {
-			err = nil
-		}
-	}
-	if err != nil {
+	if err := ensureFile(path, mode); err != nil {
 		return nil, textfile.Cause(err)
+	}
+	if _, err := os.Stat(path + "-wal"); err == nil && mode == readWrite {
+		// A writer folds this log into the file as it closes, even after a refusal.
+		probe, err := openSQLite(ctx, path, readOnly)
+		if errors.Is(err, errNewer) {
+			return nil, err
+		} else if err == nil {
+			_ = probe.close()
+		}
 	}
 	db, err := sql.Open("sqlite", sqliteURI(path, mode))
 	if err != nil {
@@ -51,21 +52,47 @@ func openSQLite(ctx context.Context, path string, mode access) (*sqliteEngine, e
 	db.SetMaxOpenConns(connections)
 	db.SetMaxIdleConns(connections)
 	e := &sqliteEngine{db: db, readers: &statements{on: db}}
-	err = whileBusy(ctx, func() error { return sqliteSchema.ensure(ctx, db, mode) })
-	if err == nil && mode == readWrite {
-		err = whileBusy(ctx, func() error {
-			_, err := db.ExecContext(ctx, `PRAGMA journal_mode = WAL`)
-			return err
-		})
-	}
-	if err == nil && mode == readWrite {
-		e.conn, err = db.Conn(ctx)
-		e.writer = &statements{on: e.conn}
-	}
-	if err != nil {
+	if err := whileBusy(ctx, func() error { return e.setUp(ctx, mode) }); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
 	return e, nil
+}
+
+// setUp changes nothing until it knows that the database is one of its own.
+func (e *sqliteEngine) setUp(ctx context.Context, mode access) error {
+	var foreign bool
+	err := e.db.QueryRowContext(ctx, `SELECT COUNT(*) > 0 AND SUM(name = $1) = 0 FROM sqlite_schema`, versionTable).Scan(&foreign)
+	if err != nil {
+		return err
+	}
+	if foreign {
+		return errors.New("it holds another program's tables, so it was left untouched")
+	}
+	if err := sqliteSchema.ensure(ctx, e.db, mode); err != nil || mode == readOnly {
+		return err
+	}
+	if _, err := e.db.ExecContext(ctx, `PRAGMA journal_mode = WAL`); err != nil {
+		return err
+	}
+	e.conn, err = e.db.Conn(ctx)
+	e.writer = &statements{on: e.conn}
+	return err
+}
+
+// ensureFile creates the file, which SQLite would make readable by everyone.
+// Closing any descriptor drops this process's locks on a file, so one that
+// exists is not opened.
+func ensureFile(path string, mode access) error {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && !info.Mode().IsRegular():
+		return errors.New("it is not a file")
+	case errors.Is(err, os.ErrNotExist) && mode == readWrite:
+		if err = createPrivate(path); errors.Is(err, os.ErrExist) {
+			return nil
+		}
+	}
+	return err
 }
 
 func createPrivate(path string) error {
@@ -168,12 +195,16 @@ func (s *statements) exec(query string, args ...any) (sql.Result, error) {
 	return stmt.Exec(args...)
 }
 
-func (s *statements) query(query string, args ...any) (*sql.Rows, error) {
+func (s *statements) query(each func(*sql.Rows) error, query string, args ...any) error {
 	stmt, err := s.prepare(query)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return stmt.Query(args...)
+	rows, err := stmt.Query(args...)
+	if err != nil {
+		return err
+	}
+	return eachRow(rows, each)
 }
 
 func (s *statements) close() {

@@ -46,7 +46,7 @@ func (r reader) People() ([]*gate.Person, error) {
 }
 
 func (r reader) DuePeople(now time.Time) ([]*gate.Person, error) {
-	return all(r, scanDoc[*gate.Person], `SELECT doc FROM people WHERE due_at <= $1`, now.UnixNano())
+	return all(r, scanDoc[*gate.Person], `SELECT doc FROM people WHERE due_at <= $1`, nanos(now))
 }
 
 func (w *writer) SavePerson(p *gate.Person) error {
@@ -98,13 +98,13 @@ func (r reader) RecentRequests(requester gate.UserID, limit int) ([]*gate.Reques
 }
 
 func (r reader) DueRequests(now time.Time, limit int) ([]gate.RequestID, error) {
-	return all(r, scanValue[gate.RequestID], `SELECT id FROM requests WHERE due_at <= $1 ORDER BY due_at LIMIT $2`, now.UnixNano(), limit)
+	return all(r, scanValue[gate.RequestID], `SELECT id FROM requests WHERE due_at <= $1 ORDER BY due_at LIMIT $2`, nanos(now), limit)
 }
 
 func (w *writer) SaveRequest(r *gate.Request) error {
 	return save(w, r, `INSERT INTO requests (doc, id, requester, created_at, due_at) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc, due_at = excluded.due_at`,
-		string(r.ID), string(r.Requester), r.Created.UnixNano(), dueColumn(r.Due()))
+		string(r.ID), string(r.Requester), nanos(r.Created), dueColumn(r.Due()))
 }
 
 func (r reader) Output(id gate.RequestID) (gate.Output, error) {
@@ -120,6 +120,7 @@ func (w *writer) SaveOutput(id gate.RequestID, out gate.Output) error {
 	if out.Truncated {
 		truncated = 1
 	}
-	_, err := w.exec(`INSERT INTO outputs (request, output, truncated) VALUES ($1, $2, $3)`, string(id), out.Text, truncated)
+	_, err := w.exec(`INSERT INTO outputs (request, output, truncated) VALUES ($1, $2, $3)
+		ON CONFLICT (request) DO UPDATE SET output = excluded.output, truncated = excluded.truncated`, string(id), blob(out.Text), truncated)
 	return err
 }

@@ -3,6 +3,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -30,7 +31,8 @@ type engine interface {
 // A session runs statements.
 type session interface {
 	exec(query string, args ...any) (sql.Result, error)
-	query(query string, args ...any) (*sql.Rows, error)
+	// query calls each for every row.
+	query(each func(*sql.Rows) error, query string, args ...any) error
 }
 
 type transaction interface {
@@ -63,6 +65,19 @@ const (
 )
 
 func open(ctx context.Context, database string, mode access) (*Store, error) {
+	s, err := connect(ctx, database, mode)
+	if err != nil {
+		return nil, err
+	}
+	if IsPostgres(database) && mode == readWrite {
+		if err := s.refuseHalfMoved(ctx); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+func connect(ctx context.Context, database string, mode access) (*Store, error) {
 	s := &Store{turn: make(chan struct{}, 1)}
 	var err error
 	if IsPostgres(database) {
@@ -109,10 +124,36 @@ func (s *Store) write(ctx context.Context, fn func(session) error) error {
 		return err
 	}
 	defer tx.rollback()
-	if err := fn(tx); err != nil {
-		return err
+	guarded := &failStop{session: tx}
+	if err := fn(guarded); err != nil || guarded.err != nil {
+		return cmp.Or(err, guarded.err)
 	}
 	return tx.commit()
+}
+
+// failStop runs nothing after a transaction's first failure. When its disk is
+// full SQLite may roll back by itself, and would then commit each later
+// statement on its own: a change without its audit entry.
+type failStop struct {
+	session session
+	err     error
+}
+
+func (f *failStop) exec(query string, args ...any) (result sql.Result, err error) {
+	if f.err == nil && !storable(args) {
+		f.err = errors.New("text with a NUL or with invalid UTF-8 cannot be stored")
+	}
+	if f.err == nil {
+		result, f.err = f.session.exec(query, args...)
+	}
+	return result, f.err
+}
+
+func (f *failStop) query(each func(*sql.Rows) error, query string, args ...any) error {
+	if f.err == nil {
+		f.err = f.session.query(each, query, args...)
+	}
+	return f.err
 }
 
 var errReadOnly = errors.New("the database is open for reading only")

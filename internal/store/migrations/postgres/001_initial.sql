@@ -1,32 +1,34 @@
 -- A row keeps its record as JSON in doc. The other columns repeat what is
 -- searched by. Times are Unix nanoseconds; due_at is NULL once nothing is due.
+-- Keys sort by their bytes, as in SQLite, whatever the server's locale.
 
 -- +goose Up
 CREATE TABLE singletons (
-    name TEXT PRIMARY KEY,
+    name TEXT COLLATE "C" PRIMARY KEY,
     doc  TEXT NOT NULL
 );
 
 CREATE TABLE people (
-    id     TEXT PRIMARY KEY,
+    id     TEXT COLLATE "C" PRIMARY KEY,
     due_at BIGINT,
     doc    TEXT NOT NULL
 );
+CREATE INDEX people_due ON people (due_at) WHERE due_at IS NOT NULL;
 
 -- Rows outlive revocation, so that a key is never enrolled twice.
 CREATE TABLE device_keys (
-    fingerprint TEXT PRIMARY KEY,
+    fingerprint TEXT COLLATE "C" PRIMARY KEY,
     person      TEXT NOT NULL
 );
 
 CREATE TABLE tokens (
-    hash TEXT PRIMARY KEY,
+    hash TEXT COLLATE "C" PRIMARY KEY,
     doc  TEXT NOT NULL
 );
 
 CREATE TABLE requests (
-    id         TEXT PRIMARY KEY,
-    requester  TEXT NOT NULL,
+    id         TEXT COLLATE "C" PRIMARY KEY,
+    requester  TEXT COLLATE "C" NOT NULL,
     created_at BIGINT NOT NULL,
     due_at     BIGINT,
     doc        TEXT NOT NULL
@@ -36,13 +38,13 @@ CREATE INDEX requests_live ON requests (requester) WHERE due_at IS NOT NULL;
 CREATE INDEX requests_due ON requests (due_at) WHERE due_at IS NOT NULL;
 
 CREATE TABLE outputs (
-    request   TEXT PRIMARY KEY,
+    request   TEXT COLLATE "C" PRIMARY KEY,
     output    BYTEA NOT NULL,
     truncated BIGINT NOT NULL
 );
 
 CREATE TABLE outbox (
-    id        TEXT PRIMARY KEY,
+    id        TEXT COLLATE "C" PRIMARY KEY,
     version   BIGINT NOT NULL,
     failures  BIGINT NOT NULL,
     queued_at BIGINT NOT NULL,

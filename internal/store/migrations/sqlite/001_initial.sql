@@ -12,6 +12,7 @@ CREATE TABLE people (
     due_at INTEGER,
     doc    TEXT NOT NULL
 ) STRICT;
+CREATE INDEX people_due ON people (due_at) WHERE due_at IS NOT NULL;
 
 -- Rows outlive revocation, so that a key is never enrolled twice.
 CREATE TABLE device_keys (

@@ -1,0 +1,274 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+	"time"
+
+	"golang.org/x/mod/sumdb/tlog"
+
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+func absentIsZero(t *testing.T, database string) {
+	r := read(t, openStore(t, database))
+	equal(t, "installation", must(r.Installation()), gate.Installation{})
+	equal(t, "desk", must(r.Desk()), nil)
+	equal(t, "people", must(r.People()), nil)
+	equal(t, "due people", must(r.DuePeople(noon)), nil)
+	equal(t, "live requests", must(r.LiveRequests("")), nil)
+	equal(t, "due requests", must(r.DueRequests(noon, 1)), nil)
+	equal(t, "tokens", must(r.Tokens()), nil)
+	equal(t, "notices", must(r.DueNotices(noon, 1)), nil)
+	equal(t, "backlog", must(r.Backlog(noon)), gate.Backlog{})
+	equal(t, "log size", must(r.LogSize()), 0)
+	equal(t, "hashes", must(r.LogHashes(0)), nil)
+	equal(t, "records", collect(r.Records()), nil)
+	equal(t, "checkpoints", collect(r.Checkpoints()), nil)
+	findsNothing(t, r, "U1")
+}
+
+func findsNothing(t *testing.T, r gate.Reader, key string) {
+	t.Helper()
+	equal(t, "person", must(r.Person(gate.UserID(key))), nil)
+	equal(t, "key owner", must(r.KeyOwner(verify.Fingerprint(key))), "")
+	equal(t, "request", must(r.Request(gate.RequestID(key))), nil)
+	equal(t, "live requests", must(r.LiveRequests(gate.UserID(key))), nil)
+	equal(t, "recent requests", must(r.RecentRequests(gate.UserID(key), 1)), nil)
+	equal(t, "output", must(r.Output(gate.RequestID(key))), gate.Output{})
+	equal(t, "token", must(r.Token(key)), nil)
+}
+
+func collect[T any](rows func(func(T, error) bool)) (all []T) {
+	for row, err := range rows {
+		all = append(all, must(row, err))
+	}
+	return all
+}
+
+// saved writes, and checks the result both inside the transaction and after it.
+func saved(t *testing.T, s *Store, write func(gate.Tx) error, expect func(gate.Reader)) {
+	t.Helper()
+	update(t, s, func(tx gate.Tx) error {
+		check(t, write(tx))
+		expect(tx)
+		return nil
+	})
+	expect(read(t, s))
+}
+
+func singletons(t *testing.T, database string) {
+	s := openStore(t, database)
+	for _, name := range []string{"first", "second"} {
+		site := gate.Installation{AuditKey: name, Freeze: &gate.Freeze{By: "U1", Since: noon}, Posted: gate.Posted{At: noon, Size: 3}}
+		desk := &gate.Desk{Previews: map[gate.UserID]gate.InboxPreview{"U1": {ID: name}}}
+		saved(t, s, func(tx gate.Tx) error { return errors.Join(tx.SaveInstallation(site), tx.SaveDesk(desk)) }, func(r gate.Reader) {
+			equal(t, "installation", must(r.Installation()), site)
+			equal(t, "preview", must(r.Desk()).Previews["U1"].ID, name)
+		})
+	}
+}
+
+func people(t *testing.T, database string) {
+	s := openStore(t, database)
+	calm := &gate.Person{ID: "token:a", Devices: []gate.Device{{Key: []byte{0, 255}, Fingerprint: "F", Enrolled: noon}}}
+	noisy := &gate.Person{ID: "U2", Suspended: true}
+	noisy.Refusals.Since, noisy.Refusals.Count = noon, 1000
+	due := noisy.Due()
+	saved(t, s, func(tx gate.Tx) error { return errors.Join(tx.SavePerson(calm), tx.SavePerson(noisy)) }, func(r gate.Reader) {
+		equal(t, "person", must(r.Person(calm.ID)), calm)
+		equal(t, "people", must(r.People()), []*gate.Person{noisy, calm})
+		equal(t, "due too early", must(r.DuePeople(due.Add(-1))), nil)
+		equal(t, "due", must(r.DuePeople(due)), []*gate.Person{noisy})
+	})
+	noisy.Refusals.Count = 1
+	saved(t, s, func(tx gate.Tx) error { return tx.SavePerson(noisy) }, func(r gate.Reader) {
+		equal(t, "replaced", must(r.Person(noisy.ID)), noisy)
+		equal(t, "due no longer", must(r.DuePeople(due)), nil)
+	})
+}
+
+func deviceKeys(t *testing.T, database string) {
+	s := openStore(t, database)
+	owned := func(r gate.Reader) { equal(t, "owner", must(r.KeyOwner("F")), "U1") }
+	saved(t, s, func(tx gate.Tx) error { return tx.ClaimKey("F", "U1") }, owned)
+	for _, claimant := range []gate.UserID{"U1", "U2"} {
+		if s.Update(t.Context(), func(tx gate.Tx) error { return tx.ClaimKey("F", claimant) }) == nil {
+			t.Errorf("%s claimed a key that has had an owner", claimant)
+		}
+	}
+	owned(read(t, s))
+}
+
+func tokens(t *testing.T, database string) {
+	s := openStore(t, database)
+	young := &gate.Token{Name: "young", Hash: "a", Created: at(1)}
+	old := &gate.Token{Name: "old", Hash: "b", Holders: []gate.UserID{"U1"}, Created: at(0)}
+	for _, old.Revoked = range []time.Time{{}, at(2)} {
+		saved(t, s, func(tx gate.Tx) error { return errors.Join(tx.SaveToken(young), tx.SaveToken(old)) }, func(r gate.Reader) {
+			equal(t, "token", must(r.Token("b")), old)
+			equal(t, "tokens", must(r.Tokens()), []*gate.Token{old, young})
+		})
+	}
+}
+
+func request(id gate.RequestID, by gate.UserID, state gate.State, created, expires int) *gate.Request {
+	return &gate.Request{ID: id, Terms: gate.Terms{Requester: by}, State: state, Created: at(created), Expires: at(expires)}
+}
+
+func requests(t *testing.T, database string) {
+	type ids = []gate.RequestID
+	s := openStore(t, database)
+	a, b := request("a", "U1", gate.Pending, 3, 20), request("b", "U1", gate.Running, 1, 30)
+	c, over := request("c", "U2", gate.Pending, 2, 10), request("over", "U1", gate.Denied, 2, 5)
+	saved(t, s, func(tx gate.Tx) error {
+		return errors.Join(tx.SaveRequest(a), tx.SaveRequest(b), tx.SaveRequest(c), tx.SaveRequest(over))
+	}, func(r gate.Reader) {
+		equal(t, "request", must(r.Request("a")), a)
+		equal(t, "all live", requestIDs(must(r.LiveRequests(""))), ids{"b", "c", "a"})
+		equal(t, "one's live", requestIDs(must(r.LiveRequests("U1"))), ids{"b", "a"})
+		equal(t, "recent", requestIDs(must(r.RecentRequests("U1", 2))), ids{"a", "over"})
+		equal(t, "due", must(r.DueRequests(at(20), 9)), ids{"c", "a"})
+		equal(t, "due a moment earlier", must(r.DueRequests(at(20).Add(-1), 9)), ids{"c"})
+		equal(t, "due, limited", must(r.DueRequests(at(99), 2)), ids{"c", "a"})
+	})
+	a.State = gate.Cancelled
+	saved(t, s, func(tx gate.Tx) error { return tx.SaveRequest(a) }, func(r gate.Reader) {
+		equal(t, "replaced", must(r.Request("a")), a)
+		equal(t, "still live", requestIDs(must(r.LiveRequests("U1"))), ids{"b"})
+		equal(t, "still due", must(r.DueRequests(at(99), 9)), ids{"c", "b"})
+	})
+}
+
+func outputs(t *testing.T, database string) {
+	s := openStore(t, database)
+	for _, want := range []gate.Output{{Text: []byte("a\x00\xff\\x00")}, {Truncated: true}, {Text: make([]byte, 64<<10), Truncated: true}} {
+		saved(t, s, func(tx gate.Tx) error { return tx.SaveOutput("a", want) }, func(r gate.Reader) {
+			got := must(r.Output("a"))
+			equal(t, "text", string(got.Text), string(want.Text))
+			equal(t, "truncated", got.Truncated, want.Truncated)
+		})
+	}
+}
+
+func notices(t *testing.T, database string) {
+	s := openStore(t, database)
+	n := gate.Notice{Kind: gate.CardNotice, Request: "a"}
+	delivery := func(id gate.NoticeID, version int64, failures int) gate.Delivery {
+		return gate.Delivery{ID: id, Version: version, Failures: failures, Notice: n}
+	}
+	x, y, z := delivery("x", 1, 0), delivery("y", 1, 0), delivery("z", 1, 0)
+	saved(t, s, func(tx gate.Tx) error {
+		return errors.Join(tx.AddNotice("y", n, at(2)), tx.AddNotice("x", n, at(2)), tx.AddNotice("z", n, at(1)))
+	}, func(r gate.Reader) {
+		equal(t, "due", must(r.DueNotices(at(2), 9)), []gate.Delivery{z, x, y})
+		equal(t, "due earlier", must(r.DueNotices(at(2).Add(-1), 9)), []gate.Delivery{z})
+		equal(t, "due, limited", must(r.DueNotices(at(2), 2)), []gate.Delivery{z, x})
+	})
+	raised := delivery("z", 2, 4)
+	saved(t, s, func(tx gate.Tx) error {
+		return errors.Join(tx.DeferNotice(delivery("z", 1, 4), at(9)), tx.AddNotice("z", gate.Notice{}, at(3)))
+	}, func(r gate.Reader) {
+		equal(t, "during the lease", must(r.DueNotices(at(8), 9)), []gate.Delivery{x, y})
+		equal(t, "after the lease", must(r.DueNotices(at(9), 9)), []gate.Delivery{x, y, raised})
+		equal(t, "backlog", must(r.Backlog(at(9))), gate.Backlog{Notices: 3, OldestNotice: 8 * time.Second})
+	})
+	saved(t, s, func(tx gate.Tx) error {
+		equal(t, "removing a stale version", must(tx.RemoveNotice(z)), false)
+		equal(t, "removing", must(tx.RemoveNotice(raised)), true)
+		equal(t, "removing twice", must(tx.RemoveNotice(raised)), false)
+		return tx.DeferNotice(raised, at(1))
+	}, func(r gate.Reader) { equal(t, "left", must(r.DueNotices(at(9), 9)), []gate.Delivery{x, y}) })
+}
+
+func record(index int64) audit.Record {
+	data := fmt.Appendf(nil, `{"n": %d,  "é":"\u0000"}`, index)
+	return audit.Record{Index: index, Data: data, Hashes: []tlog.Hash{tlog.RecordHash(data), {1}}}
+}
+
+func auditLog(t *testing.T, database string) {
+	first := audit.Checkpoint{Size: 2, Note: []byte("— first\n")}
+	saved(t, openStore(t, database), func(tx gate.Tx) error {
+		equal(t, "size at first", must(tx.LogSize()), 0)
+		return errors.Join(tx.AddRecord(record(0)), tx.AddRecord(record(1)),
+			tx.AddCheckpoint(first), tx.AddCheckpoint(audit.Checkpoint{Size: 2, Note: []byte("second")}))
+	}, func(r gate.Reader) {
+		equal(t, "size", must(r.LogSize()), 2)
+		equal(t, "hashes", must(r.LogHashes(1)), record(1).Hashes)
+		equal(t, "records", collect(r.Records()), []audit.Record{record(0), record(1)})
+		equal(t, "checkpoints", collect(r.Checkpoints()), []audit.Checkpoint{first})
+	})
+	if openStore(t, database).Update(t.Context(), func(tx gate.Tx) error { return tx.AddRecord(record(1)) }) == nil {
+		t.Error("an entry was written twice")
+	}
+}
+
+func paging(t *testing.T, database string) {
+	var records []audit.Record
+	var checkpoints []audit.Checkpoint
+	saved(t, openStore(t, database), func(tx gate.Tx) error {
+		for i := range int64(pageSize + 1) {
+			// The gaps are those of a damaged log, which must still be read whole.
+			records, checkpoints = append(records, record(2*i)), append(checkpoints, audit.Checkpoint{Size: 2 * i, Note: []byte("n")})
+			check(t, errors.Join(tx.AddRecord(records[i]), tx.AddCheckpoint(checkpoints[i])))
+		}
+		return nil
+	}, func(r gate.Reader) {
+		equal(t, "records", collect(r.Records()), records)
+		equal(t, "checkpoints", collect(r.Checkpoints()), checkpoints)
+		for first := range r.Records() {
+			equal(t, "a query between two records", must(r.LogHashes(first.Index)), first.Hashes)
+			break
+		}
+	})
+}
+
+func hostileKeys(t *testing.T, database string) {
+	s := openStore(t, database)
+	saveAll := func(tx gate.Tx, key string) error {
+		return errors.Join(tx.SavePerson(&gate.Person{ID: gate.UserID(key)}), tx.ClaimKey(verify.Fingerprint(key), "U1"),
+			tx.SaveRequest(request(gate.RequestID(key), gate.UserID(key), gate.Pending, 0, 1)),
+			tx.SaveOutput(gate.RequestID(key), gate.Output{Text: []byte("x")}), tx.SaveToken(&gate.Token{Hash: key}))
+	}
+	saved(t, s, func(tx gate.Tx) error { return saveAll(tx, "U1") }, func(r gate.Reader) {
+		for _, key := range []string{"U1\x00", "U1\x00x", "U1\xff", "\xed\xa0\x80", "u1", "U1 ", "U%", "' OR ''='"} {
+			findsNothing(t, r, key)
+		}
+	})
+	for _, key := range []string{"U2\x00", "U2\xff"} {
+		wantError(t, s.Update(t.Context(), func(tx gate.Tx) error { return saveAll(tx, key) }), "cannot be stored")
+	}
+}
+
+func hostileValues(t *testing.T, database string) {
+	s := openStore(t, database)
+	for given, want := range map[string]string{"a\x00b": "a\x00b", `'";--\u0000$1`: `'";--\u0000$1`, "\u202e😀\r\n": "\u202e😀\r\n", "a\xffb": "a\ufffdb"} {
+		r := request("a", "U1", gate.Pending, 0, 1)
+		r.Reason = given
+		saved(t, s, func(tx gate.Tx) error { return tx.SaveRequest(r) }, func(r gate.Reader) {
+			equal(t, "reason", must(r.Request("a")).Reason, want)
+		})
+	}
+}
+
+func farDeadlines(t *testing.T, database string) {
+	r := request("a", "U1", gate.Pending, 0, 0)
+	r.Expires = noon.AddDate(300, 0, 0)
+	saved(t, openStore(t, database), func(tx gate.Tx) error {
+		return errors.Join(tx.SaveRequest(r), tx.AddNotice("n", gate.Notice{}, r.Expires))
+	}, func(r gate.Reader) {
+		equal(t, "due requests", must(r.DueRequests(noon, 1)), nil)
+		equal(t, "due notices", must(r.DueNotices(noon, 1)), nil)
+	})
+}
+
+// A suspended person whose row cannot be read must not pass for a new one.
+func damagedRow(t *testing.T, database string) {
+	s := openStore(t, database)
+	must(raw(t, database).Exec(`INSERT INTO people (id, doc) VALUES ('U1', '{"suspended": tr')`))
+	_, err := read(t, s).Person("U1")
+	wantError(t, err, "damaged")
+}
