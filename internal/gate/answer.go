@@ -127,8 +127,14 @@ func (c *change) collectApprovals(r *Request) {
 		return
 	}
 	const longestWarning = 15 * time.Minute
-	r.State, r.Expires, r.RunAt, r.Hold = Pending, c.now.Add(op.Expires), time.Time{}, nil
-	r.RemindAt = r.Expires.Add(-min(op.Expires/4, longestWarning))
+	expires := c.now.Add(op.Expires)
+	if r.State == Scheduled {
+		expires = earlier(expires, r.Expires) // losing an approval must not give the others a longer life
+	}
+	r.State, r.Expires, r.RunAt, r.Hold = Pending, expires, time.Time{}, nil
+	if remind := expires.Add(-min(op.Expires/4, longestWarning)); remind.After(c.now) {
+		r.RemindAt = remind
+	}
 	c.callApprovers(r)
 }
 

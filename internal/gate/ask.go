@@ -11,14 +11,10 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/screening"
-	"github.com/countersign-bot/countersign/verify"
 )
 
-const (
-	maxOpenRequests = 20
-	// timeToVerify is how long an unverified request outlives its first challenge.
-	timeToVerify = 10 * time.Minute
-)
+// timeToVerify is how long an unverified request outlives its first challenge.
+const timeToVerify = 10 * time.Minute
 
 // A Draft is a request as somebody typed it.
 type Draft struct {
@@ -63,29 +59,6 @@ func (v *view) mayAsk(who *actor, op *config.Operation, site Installation) error
 		return errNoDevice
 	}
 	return v.mayRun(p, op, site)
-}
-
-// mayRun refuses during a freeze or a cooldown.
-func (v *view) mayRun(requester *Person, op *config.Operation, site Installation) error {
-	if site.Freeze.stops(op.Name) {
-		return errFrozen
-	}
-	last, ok := requester.LastRun[op.Name]
-	if !ok || op.Cooldown == 0 {
-		return nil
-	}
-	r, err := v.request(last)
-	if err != nil || r.State == Failed {
-		return err
-	}
-	ended := v.now // at the earliest, if it is still running
-	if r.Ending != nil {
-		ended = r.Ending.At
-	}
-	if end := ended.Add(op.Cooldown); v.now.Before(end) {
-		return refuse(TooSoon, fmt.Sprintf("%s is in its cooldown after request %s.", op.Name, r.ID)).until(end)
-	}
-	return nil
 }
 
 // Ask makes a request, and returns the challenge that its requester must
@@ -133,6 +106,8 @@ func (c *change) terms(op *config.Operation, draft Draft, requester Account) (Te
 		value, err := param.Check(draft.Params[param.Name])
 		if t.Params[param.Name] = value; err != nil {
 			faults[param.Name] = param.Name + " " + err.Error() + "."
+		} else if tokenSecret.MatchString(value) {
+			faults[param.Name] = param.Name + " holds a pipeline token; leave it out."
 		}
 	}
 	for name := range draft.Params {
@@ -187,63 +162,4 @@ func (c *change) create(id RequestID, t Terms, op *config.Operation, by author) 
 	}
 	c.advance(r, by, audit.Entry{Event: audit.Requested, Params: t.Params, Reason: t.Reason, Command: t.Command, Source: string(t.Source)})
 	return r, nil
-}
-
-// fits makes sure now that every challenge of the request can be issued later.
-func (c *change) fits(r *Request) error {
-	const longestUserID = 21
-	p := c.payload(r, UserID(strings.Repeat("U", longestUserID)), verify.RoleApprove, r.Expires)
-	if r.Preview != nil {
-		p.Preview = strings.Repeat("x", maxPreview)
-	}
-	excess := p.Size() - verify.MaxPayload
-	if excess <= 0 {
-		return nil
-	}
-	field, longest := ReasonField, r.Reason
-	for name, value := range r.Params {
-		if len(value) > len(longest) {
-			field, longest = name, value
-		}
-	}
-	if len(r.Command) > len(longest) {
-		field = "command"
-	}
-	return invalid(field, fmt.Sprintf("The request is %d bytes too long for a challenge. Shorten the %s.", excess, field))
-}
-
-func (c *change) withinLimits(r *Request) error {
-	open := 0
-	for _, other := range c.live(r.Requester) {
-		if other.State.Open() {
-			open++
-		}
-	}
-	if open >= maxOpenRequests {
-		return refuse(TooSoon, fmt.Sprintf("You have %d open requests, which is the limit. Finish or cancel one first.", open))
-	}
-	p := c.person(r.Requester)
-	if next, ok := pace(&p.Pace, c.cfg.Limits.UserRequestsPerMinute, c.now); !ok {
-		return refuse(TooSoon, "You are making requests too quickly.").until(next)
-	}
-	c.savePerson(p)
-	if IsBuiltin(r.Operation) {
-		return nil // other people's flood must not keep an admin from unlocking or enrolling
-	}
-	if next, ok := pace(&c.site.Pace, c.cfg.Limits.RequestsPerMinute, c.now); !ok {
-		return refuse(TooSoon, "Countersign is getting too many requests.").until(next)
-	}
-	c.saveSite()
-	return nil
-}
-
-// pace takes a token from a bucket that holds a minute's worth and is next
-// full at *full. If there is none, it says when there will be.
-func pace(full *time.Time, perMinute int, now time.Time) (next time.Time, ok bool) {
-	after := now.Add(max(0, full.Sub(now)) + time.Minute/time.Duration(perMinute))
-	if next = after.Add(-time.Minute); next.After(now) {
-		return next, false
-	}
-	*full = after
-	return now, true
 }

@@ -28,11 +28,11 @@ func prepareEnroll(c *change, who *actor, t *Terms) error {
 	}
 	// Whoever holds only the Slack account could otherwise fill the channel.
 	for _, r := range c.live(who.ID) {
-		if r.Operation != Enroll || !r.State.Open() || (r.State == Unverified && r.Candidate == key.String()) {
+		if r.Operation != Enroll || c.stillOpen(r) != nil || (r.State == Unverified && r.Candidate == key.String()) {
 			continue
 		}
 		if r.verified() {
-			return refuse(Conflict, "Your enrolment "+string(r.ID)+" is still open. Finish or cancel it first: see /countersign status.")
+			return refuse(Conflict, "Your enrolment "+string(r.ID)+" is still open: see /countersign status. If you did not make it, do not vouch for it: cancel it and tell an admin.")
 		}
 		c.void(r, "A newer enrolment replaced it.")
 	}

@@ -51,7 +51,7 @@ func Open(ctx context.Context, opt Options) (*Gate, error) {
 	if err != nil {
 		return nil, err
 	}
-	return g, g.transact(ctx, func(c *change) error {
+	err = g.transact(ctx, func(c *change) error {
 		if c.site.AuditKey == "" {
 			c.site.AuditKey, c.site.Posted = g.signer.PublicKey(), Posted{At: c.now}
 			c.saveSite()
@@ -65,6 +65,10 @@ func Open(ctx context.Context, opt Options) (*Gate, error) {
 		}
 		return nil
 	})
+	if err != nil {
+		return nil, err
+	}
+	return g, nil
 }
 
 func newGate(opt Options) (*Gate, error) {

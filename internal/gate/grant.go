@@ -74,12 +74,12 @@ func (g *Gate) revert(ctx context.Context, id RequestID) error {
 	result := runner.Run(ctx, *job)
 	return g.report(ctx, id, func(c *change, r *Request) error {
 		switch {
-		case !r.Grant.Outstanding():
+		case !r.Grant.Outstanding() || r.Grant.Tries != try:
 		case result.Status == runner.Succeeded:
 			r.Grant.State, r.Grant.Detail, r.Grant.Ended = GrantReverted, result.Summary, c.now
 			c.advance(r, server, audit.Entry{Event: audit.Reverted, Detail: result.Summary})
 			c.tellRequester(r, RevertNotice)
-		case r.Grant.State == GrantReverting && r.Grant.Tries == try:
+		case r.Grant.State == GrantReverting:
 			c.stick(r, result.Summary)
 		}
 		return nil

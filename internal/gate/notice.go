@@ -57,6 +57,8 @@ type Delivery struct {
 	Version  int64
 	Failures int
 	Notice
+
+	leaseEnds time.Time
 }
 
 // NextDeliveries waits for due notices, and keeps them from other replicas for
@@ -74,8 +76,9 @@ func (g *Gate) NextDeliveries(ctx context.Context, limit int, lease time.Duratio
 	}
 	err = g.update(ctx, func(c *change) error {
 		batch, err = c.db.DueNotices(c.now, limit)
-		for _, d := range batch {
-			c.fail(c.tx.DeferNotice(d, c.now.Add(lease)))
+		for i, d := range batch {
+			batch[i].leaseEnds = c.now.Add(lease)
+			c.fail(c.tx.DeferNotice(d, batch[i].leaseEnds))
 		}
 		return err
 	})
@@ -90,7 +93,7 @@ func (g *Gate) NextDeliveries(ctx context.Context, limit int, lease time.Duratio
 // notice goes to the one person who may see that.
 func (g *Gate) Subject(ctx context.Context, n Notice) (r *Request, output Output, err error) {
 	err = g.view(ctx, func(v *view) error {
-		if r, err = v.request(n.Request); err == nil && n.Kind == OutcomeNotice && n.To == r.Requester {
+		if r, err = v.request(n.Request); err == nil && n.Kind == OutcomeNotice && n.To == r.Requester && !v.person(n.To).Suspended {
 			output, err = v.db.Output(r.ID)
 		}
 		return err
@@ -102,7 +105,11 @@ func (g *Gate) Subject(ctx context.Context, n Notice) (r *Request, output Output
 // has changed in the meantime.
 func (g *Gate) Delivered(ctx context.Context, d Delivery) error {
 	return g.update(ctx, func(c *change) error {
-		c.dequeue(d)
+		if d.Kind == CardNotice && c.now.After(d.leaseEnds) {
+			c.notify(d.Notice) // this drawing may have covered another replica's newer one
+		} else {
+			c.dequeue(d)
+		}
 		return nil
 	})
 }
@@ -148,9 +155,16 @@ func (g *Gate) FanOut(ctx context.Context, d Delivery) error {
 	if err != nil {
 		return err
 	}
-	members = slices.DeleteFunc(members, seen.AskedBy)
+	// Guests and outsiders are told nothing. Somebody whom Slack is slow to
+	// describe is told, since the configuration names them.
+	lookups, cancel := context.WithTimeout(ctx, lookupTimeout)
+	defer cancel()
+	members = slices.DeleteFunc(members, func(id UserID) bool {
+		account, err := g.opt.Directory.Account(lookups, id, interactionMaxAge)
+		return seen.AskedBy(id) || (err == nil && account.Standing != FullMember)
+	})
 	return g.updateRequest(ctx, d.Request, func(c *change, r *Request) error {
-		if !c.dequeue(d) || r.State != Pending {
+		if !c.dequeue(d) || r.State != Pending || c.stillOpen(r) != nil {
 			return nil
 		}
 		for _, id := range members {

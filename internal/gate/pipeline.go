@@ -77,9 +77,6 @@ func (p Pipeline) Ask(ctx context.Context, draft Draft, command []string, key st
 		if terms.Command, err = commandLine(command, op.Run.Caller); err != nil {
 			return err
 		}
-		if slices.ContainsFunc(slices.Collect(maps.Values(terms.Params)), tokenSecret.MatchString) {
-			return refuse(Invalid, "A parameter holds a token; leave it out.")
-		}
 		id := p.idFor(c, key)
 		if r, _ = c.request(id); r != nil {
 			return sameRequest(r.Terms, terms)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -19,12 +18,15 @@ const (
 	timeToReport = 15 * time.Second
 	// recheckAfter is the pause before Slack is asked about membership again.
 	recheckAfter = 5 * time.Second
+	// clearanceLasts bounds the wait for the database after Slack has answered.
+	clearanceLasts = 10 * time.Second
 )
 
 // A clearance is what was learned outside the transaction, just before a start.
 type clearance struct {
 	people  map[UserID]error // nil for each person who is still entitled
 	preview *runner.Result
+	at      time.Time // zero if nothing was looked up
 }
 
 // start moves a scheduled request to running, and returns it only after that
@@ -92,7 +94,7 @@ func (g *Gate) clear(ctx context.Context, id RequestID) (cleared clearance, err 
 	if r.Preview != nil {
 		cleared.preview = new(g.runPreview(ctx, r))
 	}
-	cleared.people = map[UserID]error{}
+	cleared.people, cleared.at = map[UserID]error{}, g.Now()
 	var lookups sync.WaitGroup
 	var mu sync.Mutex
 	for _, proof := range r.proofs() {
@@ -133,7 +135,7 @@ func (c *change) confirm(r *Request, op *config.Operation, cleared clearance) bo
 		err, checked := cleared.people[p.User]
 		return !checked || KindOf(err) == Unconfirmed
 	}
-	if slices.ContainsFunc(r.proofs(), unchecked) || (r.Preview != nil && cleared.preview == nil) {
+	if c.now.Sub(cleared.at) > clearanceLasts || slices.ContainsFunc(r.proofs(), unchecked) {
 		c.hold(r, "Waiting for Slack to confirm that everybody is still entitled.", c.now.Add(recheckAfter))
 		return false
 	}
@@ -171,82 +173,4 @@ func (c *change) begin(r *Request, op *config.Operation) {
 	p.LastRun[r.Operation] = r.ID
 	c.savePerson(p)
 	c.advance(r, server, entry)
-}
-
-// run starts a scheduled request's step and records how it went.
-func (g *Gate) run(ctx context.Context, id RequestID) error {
-	r, err := g.start(ctx, id)
-	if r == nil {
-		return err
-	}
-	op, err := g.Operation(r.Operation)
-	if err != nil {
-		return err
-	}
-	result := runner.Run(ctx, g.job(r, op, runner.RunPhase, op.Run))
-	return g.report(ctx, id, func(c *change, r *Request) error {
-		if err := c.conclude(r, server, stateOf(result.Status), Ending{Detail: result.Summary}); err != nil {
-			return err
-		}
-		c.keepOutput(r, result)
-		return nil
-	})
-}
-
-func stateOf(status runner.Status) State {
-	switch status {
-	case runner.Succeeded:
-		return Succeeded
-	case runner.Failed:
-		return Failed
-	default:
-		return Unknown
-	}
-}
-
-func (g *Gate) job(r *Request, op *config.Operation, phase runner.Phase, step config.Step) runner.Job {
-	job := runner.Job{
-		Phase: phase, Step: step, Dir: g.cfg.Dir, Site: g.cfg.Site, Request: string(r.ID),
-		Operation: op, Params: r.Params, Reason: r.Reason, Requester: string(r.Requester),
-	}
-	for _, approval := range r.Approvals {
-		job.Approvers = append(job.Approvers, approval.User)
-	}
-	return job
-}
-
-// conclude records the result of a run, also one that comes late.
-func (c *change) conclude(r *Request, by author, state State, ending Ending) error {
-	if r.State != Running && (r.State != Unknown || !r.Ending.Overdue) {
-		return refuse(Conflict, "The request is not running: its state is "+string(r.State)+".")
-	}
-	if state == Failed && r.Grant != nil && r.Grant.State == GrantActive {
-		r.Grant = nil // nothing was granted
-	}
-	c.end(r, state, by, ending)
-	return nil
-}
-
-func (c *change) keepOutput(r *Request, result runner.Result) {
-	if strings.TrimSpace(string(result.Output)) != "" {
-		c.fail(c.tx.SaveOutput(r.ID, Output{result.Output, result.Truncated}))
-	}
-}
-
-// report stores the result of a step that has run. It outlasts a database
-// outage, and makes a last try at shutdown, since the result exists nowhere else.
-func (g *Gate) report(ctx context.Context, id RequestID, fn func(*change, *Request) error) error {
-	for {
-		try, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
-		err := g.updateRequest(try, id, fn)
-		cancel()
-		if err == nil || KindOf(err) != "" || ctx.Err() != nil {
-			return err
-		}
-		g.opt.Log.Error("cannot record a result; will try again", "request", id, "error", err)
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-		}
-	}
 }

@@ -90,16 +90,15 @@ func (c *change) withdraw(r *Request, why string, matches func(Proof) bool) bool
 		c.void(r, why)
 		return true
 	}
-	before := len(r.Approvals)
-	r.Approvals = slices.DeleteFunc(r.Approvals, func(p Proof) bool {
+	if !slices.ContainsFunc(r.Approvals, matches) {
+		return false
+	}
+	for _, p := range r.Approvals {
 		if matches(p) {
 			c.advance(r, server, audit.Entry{Event: audit.ApprovalDropped, Person: p.User, Device: p.Device, Detail: why})
 		}
-		return matches(p)
-	})
-	if len(r.Approvals) == before {
-		return false
 	}
+	r.Approvals = slices.DeleteFunc(r.Approvals, matches)
 	if r.State == Scheduled {
 		c.collectApprovals(r)
 	}

@@ -20,8 +20,23 @@ func (g *Gate) Work(ctx context.Context, drain time.Duration) {
 	defer kill()
 	workers := &pool{busy: map[RequestID]bool{}}
 	for ; ctx.Err() == nil; g.work.wait(ctx) {
-		if err := g.dispatch(ctx, running, workers); err != nil && ctx.Err() == nil {
+		due, err := g.findWork(ctx)
+		if err != nil && ctx.Err() == nil {
 			g.opt.Log.Error("cannot look for due work", "error", err)
+		}
+		for _, id := range due {
+			if !workers.reserve(id) {
+				continue
+			}
+			workers.Go(func() {
+				err := g.handle(running, id)
+				workers.release(id)
+				if err == nil {
+					g.work.raise() // its next step, or another request, may be waiting
+				} else if KindOf(err) == "" { // a refusal means that somebody else got there first
+					g.opt.Log.Error("cannot move a request on", "request", id, "error", err)
+				}
+			})
 		}
 	}
 	defer time.AfterFunc(drain, kill).Stop()
@@ -35,44 +50,34 @@ type pool struct {
 	busy map[RequestID]bool
 }
 
-func (p *pool) try(id RequestID, fn func()) {
+func (p *pool) reserve(id RequestID) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.busy[id] || len(p.busy) >= maxWorkers {
-		return
+		return false
 	}
 	p.busy[id] = true
-	p.Go(func() {
-		fn()
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		delete(p.busy, id)
-	})
+	return true
 }
 
-func (g *Gate) dispatch(ctx, running context.Context, workers *pool) error {
-	var due []RequestID
+func (p *pool) release(id RequestID) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.busy, id)
+}
+
+// findWork does the chores, and returns the requests that are due.
+func (g *Gate) findWork(ctx context.Context) (due []RequestID, err error) {
 	var chores bool
-	err := g.view(ctx, func(v *view) (err error) {
+	err = g.view(ctx, func(v *view) (err error) {
 		chores = len(v.duePeople()) > 0 || v.checkpointDue(v.installation())
 		due, err = v.db.DueRequests(v.now, 2*maxWorkers)
 		return err
 	})
-	if err != nil {
-		return err
+	if err == nil && chores {
+		err = g.update(ctx, (*change).doChores)
 	}
-	for _, id := range due {
-		workers.try(id, func() {
-			// A refusal means that somebody else got there first.
-			if err := g.handle(running, id); err != nil && KindOf(err) == "" {
-				g.opt.Log.Error("cannot move a request on", "request", id, "error", err)
-			}
-		})
-	}
-	if chores {
-		return g.update(ctx, (*change).doChores)
-	}
-	return nil
+	return due, err
 }
 
 // handle takes the one step that is due for a request.

@@ -1,0 +1,103 @@
+package gatetest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// A Directory is a [gate.Directory] in memory. In its zero value everybody is a
+// full member, and every user group is empty.
+type Directory struct {
+	mu        sync.Mutex
+	standings map[gate.UserID]gate.Standing
+	members   map[config.UserGroupID][]gate.UserID
+	outage    Outage
+	maxAges   []time.Duration
+}
+
+// An Outage says how a [Directory] fails.
+type Outage int
+
+// The outages.
+const (
+	Up         Outage = iota
+	Down              // every lookup fails
+	GroupsDown        // only user groups cannot be listed
+	Hanging           // no lookup returns before its context ends
+)
+
+var errDown = errors.New("the directory is down")
+
+// SetOutage starts or ends an outage.
+func (d *Directory) SetOutage(outage Outage) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.outage = outage
+}
+
+// SetStanding changes what kind of account a person has.
+func (d *Directory) SetStanding(id gate.UserID, standing gate.Standing) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.standings == nil {
+		d.standings = map[gate.UserID]gate.Standing{}
+	}
+	d.standings[id] = standing
+}
+
+// SetMembers replaces a user group's members.
+func (d *Directory) SetMembers(id config.UserGroupID, members ...gate.UserID) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.members == nil {
+		d.members = map[config.UserGroupID][]gate.UserID{}
+	}
+	d.members[id] = slices.Clone(members)
+}
+
+// TakeMaxAges returns how old an answer each lookup since the last call allowed.
+func (d *Directory) TakeMaxAges() []time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	ages := d.maxAges
+	d.maxAges = nil
+	return ages
+}
+
+// Account implements [gate.Directory].
+func (d *Directory) Account(ctx context.Context, id gate.UserID, maxAge time.Duration) (gate.Account, error) {
+	if outage := d.lookUp(ctx, maxAge); outage != Up && outage != GroupsDown {
+		return gate.Account{}, errDown
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return gate.Account{ID: id, Name: "Sample " + string(id), Standing: cmp.Or(d.standings[id], gate.FullMember)}, nil
+}
+
+// Members implements [gate.Directory].
+func (d *Directory) Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]gate.UserID, error) {
+	if d.lookUp(ctx, maxAge) != Up {
+		return nil, errDown
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Clone(d.members[id]), nil
+}
+
+func (d *Directory) lookUp(ctx context.Context, maxAge time.Duration) Outage {
+	d.mu.Lock()
+	d.maxAges = append(d.maxAges, maxAge)
+	outage := d.outage
+	d.mu.Unlock()
+	if outage == Hanging {
+		<-ctx.Done()
+	}
+	return outage
+}
