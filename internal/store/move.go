@@ -190,7 +190,15 @@ func logBegins(long, short reader) (tlog.Tree, bool, error) {
 
 // hashLog computes the tree of up to limit entries from their bytes alone.
 func hashLog(r reader, limit int64) (tree tlog.Tree, err error) {
-	var peaks []tlog.Hash // of the complete subtrees, largest first
+	// Growing a tree and hashing it need only the latest node of each level.
+	var latest [64]tlog.Hash
+	nodes := tlog.HashReaderFunc(func(indexes []int64) (found []tlog.Hash, _ error) {
+		for _, index := range indexes {
+			level, _ := tlog.SplitStoredHashIndex(index)
+			found = append(found, latest[level])
+		}
+		return found, nil
+	})
 	for record, err := range r.Records() {
 		if err != nil {
 			return tree, err
@@ -198,18 +206,13 @@ func hashLog(r reader, limit int64) (tree tlog.Tree, err error) {
 		if tree.N == limit {
 			break
 		}
-		hash := tlog.RecordHash(record.Data)
-		for n := tree.N; n%2 == 1; n /= 2 {
-			hash, peaks = tlog.NodeHash(peaks[len(peaks)-1], hash), peaks[:len(peaks)-1]
+		completed, err := tlog.StoredHashes(tree.N, record.Data, nodes)
+		if err != nil {
+			return tree, err
 		}
-		peaks, tree.N = append(peaks, hash), tree.N+1
+		copy(latest[:], completed)
+		tree.N++
 	}
-	for i := len(peaks) - 1; i >= 0; i-- {
-		if i == len(peaks)-1 {
-			tree.Hash = peaks[i]
-		} else {
-			tree.Hash = tlog.NodeHash(peaks[i], tree.Hash)
-		}
-	}
-	return tree, nil
+	tree.Hash, err = tlog.TreeHash(tree.N, nodes)
+	return tree, err
 }

@@ -17,6 +17,8 @@ import (
 // needs one order for all changes, so finer locks would gain nothing.
 const writerLock = 0x636f756e74657273 // "counters"
 
+const postgresConnections = 8
+
 type postgresEngine struct {
 	db   *sql.DB
 	mode access
@@ -35,9 +37,8 @@ func openPostgres(ctx context.Context, url string, mode access) (*postgresEngine
 		cfg.ConnectTimeout = 5 * time.Second
 	}
 	db := stdlib.OpenDB(*cfg)
-	const connections = 8
-	db.SetMaxOpenConns(connections)
-	db.SetMaxIdleConns(connections)
+	db.SetMaxOpenConns(postgresConnections)
+	db.SetMaxIdleConns(postgresConnections)
 
 	locker, err := lock.NewPostgresSessionLocker(lock.WithLockTimeout(1, 300))
 	if err == nil {

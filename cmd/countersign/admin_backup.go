@@ -1,0 +1,77 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/plain"
+	"github.com/countersign-bot/countersign/internal/store"
+)
+
+func init() { registerAdmin(newBackupCommand) }
+
+func newBackupCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Copy the SQLite database, in use or not, to a new file",
+		Long: "Copy the SQLite database, in use or not, to a new file.\n" +
+			"The first server or admin command to open the copy voids its unfinished requests.\n" +
+			"On PostgreSQL use pg_dump, and run 'countersign admin void' after each restore.",
+		Args: cobra.ExactArgs(1),
+	}
+	configPath := configFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if args[0] == "-" || args[0] == "" {
+			return badInput(errors.New("a backup needs the name of a new file"))
+		}
+		return copyDatabase(cmd, *configPath, func(ctx context.Context, opt gate.Options, db *store.Store) error {
+			err := db.Backup(ctx, args[0], func(ctx context.Context) error {
+				host, err := hostInUse(ctx, opt)
+				if err != nil {
+					return err
+				}
+				return host.RecordBackup(ctx)
+			})
+			return confirm(cmd, err, "Backed up to "+plain.Visible(args[0])+".")
+		})
+	}
+	return cmd
+}
+
+// copyDatabase is withDatabase for a copy, which tidies up when it is interrupted.
+func copyDatabase(cmd *cobra.Command, configPath string, fn func(context.Context, gate.Options, *store.Store) error) error {
+	return withDatabase(cmd, configPath, func(opt gate.Options, db *store.Store) error {
+		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		err := fn(ctx, opt, db)
+		if errors.Is(err, store.ErrDestination) {
+			return badInput(err)
+		}
+		return err
+	})
+}
+
+// hostInUse refuses a new database: its copy would pass for that of the real one.
+func hostInUse(ctx context.Context, opt gate.Options) (gate.Host, error) {
+	err := opt.Store.View(ctx, func(r gate.Reader) error {
+		site, err := r.Installation()
+		if err == nil && site.AuditKey == "" {
+			return errors.New("the database has never been used, so there is nothing to copy; check 'database' in the configuration")
+		}
+		return err
+	})
+	if err != nil {
+		return gate.Host{}, err
+	}
+	g, err := gate.Open(ctx, opt)
+	if err != nil {
+		return gate.Host{}, err
+	}
+	return g.Host(osUser()), nil
+}

@@ -1,0 +1,116 @@
+package store
+
+import (
+	"database/sql"
+	"io/fs"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// Each query describes every column and index in the same words.
+const (
+	describeSQLite = `
+		SELECT t.name || '.' || c.name || ' ' || replace(replace(lower(c.type), 'integer', 'bigint'), 'blob', 'bytea')
+			|| iif(c."notnull" OR c.pk, ' required', '') || iif(c.pk, ' key', '')
+		FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND t.name NOT IN ($1, 'sqlite_sequence')
+		UNION ALL SELECT lower(sql) FROM sqlite_schema WHERE type = 'index' AND sql IS NOT NULL`
+	describePostgres = `
+		SELECT table_name || '.' || column_name || ' ' || data_type
+			|| CASE is_nullable WHEN 'NO' THEN ' required' ELSE '' END || CASE WHEN constraint_name IS NULL THEN '' ELSE ' key' END
+		FROM information_schema.columns LEFT JOIN information_schema.key_column_usage USING (table_schema, table_name, column_name)
+		WHERE table_schema = 'public' AND table_name <> $1
+		UNION ALL SELECT lower(regexp_replace(regexp_replace(indexdef, 'public\.| USING btree', '', 'g'), 'WHERE \((.*)\)', 'WHERE \1'))
+		FROM pg_indexes WHERE schemaname = 'public' AND indexname NOT LIKE '%_pkey'`
+)
+
+func schemasAgree(t *testing.T, url string) {
+	describe := func(database, query string) []string {
+		s := openStore(t, database).engine.reader(t.Context())
+		return slices.Sorted(slices.Values(must(all(s, scanValue[string], query, versionTable))))
+	}
+	want := describe(sqlitePath(t), describeSQLite)
+	equal(t, "a known column is described", slices.Contains(want, "outputs.output bytea required"), true)
+	equal(t, "PostgreSQL's schema", describe(url, describePostgres), want)
+
+	names := func(folder string) []string {
+		return column(must(migrations.ReadDir("migrations/"+folder)), fs.DirEntry.Name)
+	}
+	equal(t, "migrations", names("postgres"), names("sqlite"))
+}
+
+// An explainer keeps the plan of a query, and runs nothing.
+type explainer struct {
+	session
+	explain string
+	plan    string
+}
+
+func (e *explainer) query(_ func(*sql.Rows) error, query string, args ...any) error {
+	return e.session.query(func(rows *sql.Rows) error {
+		var line string
+		into := slices.Repeat([]any{&line}, len(must(rows.Columns()))) // the last column has the words
+		err := rows.Scan(into...)
+		e.plan += line + "\n"
+		return err
+	}, e.explain+query, args...)
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+// hotQueries name the indexes that will do for each.
+var hotQueries = []struct {
+	index string
+	ask   func(gate.Reader) error
+}{
+	{"people_pkey|autoindex_people", func(r gate.Reader) error { return errorOf(r.Person("U1")) }},
+	{"people_due", func(r gate.Reader) error { return errorOf(r.DuePeople(noon)) }},
+	{"device_keys_pkey|autoindex_device_keys", func(r gate.Reader) error { return errorOf(r.KeyOwner("F")) }},
+	{"tokens_pkey|autoindex_tokens", func(r gate.Reader) error { return errorOf(r.Token("a")) }},
+	{"requests_pkey|autoindex_requests", func(r gate.Reader) error { return errorOf(r.Request("a")) }},
+	{"requests_live|requests_due", func(r gate.Reader) error { return errorOf(r.LiveRequests("")) }},
+	{"requests_live|requests_due", func(r gate.Reader) error { return errorOf(r.LiveRequests("U1")) }},
+	{"requests_by_requester", func(r gate.Reader) error { return errorOf(r.RecentRequests("U1", 10)) }},
+	{"requests_due", func(r gate.Reader) error { return errorOf(r.DueRequests(noon, 128)) }},
+	{"outputs_pkey|autoindex_outputs", func(r gate.Reader) error { return errorOf(r.Output("a")) }},
+	{"outbox_due", func(r gate.Reader) error { return errorOf(r.DueNotices(noon, 16)) }},
+	{"audit_entries_pkey|SEARCH audit_entries", func(r gate.Reader) error { return errorOf(r.LogSize()) }},
+	{"audit_entries_pkey|INTEGER PRIMARY KEY", func(r gate.Reader) error { return errorOf(r.LogHashes(7)) }},
+}
+
+// history gives the planner tables worth an index, with one row in 100 live.
+var history = []string{
+	`INSERT INTO requests SELECT 'r' || i, 'U' || i % 5, i, CASE WHEN i % 100 = 0 THEN i END, '{}' FROM n`,
+	`INSERT INTO people SELECT 'U' || i, CASE WHEN i % 100 = 0 THEN i END, '{}' FROM n`,
+	`INSERT INTO device_keys SELECT 'F' || i, 'U1' FROM n`,
+	`INSERT INTO tokens SELECT 'h' || i, '{}' FROM n`,
+	`INSERT INTO outbox SELECT 'n' || i, 1, 0, i, i, '{}' FROM n`,
+	`INSERT INTO outputs SELECT 'r' || i, '', 0 FROM n`,
+	`INSERT INTO audit_entries SELECT i, '{}', '' FROM n`,
+}
+
+func queriesUseIndexes(t *testing.T, database string) {
+	s, explain := openStore(t, database), "EXPLAIN QUERY PLAN "
+	if IsPostgres(database) { // SQLite is never analysed, so its plans do not depend on the rows
+		explain = "EXPLAIN "
+		db := raw(t, database)
+		for _, insert := range history {
+			must(db.Exec(`WITH n (i) AS (SELECT generate_series(1, 10000)) ` + insert))
+		}
+		must(db.Exec(`ANALYZE`))
+	}
+	for _, q := range hotQueries {
+		e := &explainer{session: s.engine.reader(t.Context()), explain: explain}
+		check(t, q.ask(reader{e}))
+		if !regexp.MustCompile(q.index).MatchString(e.plan) || regexp.MustCompile(`Seq Scan|Sort|TEMP B-TREE`).MatchString(e.plan) {
+			t.Errorf("want %s and no sort, got:\n%s", q.index, e.plan)
+		}
+	}
+}
+
+func TestHotQueriesUseIndexesOnSQLite(t *testing.T) {
+	t.Parallel()
+	queriesUseIndexes(t, sqlitePath(t))
+}
