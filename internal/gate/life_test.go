@@ -160,7 +160,7 @@ func TestAChangedDefinitionVoidsRequests(t *testing.T) {
 }
 
 func TestOutcomes(t *testing.T) {
-	w := newWorld(t, editOperation("pair", func(op *config.Operation) { op.Approvals, op.Run.Timeout = 1, 50*time.Millisecond }))
+	w := newWorld(t, editOperation("pair", func(op *config.Operation) { op.Approvals, op.Run.Timeout = 1, time.Second }))
 	w.script("run", "exit 3")
 	w.wantState(w.ran("delete"), gate.Failed)
 	w.script("run", "exec sleep 600")

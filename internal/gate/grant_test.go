@@ -1,0 +1,175 @@
+package gate_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/gatetest"
+)
+
+func settlement(id gate.RequestID, outcome string) gate.Draft {
+	return builtin(gate.Settle, gate.RequestParam, string(id), "outcome", outcome)
+}
+
+func earlyRevert(id gate.RequestID) gate.Draft {
+	return builtin(gate.Revert, gate.RequestParam, string(id))
+}
+
+func TestAGrantIsRevertedWhenDue(t *testing.T) {
+	w := newWorld(t)
+	id := w.ran("grant")
+	w.pass(2*time.Hour - 1)
+	w.wantStarts("revert", 0)
+	w.mail()
+	w.pass(1)
+	w.wantGrant(id, gate.GrantReverted)
+	equal(w, "the revert", w.journal()[1], start{"revert", id, "4521"})
+	w.wantMail("card", "revert URAE")
+}
+
+func TestNothingKeepsAGrantFromBeingReverted(t *testing.T) {
+	w := newWorld(t)
+	id := w.ran("grant")
+	w.ok(w.Freeze(ctx, as(abe), ""))
+	w.ok(w.SuspendOwn(ctx, as(rae)))
+	w.slack.SetOutage(gatetest.Down)
+	w.clock.Advance(100 * time.Hour) // with the server down
+	w.restart(0, editOperation("grant", func(op *config.Operation) { op.Title = "Changed" }))
+	w.ok(w.AdoptConfig(ctx))
+	w.work()
+	w.wantGrant(id, gate.GrantReverted)
+	w.wantStarts("revert", 1)
+}
+
+func TestEarlyRevert(t *testing.T) {
+	w := newWorld(t)
+	for _, user := range []gate.UserID{rae, sue} {
+		id := w.ran("grant")
+		w.refused(w.tryAsk(ray, earlyRevert(id)), gate.Forbidden)
+		w.ask(user, earlyRevert(id))
+		w.work()
+		w.wantGrant(id, gate.GrantActive) // it takes a code
+		w.perform(user, earlyRevert(id))
+		w.wantGrant(id, gate.GrantReverted)
+		w.refused(w.tryAsk(user, earlyRevert(id)), gate.Conflict)
+	}
+	w.pass(3 * time.Hour)
+	w.wantStarts("revert", 2)
+}
+
+func TestOnlyAPlainFailureGrantsNothing(t *testing.T) {
+	w := newWorld(t)
+	w.script("run", "exit 1")
+	w.ran("grant")
+	w.script("run", "kill -9 $$")
+	unknown := w.ran("grant")
+	w.perform(abe, settlement(unknown, "failed")) // one admin's word does not call a revert off
+	w.pass(2 * time.Hour)
+	w.wantStarts("revert", 1)
+	w.wantGrant(unknown, gate.GrantReverted)
+}
+
+func TestAFailedRevertIsRaisedUntilSettled(t *testing.T) {
+	w := newWorld(t)
+	w.script("revert", "exit 1")
+	id := w.ran("grant")
+	w.refused(w.tryAsk(abe, settlement(id, "reverted")), gate.Conflict)
+	w.mail()
+	w.pass(2 * time.Hour)
+	w.wantMail("card", "revert")
+	w.pass(time.Hour - 1)
+	w.wantMail()
+	w.pass(1)
+	w.wantMail("revert")
+	equal(w, "to settle", must(w.Overview(ctx, abe)).ToSettle[0].ID, id)
+	w.perform(abe, settlement(id, "reverted"))
+	w.wantGrant(id, gate.GrantSettled)
+	w.mail()
+	w.pass(5 * time.Hour)
+	w.wantMail()
+	w.wantStarts("revert", 1)
+}
+
+func TestAnIdempotentRevertIsRetried(t *testing.T) {
+	w := newWorld(t)
+	w.script("revert", "exit 1")
+	id := w.ran("lend")
+	w.pass(2 * time.Hour)
+	w.mail()
+	for i, pause := range []time.Duration{5 * time.Second, 10 * time.Second} {
+		w.pass(pause - 1)
+		w.wantStarts("revert", i+1)
+		w.pass(1)
+		w.wantStarts("revert", i+2)
+	}
+	w.wantMail("card") // the channel is not told of each try
+	w.script("revert", "true")
+	w.pass(20 * time.Second)
+	w.wantGrant(id, gate.GrantReverted)
+}
+
+func TestAnOverdueRevert(t *testing.T) {
+	for op, want := range map[config.OperationName]gate.GrantState{"grant": gate.GrantStuck, "lend": gate.GrantReverted} {
+		t.Run(string(op), func(t *testing.T) {
+			w := newWorld(t)
+			id := w.ran(op)
+			w.clock.Advance(2 * time.Hour)
+			w.faults.Plan(gatetest.Unacknowledged)
+			w.failingStep()
+			w.pass(75 * time.Second)
+			w.wantStarts("revert", 0)
+			w.wantGrant(id, gate.GrantStuck)
+			w.pass(2 * time.Hour)
+			w.wantGrant(id, want)
+		})
+	}
+}
+
+func TestAGrantWhoseRevertStepIsGoneIsRaised(t *testing.T) {
+	w := newWorld(t)
+	id := w.ran("grant")
+	w.mail()
+	w.restart(0, editOperation("grant", func(op *config.Operation) { op.Revert = nil }))
+	w.pass(2 * time.Hour)
+	w.wantGrant(id, gate.GrantStuck)
+	w.wantMail("card", "revert")
+}
+
+func TestARevertThatOvertookItsRunDoesNotCount(t *testing.T) {
+	for op, want := range map[config.OperationName]gate.GrantState{"grant": gate.GrantStuck, "lend": gate.GrantReverted} {
+		t.Run(string(op), func(t *testing.T) {
+			w := newWorld(t)
+			id := w.approved(op)
+			w.beforeTheResult(w.replica(3 * time.Hour).work)
+			w.work()
+			w.wantState(id, gate.Succeeded)
+			w.wantGrant(id, gate.GrantStuck)
+			w.pass(time.Minute)
+			w.wantGrant(id, want)
+		})
+	}
+}
+
+func TestSettlingAnUnknownOutcome(t *testing.T) {
+	w := newWorld(t)
+	w.script("run", "kill -9 $$")
+	id := w.ran("delete")
+	w.refused(w.tryAsk(rae, settlement(id, "failed")), gate.Forbidden)
+	silent := settlement(id, "failed")
+	silent.Reason = ""
+	w.refused(w.tryAsk(abe, silent), gate.Invalid)
+	second := w.ask(ada, settlement(id, "succeeded"))
+	w.perform(abe, settlement(id, "failed"))
+	w.ok(w.answer(ada, second))
+	w.work()
+	w.wantState(second.Ticket.Request, gate.Cancelled)
+	w.wantState(id, gate.Failed)
+	settled := w.entries(audit.Settled)[0]
+	equal(w, "the entry", fmt.Sprintln(settled.Request, settled.Actor, settled.Note), string(id)+" UABE checked by hand\n")
+	w.wantStarts("run", 1)
+	w.ask(rae, draft("delete", "4521")) // no cooldown after a failure
+}

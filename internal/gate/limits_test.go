@@ -1,0 +1,139 @@
+package gate_test
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+func TestCooldown(t *testing.T) {
+	w := newWorld(t)
+	w.script("run", "exit 1")
+	w.wantState(w.ran("delete"), gate.Failed)
+	w.script("run", "true")
+	first, second := w.approved("delete"), w.submit(rae, draft("delete", "2"))
+	w.clock.Advance(time.Second)
+	w.ok(w.approve(sam, second))
+	w.work()
+	w.wantState(first, gate.Succeeded)
+	w.wantState(second, gate.Cancelled)
+	w.wantStarts("run", 2)
+
+	end := w.Now().Add(time.Hour)
+	w.ask(ray, draft("delete", "3")) // it is per requester
+	w.ask(rae, draft("solo", "3"))   // and per operation
+	w.clock.Set(end.Add(-1))
+	w.refusedUntil(w.MayAsk(ctx, rae, must(w.Operation("delete"))), gate.TooSoon, end)
+	w.refusedUntil(w.tryAsk(rae, draft("delete", "3")), gate.TooSoon, end)
+	w.clock.Set(end)
+	w.script("run", "kill -9 $$")
+	w.wantState(w.ran("delete"), gate.Unknown)
+	w.refused(w.tryAsk(rae, draft("delete", "4")), gate.TooSoon)
+}
+
+func TestCooldownHoldsWhileTheFirstRunIsUnderWay(t *testing.T) {
+	w := newWorld(t)
+	second := w.submit(rae, draft("delete", "2"))
+	first, other := w.approved("delete"), w.replica(0)
+	w.beforeTheResult(func() {
+		other.ok(other.approve(sam, second))
+		other.work()
+	})
+	w.work()
+	w.wantState(first, gate.Succeeded)
+	w.wantState(second, gate.Cancelled)
+	w.wantStarts("run", 1)
+}
+
+func lowLimits(cfg *config.Config) {
+	cfg.Limits = config.Limits{UserRequestsPerMinute: 2, RequestsPerMinute: 3}
+}
+
+func TestRateLimits(t *testing.T) {
+	w := newWorld(t, lowLimits)
+	w.ask(rae, draft("solo", "1"))
+	w.submit(rae, draft("solo", "2"))
+	w.ask(rae, draft("solo", "1")) // the same request again is not a new one
+	w.refusedUntil(w.tryAsk(rae, draft("solo", "3")), gate.TooSoon, noon.Add(30*time.Second))
+	w.ask(ray, draft("solo", "1"))
+	w.refusedUntil(w.tryAsk(ray, draft("solo", "2")), gate.TooSoon, noon.Add(20*time.Second))
+	w.ask(abe, enrolment("spare")) // other people's flood does not stop recovery
+	w.clock.Set(noon.Add(30*time.Second - 1))
+	w.refused(w.tryAsk(rae, draft("solo", "3")), gate.TooSoon)
+	w.clock.Advance(1)
+	w.ask(rae, draft("solo", "3"))
+}
+
+func TestAClockThatWasWrongShutsNobodyOut(t *testing.T) {
+	w := newWorld(t, lowLimits)
+	w.replica(24*time.Hour).ask(rae, draft("solo", "1"))
+	w.ask(rae, draft("solo", "2"))
+	w.ask(rae, draft("solo", "3"))
+	w.refused(w.tryAsk(rae, draft("solo", "4")), gate.TooSoon)
+}
+
+func TestTwentyOpenRequests(t *testing.T) {
+	w := newWorld(t)
+	var last gate.Prompt
+	for i := range 20 {
+		last = w.ask(rae, draft("solo", strconv.Itoa(i)))
+	}
+	w.refused(w.tryAsk(rae, draft("solo", "20")), gate.TooSoon)
+	w.ok(w.Cancel(ctx, as(rae), last.Ticket.Request))
+	w.ask(rae, draft("solo", "20"))
+}
+
+func TestEveryFaultOfADraftIsNamed(t *testing.T) {
+	w := newWorld(t)
+	refusal := w.refused(w.tryAsk(rae, gate.Draft{Operation: "solo", Params: map[string]string{"id": "--all"}}), gate.Invalid)
+	equal(w, "fields", fmt.Sprint(slices.Sorted(maps.Keys(refusal.Fields))), "[id reason]")
+	w.refused(w.tryAsk(rae, builtin("solo", "id", "1", "force", "yes")), gate.Invalid)
+	w.refused(w.tryAsk(rae, draft("missing", "1")), gate.NotFound)
+	w.refused(w.tryAsk(newcomer, draft("solo", "1")), gate.Forbidden)
+	long := draft("solo", "1")
+	long.Reason = strings.Repeat("é", gate.MaxReason)
+	w.ask(rae, long)
+	long.Reason += "é"
+	w.refused(w.tryAsk(rae, long), gate.Invalid)
+}
+
+func TestTheLargestRequestCanBeApproved(t *testing.T) {
+	const longestID gate.UserID = "U01234567890123456789"
+	for name, preview := range map[string]string{
+		"none": "", "letters": "x", "quotes": `"`, "controls": "\x01\u2028\xff", "emoji": "🔥", "lines": "a\n\t\\",
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, op := newWorld(t), config.OperationName("previewed")
+			if preview == "" {
+				op = "delete"
+			}
+			w.slack.SetMembers("SLEADS", longestID)
+			w.ok(w.host.Enroll(ctx, longestID, publicKey(longestID)))
+			w.script("affected", strings.Repeat(preview, 400))
+			w.script("preview", "cat affected.sh")
+
+			const tooLong = 3000
+			var excess int
+			refusal := w.refused(w.tryAsk(rae, draft(op, strings.Repeat("7", tooLong))), gate.Invalid)
+			must(fmt.Sscanf(refusal.Fields["id"], "The request is %d bytes too long", &excess))
+			w.refused(w.tryAsk(rae, draft(op, strings.Repeat("7", tooLong-excess+1))), gate.Invalid)
+			id := w.submit(rae, draft(op, strings.Repeat("7", tooLong-excess)))
+			w.work()
+			review := w.challenge(longestID, id)
+			if size := payload(review).Size(); size < verify.MaxPayload-4 {
+				t.Errorf("the largest request has a payload of only %d bytes", size)
+			}
+			w.ok(w.answer(longestID, review))
+			w.work()
+			w.wantState(id, gate.Succeeded)
+		})
+	}
+}
