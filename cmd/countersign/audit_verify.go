@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -74,11 +75,17 @@ func printVerdict(cmd *cobra.Command, report audit.Report, err error, asJSON boo
 	if !failed {
 		verdict.Report = &report
 	}
-	line, printErr := audit.Marshal(verdict)
-	if printErr == nil {
-		_, printErr = fmt.Fprintf(cmd.OutOrStdout(), "%s\n", line)
+	return errors.Join(err, printASCIIJSON(cmd, verdict))
+}
+
+// printASCIIJSON is printJSON for a report that holds people's text: it also
+// escapes the controls and direction marks that JSON allows.
+func printASCIIJSON[T any](cmd *cobra.Command, report T) error {
+	line, err := audit.Marshal(report)
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, printErr)
+	return printJSON(cmd, json.RawMessage(line))
 }
 
 // trustFlags name what a check of the log may believe.

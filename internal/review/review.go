@@ -1,0 +1,184 @@
+// Package review lists who may request and approve what, for an access review.
+package review
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// A Report is the state of access at one time.
+type Report struct {
+	Site       string      `json:"site"`
+	Time       time.Time   `json:"time"`
+	People     []Person    `json:"people"`
+	Operations []Operation `json:"operations"`
+	Tokens     []Token     `json:"tokens"`
+	// Unexpanded are the user groups whose members are missing from the report.
+	Unexpanded []config.UserGroupID `json:"unexpanded"`
+	// Gaps says in words what could not be found out.
+	Gaps []string `json:"gaps"`
+}
+
+// A Person is anybody in a group, with a device, or holding a token.
+type Person struct {
+	ID         gate.UserID            `json:"id"`
+	Name       string                 `json:"name,omitempty"`
+	Standing   Standing               `json:"standing"`
+	Groups     []config.GroupName     `json:"groups"`
+	MayRequest []config.OperationName `json:"may_request"`
+	MayApprove []config.OperationName `json:"may_approve"`
+	Admin      bool                   `json:"admin"`
+	Screens    bool                   `json:"screens"`
+	Devices    []Device               `json:"devices"`
+	Tokens     []string               `json:"tokens"`
+	Suspended  bool                   `json:"suspended"`
+	Locked     bool                   `json:"locked"`
+}
+
+// A Standing is a [gate.Standing] as one word, which stays when the wording changes.
+type Standing string
+
+const (
+	member    Standing = "member"
+	unchecked Standing = "unchecked"
+)
+
+var standings = map[gate.Standing]Standing{
+	gate.FullMember: member, gate.Guest: "guest", gate.Bot: "bot", gate.Deactivated: "deactivated", gate.Outsider: "outsider",
+}
+
+// A Device is an enrolled key.
+type Device struct {
+	Fingerprint verify.Fingerprint `json:"fingerprint"`
+	Enrolled    time.Time          `json:"enrolled"`
+}
+
+// An Operation lists its groups' people, and the user groups that stay unexpanded.
+type Operation struct {
+	Name       config.OperationName `json:"name"`
+	Approvals  int                  `json:"approvals"`
+	Requesters []string             `json:"requesters"` // also "token:NAME"
+	Approvers  []string             `json:"approvers"`
+}
+
+// A Token is one that has not been revoked.
+type Token struct {
+	Name       string                 `json:"name"`
+	Operations []config.OperationName `json:"operations"`
+	Holders    []gate.UserID          `json:"holders"`
+	Created    time.Time              `json:"created"`
+}
+
+// Gather makes the report. Dir may be nil; what it does not answer becomes a gap.
+func Gather(ctx context.Context, cfg *config.Config, host gate.Host, dir gate.Directory, now time.Time) (*Report, error) {
+	records, err := host.People(ctx)
+	if err != nil {
+		return nil, err
+	}
+	tokens, err := host.Tokens(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &Report{Site: cfg.Site, Time: now.UTC(), People: []Person{}, Operations: []Operation{}, Tokens: []Token{}}
+	for _, t := range tokens {
+		if t.Revoked.IsZero() {
+			r.Tokens = append(r.Tokens, Token{t.Name, t.Operations, t.Holders, t.Created})
+		}
+	}
+	look := newLookup(dir)
+	groups := look.expand(ctx, cfg.Groups)
+	for _, op := range cfg.Operations {
+		r.Operations = append(r.Operations, r.operation(op, groups))
+	}
+	known := r.everybody(groups, records)
+	for _, id := range slices.Sorted(maps.Keys(known)) {
+		p := r.person(known[id], cfg, groups)
+		p.Name, p.Standing = look.account(ctx, id)
+		r.People = append(r.People, p)
+	}
+	r.Unexpanded, r.Gaps = look.unexpanded, look.gaps()
+	return r, nil
+}
+
+// everybody leaves out those of whom the gate has recorded only a refusal.
+func (r *Report) everybody(groups map[config.GroupName]config.Group, records []*gate.Person) map[gate.UserID]*gate.Person {
+	known := map[gate.UserID]*gate.Person{}
+	add := func(ids []gate.UserID) {
+		for _, id := range ids {
+			known[id] = &gate.Person{ID: id}
+		}
+	}
+	for _, group := range groups {
+		add(group.Users)
+	}
+	for _, t := range r.Tokens {
+		add(t.Holders)
+	}
+	for _, p := range records {
+		if known[p.ID] != nil || len(p.Devices) > 0 {
+			known[p.ID] = p
+		}
+	}
+	return known
+}
+
+func (r *Report) operation(op config.Operation, groups map[config.GroupName]config.Group) Operation {
+	o := Operation{Name: op.Name, Approvals: op.Approvals, Requesters: []string{}, Approvers: ids(groups[op.Approvers])}
+	if !op.Run.Caller {
+		o.Requesters = ids(groups[op.Requesters])
+	}
+	for _, t := range r.Tokens {
+		if slices.Contains(t.Operations, op.Name) {
+			o.Requesters = append(o.Requesters, "token:"+t.Name)
+		}
+	}
+	return o
+}
+
+func ids(group config.Group) []string {
+	return append(words(group.Users), words(group.UserGroups)...)
+}
+
+func words[T ~string](list []T) []string {
+	out := make([]string, len(list))
+	for i, item := range list {
+		out[i] = string(item)
+	}
+	return out
+}
+
+func (r *Report) person(record *gate.Person, cfg *config.Config, groups map[config.GroupName]config.Group) Person {
+	in := func(name config.GroupName) bool { return slices.Contains(groups[name].Users, record.ID) }
+	p := Person{
+		ID: record.ID, Admin: in(config.Admins), Screens: in(cfg.Screening), Suspended: record.Suspended, Locked: record.Attempts.Locked(r.Time),
+		Groups: []config.GroupName{}, MayRequest: []config.OperationName{}, MayApprove: []config.OperationName{}, Devices: []Device{}, Tokens: []string{},
+	}
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		if in(name) {
+			p.Groups = append(p.Groups, name)
+		}
+	}
+	for _, op := range cfg.Operations {
+		if in(op.Requesters) && !op.Run.Caller {
+			p.MayRequest = append(p.MayRequest, op.Name)
+		}
+		if in(op.Approvers) {
+			p.MayApprove = append(p.MayApprove, op.Name)
+		}
+	}
+	for _, d := range record.Devices {
+		p.Devices = append(p.Devices, Device{d.Fingerprint, d.Enrolled})
+	}
+	for _, t := range r.Tokens {
+		if slices.Contains(t.Holders, p.ID) {
+			p.Tokens = append(p.Tokens, t.Name)
+		}
+	}
+	return p
+}
