@@ -60,6 +60,9 @@ func VerifyFile(r io.Reader, opt Options) (Report, error) {
 	if err := lines.err(); err != nil {
 		return Report{}, err
 	}
+	if lines.line == nil {
+		return Report{}, errors.New("it is empty")
+	}
 	return Report{}, errors.New("its first line is not that of a JSON Lines export or a receipt; CSV and reformatted JSON cannot be verified")
 }
 

@@ -1,0 +1,37 @@
+package rekey
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/countersign-bot/countersign/internal/audit/audittest"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/secret"
+)
+
+// doubtful commits, and says that it failed.
+type doubtful struct{ gate.Store }
+
+func (d doubtful) Update(ctx context.Context, fn func(gate.Tx) error) error {
+	return errors.Join(d.Store.Update(ctx, fn), errors.New("connection lost"))
+}
+
+func TestKeyOutlivesAnUncertainCommit(t *testing.T) {
+	dir := t.TempDir()
+	site := audittest.New(t, dir)
+	plan := Plan{Gate: site.Options, KeyFile: filepath.Join(dir, "new.key"), Warn: func(string) {}}
+	plan.Gate.Store = doubtful{site.Store}
+	if _, _, err := plan.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "so keep "+plan.KeyFile) {
+		t.Fatalf("got %v", err)
+	}
+	t.Setenv(secret.MasterKeyVar, "")
+	t.Setenv(secret.MasterKeyVar+"_FILE", plan.KeyFile)
+	var err error
+	site.Options.MasterKey, err = secret.MasterKeyFromEnv()
+	audittest.Must(t, err)
+	_, err = gate.Open(t.Context(), site.Options)
+	audittest.Must(t, err)
+}
