@@ -43,7 +43,7 @@ func ParseEntry(data []byte) (Entry, error) {
 	case !bytes.HasPrefix(data, entryPrefix) || !bytes.HasSuffix(data, []byte("}")) || json.Unmarshal(data, &e) != nil:
 		return Entry{}, errors.New("is not well formed")
 	case e.Version != entryVersion:
-		return Entry{}, fmt.Errorf("has format version %d, which only a newer Countersign can have written", e.Version)
+		return Entry{}, fmt.Errorf("has format version %d, which this Countersign does not know", e.Version)
 	}
 	return e, nil
 }

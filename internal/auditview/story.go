@@ -58,7 +58,7 @@ func story(r audit.Report) string {
 }
 
 var sentences = map[audit.Event]string{
-	audit.Requested:       "{actor} asked for {operation}.",
+	audit.Requested:       "{actor} asked to run {operation}.",
 	audit.Verified:        "{actor} confirmed it with a code.",
 	audit.Previewed:       "The preview ran.",
 	audit.Approved:        "{actor} approved it with a code.",
