@@ -1,0 +1,268 @@
+openapi: 3.0.3
+info:
+  title: Countersign
+  version: "1"
+  description: |
+    Lets a pipeline ask for an operation and follow its request. A token sees only its own
+    requests and can never approve one. pipelines.md explains tokens and the order of calls.
+
+    A body is UTF-8 JSON of at most 1 MiB; an unknown or repeated name in it is refused.
+    Answers may gain members, so ignore those that you do not know. Their text may come from
+    people or commands: escape it before you show it.
+security:
+  - token: []
+paths:
+  /api/v1/requests:
+    post:
+      operationId: createRequest
+      summary: Ask for an operation
+      parameters:
+        - name: Idempotency-Key
+          in: header
+          description: The same token, key and request give the first request again, in its present state. Keys do not expire.
+          schema: {type: string, pattern: '^[!-~]([ -~]{0,253}[!-~])?$'}
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Draft'}
+      responses:
+        '200': {$ref: '#/components/responses/Existing'}
+        '201': {$ref: '#/components/responses/Request'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '401': {$ref: '#/components/responses/Unauthenticated'}
+        '403': {$ref: '#/components/responses/Forbidden'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '423': {$ref: '#/components/responses/Frozen'}
+        '429': {$ref: '#/components/responses/TooSoon'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /api/v1/requests/{id}:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    get:
+      operationId: getRequest
+      summary: See where a request stands
+      responses:
+        '200': {$ref: '#/components/responses/Request'}
+        '401': {$ref: '#/components/responses/Unauthenticated'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /api/v1/requests/{id}/cancel:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    post:
+      operationId: cancelRequest
+      summary: Withdraw a request that has not started
+      responses:
+        '200': {$ref: '#/components/responses/Request'}
+        '401': {$ref: '#/components/responses/Unauthenticated'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /api/v1/requests/{id}/claim:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    post:
+      operationId: claimRequest
+      summary: Get leave to start your own command
+      description: |
+        Succeeds at most once for a request. Start the command only on a 200 to your own call.
+        After any other answer, or none, read the request: claim again if it is still
+        `claimable`, and never start the command just because it is `running`.
+        An operation's preview runs again during this call.
+      responses:
+        '200':
+          description: Start the command now.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Claim'}
+        '401': {$ref: '#/components/responses/Unauthenticated'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '429': {$ref: '#/components/responses/TooSoon'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /api/v1/requests/{id}/result:
+    parameters: [{$ref: '#/components/parameters/ID'}]
+    post:
+      operationId: reportResult
+      summary: Record how your command ended
+      description: Safe to repeat. A late report still counts, until an admin has settled the request.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/Result'}
+      responses:
+        '200': {$ref: '#/components/responses/Request'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '401': {$ref: '#/components/responses/Unauthenticated'}
+        '404': {$ref: '#/components/responses/NotFound'}
+        '409': {$ref: '#/components/responses/Conflict'}
+        '413': {$ref: '#/components/responses/TooLarge'}
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: Made by `countersign admin token create`.
+  parameters:
+    ID: {name: id, in: path, required: true, schema: {type: string}, example: r-k3v7qm2a}
+  responses:
+    Request:
+      description: The request as it now stands.
+      content: &request
+        application/json:
+          schema: {$ref: '#/components/schemas/Request'}
+    Existing:
+      description: The request that this idempotency key made before.
+      content: *request
+    Invalid:
+      description: '`invalid`: the body, the key or a value is wrong.'
+      content: &failure
+        application/json:
+          schema: {$ref: '#/components/schemas/Failure'}
+    Unauthenticated:
+      description: '`unauthenticated`: the token is missing, unknown or revoked.'
+      headers:
+        WWW-Authenticate: {required: true, schema: {type: string}}
+      content: *failure
+    Forbidden:
+      description: '`forbidden`: the token is not for this operation.'
+      content: *failure
+    NotFound:
+      description: '`not_found`: this token has no such request.'
+      content: *failure
+    Conflict:
+      description: '`conflict`: the state of the request does not allow this, or the key was used for a different request.'
+      content: *failure
+    TooLarge:
+      description: '`too_large`: the body is over 1 MiB.'
+      content: *failure
+    Frozen:
+      description: '`frozen`: an admin has stopped all new runs.'
+      content: *failure
+    TooSoon:
+      description: '`too_soon`: a cooldown, a limit on requests, or a veto window.'
+      headers:
+        Retry-After: {description: 'Seconds, if the wait has a known end.', schema: {type: integer, minimum: 1}}
+      content: *failure
+    Internal:
+      description: '`internal`: a bug. The call may have taken effect.'
+      content: *failure
+    Unavailable:
+      description: '`busy`: nothing was done. `unavailable`: the database failed, and the call may have taken effect.'
+      headers:
+        Retry-After: {required: true, schema: {type: integer, minimum: 1}}
+      content: *failure
+  schemas:
+    Draft:
+      type: object
+      additionalProperties: false
+      required: [operation, reason]
+      properties:
+        operation: {type: string, example: account_deletion}
+        params:
+          type: object
+          description: Every parameter of the operation. A list is an array, or one string with commas.
+          example: {account_id: '4521'}
+          additionalProperties:
+            oneOf:
+              - $ref: '#/components/schemas/Value'
+              - {type: array, items: {$ref: '#/components/schemas/Value'}}
+        reason: {type: string, minLength: 1, maxLength: 500, example: erasure ticket 88}
+        command:
+          type: array
+          description: The program and arguments that you will run. Required with `caller`, and otherwise refused.
+          items: {type: string}
+    Value:
+      oneOf: [{type: string}, {type: integer}]
+    Request:
+      type: object
+      required: [id, state, operation, title, params, reason, approvals_needed, approvals, claimable, created_at]
+      properties:
+        id: {type: string}
+        state:
+          type: string
+          description: '`unknown` means that the operation may or may not have taken effect. It never starts again.'
+          enum: [pending, scheduled, running, succeeded, failed, unknown, denied, cancelled, expired]
+        operation: {type: string}
+        title: {type: string}
+        params:
+          type: object
+          description: As approvers see them, with the items of a list joined by commas.
+          additionalProperties: {type: string}
+        reason: {type: string}
+        command: {type: string, description: 'The command line as approvers see it. Run your own arguments, never this.'}
+        preview: {type: string, description: What the operation will affect.}
+        approvals_needed: {type: integer, minimum: 1}
+        approvals: {type: array, items: {$ref: '#/components/schemas/Approval'}}
+        hold: {type: string, description: 'Why the request cannot go on for now, such as a freeze.'}
+        claimable: {type: boolean, description: Whether it is time to claim. The claim itself decides.}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time, description: When the present state runs out. Absent once there is an outcome.}
+        run_at: {type: string, format: date-time, description: The earliest start of an approved request.}
+        started_at: {type: string, format: date-time}
+        outcome: {$ref: '#/components/schemas/Outcome'}
+        grant: {$ref: '#/components/schemas/Grant'}
+    Approval:
+      type: object
+      required: [user, at]
+      properties:
+        user: {type: string, description: A Slack user id.}
+        name: {type: string}
+        at: {type: string, format: date-time}
+    Outcome:
+      type: object
+      description: Present once the request has ended.
+      required: [at]
+      properties:
+        at: {type: string, format: date-time}
+        by: {type: string, description: 'Who denied, cancelled or settled it: a Slack user id, or `token:NAME`.'}
+        note: {type: string, description: What that person wrote.}
+        detail: {type: string, description: The server's own explanation.}
+        exit_status: {type: integer, description: As the caller reported it.}
+        output: {type: string, description: Up to 64 KiB of what the server's command or webhook said.}
+        output_truncated: {type: boolean}
+    Grant:
+      type: object
+      description: Present while the operation has yet to be reverted.
+      required: [revert_due_at]
+      properties:
+        revert_due_at: {type: string, format: date-time}
+    Claim:
+      type: object
+      required: [id, timeout_seconds]
+      properties:
+        id: {type: string}
+        timeout_seconds: {type: number, description: 'Stop the command after this long. Without a report, the request then becomes `unknown`.'}
+    Result:
+      type: object
+      additionalProperties: false
+      required: [exit_status]
+      properties:
+        exit_status:
+          type: integer
+          nullable: true
+          description: 0 makes the request `succeeded`, any other number `failed`, and null, for a command that was killed, `unknown`.
+    Failure:
+      type: object
+      required: [error]
+      properties:
+        error: {$ref: '#/components/schemas/Error'}
+    Error:
+      type: object
+      required: [kind, message]
+      properties:
+        kind:
+          type: string
+          enum: [invalid, unauthenticated, forbidden, not_found, wrong_method, conflict, too_large, frozen, too_soon, internal, busy, unavailable]
+        message: {type: string, description: For people. Its wording may change.}
+        fields:
+          type: object
+          description: What is wrong with which parameter, or member of the body.
+          additionalProperties: {type: string}
+        retry_at: {type: string, format: date-time}
