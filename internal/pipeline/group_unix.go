@@ -12,22 +12,21 @@ import (
 )
 
 // ownGroup gives cmd a process group, so that signals and the timeout reach all
-// that it starts. If this process has the terminal, the group gets it until
-// restore is called: the command can then prompt, and hears Ctrl-C just once.
+// that it starts. If its input is a terminal that this process has, the group
+// gets that until restore is called: it can prompt, and hears Ctrl-C just once.
 func ownGroup(cmd *exec.Cmd) (restore func()) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	tty, err := os.Open("/dev/tty")
-	if err != nil {
+	input, ok := cmd.Stdin.(*os.File)
+	if !ok {
 		return func() {}
 	}
-	fd := int(tty.Fd())
+	fd := int(input.Fd())
 	ours, _ := unix.Getpgid(0) // cannot fail for oneself
 	if foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err != nil || foreground != ours {
-		return func() { tty.Close() }
+		return func() {}
 	}
 	cmd.SysProcAttr.Foreground, cmd.SysProcAttr.Ctty = true, fd
 	return func() {
-		defer tty.Close()
 		signal.Ignore(syscall.SIGTTOU) // or asking from the background would stop this process
 		_ = unix.IoctlSetPointerInt(fd, unix.TIOCSPGRP, ours)
 	}

@@ -27,7 +27,11 @@ type run struct {
 	stop     *stopper
 	progress progress
 	request  api.Request
+	unsure   bool // a claim got no certain answer
 }
+
+var errClaimLost = errors.New("the answer to the claim was lost, so the command was NOT started here; " +
+	"unless another run with this key reports, the request will become unknown, for an admin to settle")
 
 // Run asks, and sees the request to its end. An error comes with a failing
 // status, except that a command's own status stands when it cannot be reported.
@@ -62,7 +66,7 @@ func (r *run) ask() error {
 			r.see(request)
 		}
 		final = refused(err) || misaddressed(err)
-		mayExist = mayExist || !(final || neverArrived(err))
+		mayExist = mayExist || (!final && !neverArrived(err))
 		return final, err
 	})
 	if err != nil && mayExist {
@@ -77,21 +81,19 @@ func (r *run) follow() (status int, err error) {
 	// request. Refusals that do not show there will not pass.
 	const maxRefusals = 3
 	var refusals int
-	var lost bool // whether the answer to a claim was
 	for r.request.Outcome == nil {
 		if reason := r.stop.reason(); reason != nil {
 			return r.withdraw(reason)
 		}
-		if lost && r.request.State == gate.Running {
-			return 1, errors.New("the answer to the claim was lost, so the command was NOT started here; " +
-				"unless another run with this key reports, the request will become unknown, for an admin to settle")
+		if r.unsure && r.request.State == gate.Running {
+			return 1, errClaimLost
 		}
 		if !r.request.Claimable || r.job.program == "" {
 			refusals = 0
 		} else if timeout, err := r.claim(); err == nil {
 			return r.execute(timeout)
 		} else if !refused(err) {
-			lost = lost || !neverArrived(err)
+			r.unsure = r.unsure || !neverArrived(err)
 			r.progress.trouble(err)
 		} else if refusals++; refusals == maxRefusals {
 			return r.withdraw(err)
@@ -149,6 +151,8 @@ func (r *run) withdraw(reason error) (status int, err error) {
 	switch {
 	case r.request.Outcome != nil:
 		return statusOf(r.request), nil
+	case r.request.State == gate.Running && r.unsure:
+		return 1, errClaimLost
 	case r.request.State == gate.Running:
 		return 1, fmt.Errorf("%s has started and cannot be cancelled; its card in Slack will show the outcome", r.progress.id)
 	}

@@ -1,0 +1,176 @@
+package web_test
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/gatetest"
+	"github.com/countersign-bot/countersign/internal/web"
+	"github.com/countersign-bot/countersign/internal/web/api"
+)
+
+func TestBadDraftsAreRefusedWithoutAnEcho(t *testing.T) {
+	c := newClient(t)
+	for _, tc := range []struct{ body, field, message string }{
+		{``, "", "not valid JSON"},
+		{`{"operation": hunter2}`, "", "at byte 15"},
+		{deploy + `{}`, "", "not valid JSON"},
+		{strings.Repeat("[", 100_000), "", "not valid JSON"},
+		{`null`, "", "must be a JSON object"},
+		{`["hunter2"]`, "", "must be a JSON object"},
+		{"{\"reason\": \"\xff\"}", "", "not UTF-8"},
+		{`{"reason": "a", "re\u0061son": "hunter2"}`, "", "repeats no name"},
+		{`{"hunter2": 1}`, "", "only these members"},
+		{`{"operation": "deploy", "Reason": "a"}`, "", "only these members"},
+		{`{"reason": "a"}`, "operation", "required"},
+		{`{"operation": "deploy", "reason": null}`, "reason", "required"},
+		{`{"operation": "deploy", "reason": " ", "command": ["a"]}`, "reason", "required"},
+		{`{"operation": "deploy", "reason": "a"}`, "command", "needs the command"},
+		{`{"operation": "deploy", "reason": "a", "command": "hunter2"}`, "command", "array of strings"},
+		{`{"operation": "deploy", "reason": "a", "command": ["a", null]}`, "command", "array of strings"},
+		{`{"operation": "deploy", "reason": "a", "params": []}`, "params", "must be an object"},
+		{printing(`"mode": "a", "mode": "hunter2"`), "params", "repeats no name"},
+		{printing(`"mode": null`), "params", "a whole number"},
+		{printing(`"mode": 1e3`), "params", "a whole number"},
+		{printing(`"accounts": [["a"]]`), "params", "a whole number"},
+		{printing(`"accounts": [` + strings.Repeat("1,", 100_000) + `1]`), "params", "short array"},
+		{printing(`"accounts": ["a,hunter2"], "mode": "a"`), "params", "comma"},
+		{printing(`"accounts": ["a", " "], "mode": "a"`), "params", "empty"},
+		{printing(`"accounts": "a", "mode": ["a", "b"]`), "mode", "takes one value"},
+		{printing(`"accounts": ["hunter2!"], "mode": "a"`), "accounts", "must match"},
+		{printing(`"accounts": [], "mode": "a"`), "accounts", "required"},
+	} {
+		a := c.post(400, "", tc.body)
+		e := a.failure()
+		if e.Kind != gate.Invalid || !strings.Contains(e.Message, tc.message) || (tc.field != "" && e.Fields[tc.field] == "") || strings.Contains(a.Body.String(), "hunter2") {
+			t.Errorf("%.80s: got %s, want %q about %q", tc.body, a.Body, tc.message, tc.field)
+		}
+	}
+	c.post(400, "", deploy, api.KeyHeader, "")
+	equal(t, "the number of requests", len(c.Requests()), 0)
+}
+
+func TestABodyAsWindowsSavesItIsTheSameRequest(t *testing.T) {
+	c := newClient(t)
+	c.post(201, "", printing(`"accounts": "a, b", "mode": "x"`), api.KeyHeader, "k")
+	saved := "\uFEFF" + printing("\r\n\"accounts\" : [ \"a\" ,\r\n\"b\" ], \"mode\": \"x\"\r\n") + "\r\n"
+	equal(t, "the list", read[api.Request](c.post(200, "", saved, api.KeyHeader, "k")).Params["accounts"], "a,b")
+}
+
+func TestABadResultRecordsNothing(t *testing.T) {
+	c := newClient(t)
+	path := c.create(deploy)
+	c.Approve()
+	c.post(200, path+"/claim", "")
+	for _, body := range []string{``, `{}`, `{"exit": 0}`, `{"exit_status": "0"}`, `{"exit_status": 0.5}`, `{"exit_status": 1, "exit_status": 0}`} {
+		c.post(400, path+"/result", body)
+	}
+	equal(t, "the state", c.get(path).State, gate.Running)
+}
+
+func TestOnlyOneOfManyClaimsSucceeds(t *testing.T) {
+	c := newClient(t)
+	path := c.create(deploy)
+	c.Approve()
+	statuses := make(chan int)
+	for range 10 {
+		go func() {
+			w := httptest.NewRecorder()
+			c.ServeHTTP(w, c.request(http.MethodPost, path+"/claim", nil))
+			statuses <- w.Code
+		}()
+	}
+	counts := map[int]int{}
+	for range 10 {
+		counts[<-statuses]++
+	}
+	equal(t, "the number of 200s", counts[200], 1)
+	equal(t, "the number of 409s", counts[409], 9)
+}
+
+func TestAnUncertainCommitIsNoClaim(t *testing.T) {
+	c := newClient(t)
+	path := c.create(deploy)
+	c.Approve()
+	c.Faults.Plan(gatetest.Unacknowledged)
+	e := c.post(503, path+"/claim", "").failure()
+	if cause := gatetest.ErrInjected.Error(); e.Kind != api.Unavailable || strings.Contains(e.Message, cause) || !strings.Contains(c.Log.String(), cause) {
+		t.Errorf("the cause belongs in the log alone; answer %+v, log %s", e, c.Log.String())
+	}
+	c.post(409, path+"/claim", "")
+}
+
+func TestEveryWriteHasADeadline(t *testing.T) {
+	c := newClient(t)
+	var bounded int
+	check := func(ctx context.Context, db gate.Store, fn func(gate.Tx) error) error {
+		if _, ok := ctx.Deadline(); ok {
+			bounded++
+		}
+		return db.Update(ctx, fn)
+	}
+	c.Faults.Plan(check, check, check, check, check)
+	c.post(200, c.create(deploy)+"/cancel", "")
+	path := c.create(deploy)
+	c.Approve()
+	c.post(200, path+"/claim", "")
+	c.post(200, path+"/result", `{"exit_status": 0}`)
+	equal(t, "the number of writes with a deadline", bounded, 5)
+}
+
+func TestAFullHouseIsToldToComeBack(t *testing.T) {
+	c := newClient(t)
+	path := c.create(deploy)
+	var calls sync.WaitGroup
+	var bodies []io.Closer
+	for range web.MaxCalls {
+		body, send := io.Pipe()
+		calls.Go(func() { c.ServeHTTP(httptest.NewRecorder(), c.request(http.MethodPost, "", body)) })
+		if _, err := io.WriteString(send, "{"); err != nil { // returns once the call has its place
+			t.Fatal(err)
+		}
+		bodies = append(bodies, send)
+	}
+	busy := c.call(503, http.MethodGet, path, "")
+	equal(t, "the kind", busy.failure().Kind, api.Busy)
+	equal(t, "Retry-After", busy.Header().Get("Retry-After"), "1")
+	expect(t, c, httptest.NewRequest(http.MethodGet, "/readyz", nil), 200)
+	for _, body := range bodies {
+		body.Close()
+	}
+	calls.Wait()
+	c.get(path)
+}
+
+func TestABodyOfUnknownLengthIsCapped(t *testing.T) {
+	c := newClient(t)
+	padded := func(size int) *http.Request {
+		return c.request(http.MethodPost, "", io.MultiReader(strings.NewReader(deploy), strings.NewReader(strings.Repeat(" ", size-len(deploy)))))
+	}
+	expect(t, c, padded(web.MaxBody), 201)
+	expect(t, c, padded(web.MaxBody+1), 413)
+}
+
+func TestStrayCallsGetJSON(t *testing.T) {
+	c := newClient(t)
+	path := c.create(deploy)
+	equal(t, "the kind", c.post(404, path+"/approve", "").failure().Kind, gate.NotFound)
+	wrong := c.call(405, http.MethodGet, path+"/cancel", "")
+	equal(t, "the kind", wrong.failure().Kind, api.WrongMethod)
+	equal(t, "Allow", wrong.Header().Get("Allow"), "POST")
+}
+
+func TestARevokedTokenSeesNothing(t *testing.T) {
+	c := newClient(t)
+	path := c.create(deploy)
+	if err := c.Gate.Host("test").RevokeToken(t.Context(), "ci"); err != nil {
+		t.Fatal(err)
+	}
+	equal(t, "the kind", c.call(401, http.MethodGet, path, "").failure().Kind, gate.Unauthenticated)
+}

@@ -1,0 +1,172 @@
+package web_test
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/getkin/kin-openapi/routers/legacy"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/web"
+	"github.com/countersign-bot/countersign/internal/web/api"
+)
+
+func description(t *testing.T) *openapi3.T {
+	t.Helper()
+	doc, err := openapi3.NewLoader().LoadFromFile("../../docs/openapi.yaml")
+	if err == nil {
+		err = doc.Validate(t.Context())
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return doc
+}
+
+func sameSet(t *testing.T, what string, actual, described []string) {
+	t.Helper()
+	if slices.Sort(actual); !slices.Equal(actual, slices.Sorted(slices.Values(described))) {
+		t.Errorf("%s:\n  real      %q\n  described %q", what, actual, slices.Sorted(slices.Values(described)))
+	}
+}
+
+func TestDescriptionHasExactlyTheMembers(t *testing.T) {
+	schemas := description(t).Components.Schemas
+	for _, body := range []any{api.Draft{}, api.Request{}, api.Approval{}, api.Outcome{}, api.Grant{}, api.Claim{}, api.Result{}, api.Failure{}, api.Error{}} {
+		var all, always []string
+		typ := reflect.TypeOf(body)
+		for field := range typ.Fields() {
+			name, _, optional := strings.Cut(field.Tag.Get("json"), ",")
+			if all = append(all, name); !optional {
+				always = append(always, name)
+			}
+		}
+		schema := schemas[typ.Name()].Value
+		sameSet(t, "members of "+typ.Name(), all, slices.Collect(maps.Keys(schema.Properties)))
+		sameSet(t, "required members of "+typ.Name(), always, schema.Required)
+	}
+}
+
+// TestDescriptionHasExactlyTheAnswers brings about every described answer of
+// every route, and validates each exchange.
+func TestDescriptionHasExactlyTheAnswers(t *testing.T) {
+	c, doc := newClient(t), description(t)
+	seen := validateExchanges(c, doc)
+	serverRuns(c)
+	callerRuns(c)
+	c.Freeze()
+	c.post(423, "", deploy)
+	everyRouteFails(c)
+
+	var routes, answers []string
+	for path, item := range doc.Paths.Map() {
+		for method, op := range item.Operations() {
+			routes = append(routes, method+" "+path)
+			for status := range op.Responses.Map() {
+				answers = append(answers, op.OperationID+" "+status)
+			}
+		}
+	}
+	sameSet(t, "routes", web.APIRoutes(), routes)
+	sameSet(t, "answers", slices.Collect(maps.Keys(seen)), answers)
+}
+
+func validateExchanges(c *client, doc *openapi3.T) (seen map[string]bool) {
+	router, err := legacy.NewRouter(doc)
+	if err != nil {
+		c.t.Fatal(err)
+	}
+	seen = map[string]bool{}
+	options := &openapi3filter.Options{IncludeResponseStatus: true, AuthenticationFunc: openapi3filter.NoopAuthenticationFunc}
+	c.observe = func(req *http.Request, body string, a answer) {
+		c.t.Helper()
+		route, params, err := router.FindRoute(req)
+		if err != nil {
+			c.t.Fatalf("%s %s: %v", req.Method, req.URL, err)
+		}
+		seen[fmt.Sprint(route.Operation.OperationID, " ", a.Code)] = true
+		req.Body = io.NopCloser(strings.NewReader(body))
+		in := &openapi3filter.RequestValidationInput{Request: req, PathParams: params, Route: route, Options: options}
+		malformed := a.Code == http.StatusBadRequest || a.Code == http.StatusRequestEntityTooLarge
+		if err := openapi3filter.ValidateRequest(c.t.Context(), in); (err != nil) != malformed {
+			c.t.Errorf("%s %s got %d, but the description says: %v", req.Method, req.URL, a.Code, err)
+		}
+		out := &openapi3filter.ResponseValidationInput{RequestValidationInput: in, Status: a.Code, Header: a.Header(), Options: options}
+		if err := openapi3filter.ValidateResponse(c.t.Context(), out.SetBodyBytes(a.Body.Bytes())); err != nil {
+			c.t.Errorf("%s %s: %v", req.Method, req.URL, err)
+		}
+	}
+	return seen
+}
+
+func callerRuns(c *client) {
+	path := c.create(delayed)
+	c.post(409, path+"/claim", "")
+	c.Approve()
+	equal(c.t, "claimable in the veto window", c.get(path).Claimable, false)
+	equal(c.t, "Retry-After", c.post(429, path+"/claim", "").Header().Get("Retry-After"), "600")
+	c.Clock.Advance(10 * time.Minute)
+	r := c.get(path)
+	equal(c.t, "claimable", r.Claimable, true)
+	equal(c.t, "the preview", r.Preview, "3 hosts")
+	c.post(409, path+"/result", `{"exit_status": 0}`)
+	equal(c.t, "the claim", read[api.Claim](c.post(200, path+"/claim", "")), api.Claim{ID: r.ID, TimeoutSeconds: 3600})
+	c.post(409, path+"/claim", "")
+	c.post(409, path+"/cancel", "")
+	c.post(400, path+"/result", `{}`)
+	c.post(413, path+"/result", strings.Repeat(" ", web.MaxBody+1))
+	c.post(200, path+"/result", `{"exit_status": 0}`)
+	r = read[api.Request](c.post(200, path+"/result", `{"exit_status": 0}`))
+	equal(c.t, "the state", r.State, gate.Succeeded)
+	equal(c.t, "the revert's time", r.Grant.Due, c.Clock.Now().Add(24*time.Hour))
+	c.post(409, path+"/result", `{"exit_status": null}`)
+
+	equal(c.t, "the state", read[api.Request](c.post(200, c.create(deploy)+"/cancel", "")).State, gate.Cancelled)
+}
+
+func serverRuns(c *client) {
+	draft := printing(`"accounts": ["a1", 12345678901234567890], "mode": 7`)
+	c.post(201, "", draft, api.KeyHeader, "ticket 88")
+	c.post(409, "", deploy, api.KeyHeader, "ticket 88")
+	c.Approve()
+	c.Await(gate.Succeeded)
+	again := read[api.Request](c.post(200, "", draft, api.KeyHeader, "ticket 88"))
+	equal(c.t, "the output", again.Outcome.Output, "7 a1 12345678901234567890\x1b[2J\n")
+	equal(c.t, "the cooldown's end", c.post(429, "", draft).failure().RetryAt, c.Clock.Now().Add(time.Hour))
+	c.post(400, "", `{"operation": "print"}`)
+	c.post(400, "", deploy, api.KeyHeader, strings.Repeat("k", 256))
+	c.post(403, "", strings.Replace(deploy, "deploy", "other", 1))
+	c.post(413, "", strings.Repeat(" ", web.MaxBody+1))
+}
+
+func everyRouteFails(c *client) {
+	each := func(path string, status int, headers ...string) {
+		c.t.Helper()
+		if status != http.StatusNotFound {
+			c.post(status, "", deploy, headers...)
+		}
+		c.call(status, http.MethodGet, path, "", headers...)
+		c.post(status, path+"/cancel", "", headers...)
+		c.post(status, path+"/claim", "", headers...)
+		c.post(status, path+"/result", `{"exit_status": 1}`, headers...)
+	}
+	path := "/" + string(c.Requests()[0].ID)
+	each("/r-aaaaaaaa", 404)
+	each(path, 404, "Authorization", "bearer "+c.NewToken("another"))
+	each(path, 401, "Authorization", "")
+	each(path, 401, "Authorization", "Basic "+c.Token)
+	each(path, 401, "Authorization", "Bearer "+c.Token+"A")
+	c.CloseDatabase()
+	each(path, 503)
+	c.Faults.Store = nil // any use of it now panics
+	each(path, 500)
+}
