@@ -16,6 +16,9 @@ var migrations embed.FS
 
 const versionTable = "countersign_schema"
 
+// ErrEmpty is how [OpenReadOnly] refuses a database without Countersign's tables.
+var ErrEmpty = errors.New("it is not a Countersign database, or nothing has been stored in it yet")
+
 var errNewer = errors.New("a newer Countersign made it")
 
 // A schema is one engine's migrations.
@@ -47,7 +50,7 @@ func (s schema) ensure(ctx context.Context, db *sql.DB, mode access) error {
 	case have > want:
 		return fmt.Errorf("%w (schema %d; this one knows %d), so it was left untouched; upgrade Countersign", errNewer, have, want)
 	case mode == readOnly && have == 0:
-		return errors.New("it is not a Countersign database, or nothing has been stored in it yet")
+		return ErrEmpty
 	case mode == readOnly:
 		return fmt.Errorf("its schema is %d, not %d; start 'countersign serve' once to migrate it", have, want)
 	}
