@@ -15,7 +15,7 @@ type change struct {
 	*view
 	tx     Tx
 	site   Installation
-	events []audit.Event
+	events []audit.Entry
 
 	// These are written once, at the end.
 	dirtyPeople   []*Person
@@ -117,7 +117,7 @@ var server = author{id: audit.Server}
 func (c *change) record(by author, e audit.Entry) *audit.Entry {
 	e.Time, e.Actor, e.Name, e.Group = c.now, by.id, by.name, by.group
 	c.fail(c.signer.Append(c.tx, e))
-	c.events = append(c.events, e.Event)
+	c.events = append(c.events, e)
 	return &e
 }
 

@@ -32,7 +32,7 @@ type Options struct {
 	Directory Directory         // may be nil if only Host is used
 	Now       func() time.Time  // defaults to time.Now
 	Log       *slog.Logger      // defaults to silence
-	Observe   func(audit.Event) // optional: hears of each event once it is committed
+	Observe   func(audit.Entry) // optional: hears of each entry once it is committed
 }
 
 // A Gate is safe for concurrent use, also beside others on the same store.
@@ -79,7 +79,7 @@ func newGate(opt Options) (*Gate, error) {
 		opt.Log = slog.New(slog.DiscardHandler)
 	}
 	if opt.Observe == nil {
-		opt.Observe = func(audit.Event) {}
+		opt.Observe = func(audit.Entry) {}
 	}
 	signer, err := audit.NewSigner(opt.MasterKey)
 	if err != nil {

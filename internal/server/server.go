@@ -67,7 +67,7 @@ func Run(ctx context.Context, opt Options) error {
 
 	m := metrics.New()
 	workspace := bot.NewWorkspace(cfg, opt.Secrets.BotToken, opt.Log)
-	g, err := gate.Open(ctx, gate.Options{Config: cfg, Store: db, MasterKey: opt.Secrets.MasterKey, Directory: workspace, Log: opt.Log, Observe: m.Event})
+	g, err := gate.Open(ctx, gate.Options{Config: cfg, Store: db, MasterKey: opt.Secrets.MasterKey, Directory: workspace, Log: opt.Log, Observe: observer(m, opt.Log)})
 	if err != nil {
 		return err
 	}
