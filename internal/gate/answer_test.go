@@ -142,12 +142,14 @@ func TestSecretsAreNotKept(t *testing.T) {
 	right, wrong := w.code(rae, prompt), w.code("thief", prompt)
 	said := []error{w.enter(rae, prompt, wrong), w.enter(rae, prompt, right), w.tryAsk(rae, draft("solo", token))}
 	for _, text := range []string{"it is " + password + ".", "use " + token} {
+		equal(w, "safe to repeat", w.SafeToRepeat(text), false)
 		inReason := draft("solo", "1")
 		inReason.Reason = text
 		for _, err := range []error{w.tryAsk(rae, inReason), w.Deny(ctx, as(sam), prompt.Ticket.Request, text), w.Freeze(ctx, as(ada), text)} {
-			said = append(said, w.refused(err, gate.Invalid))
+			said = append(said, w.refusal(err, gate.Invalid))
 		}
 	}
+	equal(w, "another number is safe to repeat", w.SafeToRepeat("ticket 06103"), true)
 	said = append(said, w.tryAsk(rae, builtin("solo", password, "1")), w.tryAsk(rae, draft(password, "1")), w.Cancel(ctx, as(rae), password))
 
 	kept := fmt.Sprint(said) + string(must(os.ReadFile(w.cfg.Database))) + string(must(os.ReadFile(w.cfg.Database+"-wal")))

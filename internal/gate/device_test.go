@@ -45,7 +45,7 @@ func TestAnAdminVouchesByTypingTheFingerprint(t *testing.T) {
 	w.refused(w.approve(newcomer, id), gate.Forbidden)
 	w.refused(errOf(w.Challenge(ctx, as(sam), id, fingerprint(newcomer))), gate.Forbidden)
 	w.refused(w.approve(abe, id), gate.NeedsFingerprint)
-	mismatch := w.refused(errOf(w.Challenge(ctx, as(abe), id, fingerprint("other"))), gate.Invalid)
+	mismatch := w.refusal(errOf(w.Challenge(ctx, as(abe), id, fingerprint("other"))), gate.Invalid)
 	equal(w, "the refusal gives it away", strings.Contains(mismatch.Message, fingerprint(newcomer)), false)
 	vouch := must(w.Challenge(ctx, as(abe), id, strings.ToUpper(fingerprint(newcomer))))
 	w.refused(w.approve(ada, id), gate.NeedsFingerprint) // each admin for themselves

@@ -93,7 +93,7 @@ func TestTwentyOpenRequests(t *testing.T) {
 
 func TestEveryFaultOfADraftIsNamed(t *testing.T) {
 	w := newWorld(t)
-	refusal := w.refused(w.tryAsk(rae, gate.Draft{Operation: "solo", Params: map[string]string{"id": "--all"}}), gate.Invalid)
+	refusal := w.refusal(w.tryAsk(rae, gate.Draft{Operation: "solo", Params: map[string]string{"id": "--all"}}), gate.Invalid)
 	equal(w, "fields", fmt.Sprint(slices.Sorted(maps.Keys(refusal.Fields))), "[id reason]")
 	w.refused(w.tryAsk(rae, builtin("solo", "id", "1", "force", "yes")), gate.Invalid)
 	w.refused(w.tryAsk(rae, draft("missing", "1")), gate.NotFound)
@@ -122,7 +122,7 @@ func TestTheLargestRequestCanBeApproved(t *testing.T) {
 
 			const tooLong = 3000
 			var excess int
-			refusal := w.refused(w.tryAsk(rae, draft(op, strings.Repeat("7", tooLong))), gate.Invalid)
+			refusal := w.refusal(w.tryAsk(rae, draft(op, strings.Repeat("7", tooLong))), gate.Invalid)
 			must(fmt.Sscanf(refusal.Fields["id"], "The request is %d bytes too long", &excess))
 			w.refused(w.tryAsk(rae, draft(op, strings.Repeat("7", tooLong-excess+1))), gate.Invalid)
 			id := w.submit(rae, draft(op, strings.Repeat("7", tooLong-excess)))

@@ -14,9 +14,9 @@ import (
 func TestOneBucketAcrossRequestsAndRestarts(t *testing.T) {
 	w := newWorld(t)
 	review, own := w.challenge(ada, w.submit(rae, draft("pair", "1"))), w.ask(ada, draft("solo", "1"))
-	equal(w, "first reply", w.refused(w.guess(ada, review), gate.WrongCode).Message, "Wrong code. 2 tries left.")
+	equal(w, "first reply", w.refusal(w.guess(ada, review), gate.WrongCode).Message, "Wrong code. 2 tries left.")
 	w.submit(ada, draft("pair", "2")) // a right code does not refill
-	equal(w, "second reply", w.refused(w.guess(ada, own), gate.WrongCode).Message, "Wrong code. 1 try left.")
+	equal(w, "second reply", w.refusal(w.guess(ada, own), gate.WrongCode).Message, "Wrong code. 1 try left.")
 	w.mail()
 	w.restart(0)
 	w.refusedUntil(w.guess(ada, review), gate.Locked, noon.Add(15*time.Minute))

@@ -45,7 +45,7 @@ func (g *game) help(m move, w *world) {
 	if wi == nil {
 		return
 	}
-	m.Stolen = false
+	m.Stolen = m.Stolen && m.Pick%5 == 0
 	if !wi.verified() {
 		m.User = wi.requester
 	} else if approvers := []gate.UserID{sam, sue, ada}; !slices.Contains(approvers, m.User) {
@@ -80,7 +80,12 @@ func (g *game) answer(m move, w *world, id gate.RequestID, wi *wish) {
 	if !genuine {
 		device = "thief"
 	}
-	if g.did(m, func() error { return w.enter(m.User, prompt, w.code(device, prompt)) }) && genuine {
+	saved := g.did(m, func() error {
+		err := w.enter(m.User, prompt, w.code(device, prompt))
+		g.require(err != nil || (genuine && g.entitled(m.User, wi)), "the code of %s, from the device %s, counted for %+v", m.User, device, wi)
+		return err
+	})
+	if saved && genuine {
 		wi.proofs[m.User] = w.Now()
 	}
 }

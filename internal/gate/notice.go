@@ -164,7 +164,8 @@ func (g *Gate) FanOut(ctx context.Context, d Delivery) error {
 		return seen.AskedBy(id) || (err == nil && account.Standing != FullMember)
 	})
 	return g.updateRequest(ctx, d.Request, func(c *change, r *Request) error {
-		if !c.dequeue(d) || r.State != Pending || c.stillOpen(r) != nil {
+		waiting := r.State == Pending && c.stillOpen(r) == nil
+		if !c.dequeue(d) || !waiting {
 			return nil
 		}
 		for _, id := range members {

@@ -137,7 +137,12 @@ func (w *world) ok(err error) {
 	}
 }
 
-func (w *world) refused(err error, kind gate.RefusalKind) *gate.Refusal {
+func (w *world) refused(err error, kind gate.RefusalKind) {
+	w.t.Helper()
+	_ = w.refusal(err, kind)
+}
+
+func (w *world) refusal(err error, kind gate.RefusalKind) *gate.Refusal {
 	w.t.Helper()
 	refusal, ok := errors.AsType[*gate.Refusal](err)
 	if !ok || refusal.Kind != kind {
@@ -148,7 +153,7 @@ func (w *world) refused(err error, kind gate.RefusalKind) *gate.Refusal {
 
 func (w *world) refusedUntil(err error, kind gate.RefusalKind, until time.Time) {
 	w.t.Helper()
-	equal(w, "the end of the refusal", w.refused(err, kind).Until.UTC(), until.UTC())
+	equal(w, "the end of the refusal", w.refusal(err, kind).Until.UTC(), until.UTC())
 }
 
 func (w *world) failsWith(err, want error) {

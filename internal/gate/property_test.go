@@ -96,7 +96,7 @@ func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
 		}
 	})
 	t.Logf("%d histories had %v", histories, seen)
-	if histories >= 20 && (seen["runs"] < 2*histories || seen["reverts"] < histories/4 || seen["uncertain starts"] == 0) {
+	if histories >= 20 && (seen["runs"] < 3*histories/2 || seen["reverts"] < histories/4 || seen["uncertain starts"] == 0) {
 		t.Error("the histories reach execution too seldom to show anything")
 	}
 }

@@ -142,7 +142,7 @@ func (c *change) confirm(r *Request, op *config.Operation, cleared clearance) bo
 	lapsed := func(p Proof) bool {
 		person := c.person(p.User)
 		candidate := r.Operation == Enroll && p == *r.Proof
-		return cleared.people[p.User] != nil || person.Suspended || !(candidate || person.hasDevice(p.Device))
+		return cleared.people[p.User] != nil || person.Suspended || (!candidate && !person.hasDevice(p.Device))
 	}
 	if c.withdraw(r, "The person or device that gave the code is no longer entitled to.", lapsed) {
 		return false

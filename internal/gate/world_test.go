@@ -96,9 +96,9 @@ func openWorld(t testing.TB, database []byte, edits ...func(*config.Config)) *wo
 }
 
 // replica returns another server on the same file, whose clock is ahead by skew.
-func (w *world) replica(skew time.Duration, edits ...func(*config.Config)) *world {
+func (w *world) replica(skew time.Duration) *world {
 	other := *w
-	other.connect(skew, edits...)
+	other.connect(skew)
 	return &other
 }
 
