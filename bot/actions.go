@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"slices"
 
 	"github.com/slack-go/slack"
 
@@ -33,7 +34,27 @@ func (b *Bot) revertClicked(ctx context.Context, d *delivery) (reply, error) {
 }
 
 func (b *Bot) settleClicked(ctx context.Context, d *delivery) (reply, error) {
-	return b.emptyForm(ctx, d, gate.Draft{Operation: gate.Settle, Params: map[string]string{gate.RequestParam: d.value}})
+	form, err := b.emptyForm(ctx, d, gate.Draft{Operation: gate.Settle, Params: map[string]string{gate.RequestParam: d.value}})
+	if err != nil {
+		return reply{}, err
+	}
+	r, _, err := b.gate.Show(ctx, d.user, d.request())
+	if err != nil {
+		return reply{}, err
+	}
+	if !r.NeedsSettling() { // the message with the button is never updated
+		return say(rich(line(bold("There is nothing to settle now."), text(" "), code(string(r.ID)))), rich(b.progress(r)...)), nil
+	}
+	var choices []paragraph
+	if r.State == gate.Unknown {
+		choices = append(choices, line(text("Choose "), code("succeeded"), text(" if it took effect, or "), code("failed"), text(" if it did not.")))
+	}
+	if r.Grant != nil && r.Grant.State == gate.GrantStuck {
+		choices = append(choices, line(text("Choose "), code("reverted"), text(" once the grant is undone.")))
+	}
+	form.modal.blocks = slices.Insert(form.modal.blocks, 1, rich(b.terms(r, withoutFingerprint)...), rich(b.progress(r)...),
+		rich(append(choices, line(text("Settling runs nothing. It records what you found.")))...))
+	return form, nil
 }
 
 func (b *Bot) freeze(ctx context.Context, d *delivery, note string) (reply, error) {

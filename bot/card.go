@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/slack-go/slack"
 
@@ -75,7 +76,35 @@ func (b *Bot) terms(r *gate.Request, fingerprint fingerprintRule) []paragraph {
 	if r.Source != "" {
 		parts = append(parts, line(bold("Source "), text("screened message "), code(string(r.Source))))
 	}
+	return append(parts, b.timing(r)...)
+}
+
+// timing tells those who have yet to decide when their word takes effect, and for how long.
+func (b *Bot) timing(r *gate.Request) (parts []paragraph) {
+	op, err := b.gate.Operation(r.Operation)
+	if err != nil || !r.State.Open() {
+		return nil
+	}
+	if op.Delay > 0 && r.State != gate.Scheduled {
+		parts = append(parts, line(bold("Veto window "), text(inUnits(op.Delay)+" between the last code and the start")))
+	}
+	if op.Revert != nil {
+		parts = append(parts, line(bold("Lasts "), text(inUnits(op.Revert.After)+", and is then reverted")))
+	}
 	return parts
+}
+
+// inUnits writes a duration as the configuration does: 1d12h, not 36h0m0s.
+func inUnits(d time.Duration) (s string) {
+	for i, unit := range []time.Duration{24 * time.Hour, time.Hour, time.Minute} {
+		if d >= unit {
+			s, d = s+fmt.Sprintf("%d%c", d/unit, "dhm"[i]), d%unit
+		}
+	}
+	if d > 0 {
+		s += d.String()
+	}
+	return s
 }
 
 func (b *Bot) paramValue(r *gate.Request, name string) []span {
@@ -89,7 +118,13 @@ func (b *Bot) paramValue(r *gate.Request, name string) []span {
 	switch {
 	case param.List > 0:
 		items := param.Items(value)
-		return []span{text(fmt.Sprintf("(%d) ", len(items))), code(strings.Join(items, ", "))}
+		spans := []span{text(fmt.Sprintf("(%d) ", len(items))), code(strings.Join(items, ", "))}
+		if param.Kind == config.UserParam {
+			for _, item := range items {
+				spans = append(spans, text(" "), mention(gate.UserID(item)))
+			}
+		}
+		return spans
 	case param.Kind == config.UserParam || (r.Operation == gate.Enroll && name == gate.PersonParam):
 		return []span{mention(gate.UserID(value)), text(" "), code(value)}
 	}
@@ -123,7 +158,7 @@ func (b *Bot) progress(r *gate.Request) []paragraph {
 		parts = append(parts, line(append([]span{text("Approved by ")}, mentions(approvers)...)...))
 	}
 	if r.Grant != nil {
-		parts = append(parts, line(grantState(r.Grant)...))
+		parts = append(parts, line(b.grantState(r)...))
 	}
 	return parts
 }
@@ -166,8 +201,8 @@ func (b *Bot) state(r *gate.Request) []span {
 	return append(spans, text(" by "), mention(r.Ending.By))
 }
 
-func grantState(g *gate.Grant) []span {
-	switch g.State {
+func (b *Bot) grantState(r *gate.Request) []span {
+	switch g := r.Grant; g.State {
 	case gate.GrantActive:
 		return []span{bold("Timed grant"), text(": reverts "), date(g.Due), text(".")}
 	case gate.GrantReverting:
@@ -177,8 +212,16 @@ func grantState(g *gate.Grant) []span {
 	case gate.GrantSettled:
 		return []span{bold("Revert settled"), text(" by "), mention(g.Settler), text(" "), date(g.Ended), text(".")}
 	default:
-		return []span{bold("🚨 The revert failed"), text(" (" + g.Detail + "), so the grant may still be in force. An admin should undo it, and settle it.")}
+		return b.failedRevert(r)
 	}
+}
+
+func (b *Bot) failedRevert(r *gate.Request) []span {
+	next := "It will not be tried again: an admin should undo the grant, and settle it."
+	if op, err := b.gate.Operation(r.Operation); err == nil && op.Revert != nil && op.Revert.Idempotent {
+		next = "It is tried again until it works, or an admin undoes the grant and settles it."
+	}
+	return []span{bold("🚨 The revert failed"), text(" (" + r.Grant.Detail + "), so the grant may still be in force. " + next)}
 }
 
 func cardButtons(r *gate.Request) (buttons []slack.BlockElement) {
@@ -188,7 +231,7 @@ func cardButtons(r *gate.Request) (buttons []slack.BlockElement) {
 	case r.State == gate.Pending && !r.AwaitsPreview():
 		buttons = append(buttons, button("Approve", openChallenge, r.ID).WithStyle(slack.StylePrimary))
 	}
-	if r.State == gate.Pending || r.State == gate.Scheduled {
+	if r.Approvers != "" && (r.State == gate.Pending || r.State == gate.Scheduled) {
 		buttons = append(buttons, button("Deny", denyRequest, r.ID).WithStyle(slack.StyleDanger))
 	}
 	if r.State.Open() {

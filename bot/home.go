@@ -30,49 +30,66 @@ func (b *Bot) home(o gate.Overview) []slack.Block {
 	if o.Screens {
 		buttons = append(buttons, button("Screening inbox", openInbox, ""))
 	}
+	// Grants are listed apart. Being old, they would crowd out the open requests.
+	own := slices.DeleteFunc(slices.Clone(o.Requests), func(r *gate.Request) bool { return r.Grant.Outstanding() })
 	blocks := slices.Concat(
 		withButtons(freezeBanner(o.Freeze), append(buttons, button("Refresh", refreshHome, ""))...),
-		b.homeSection(o.Person.ID, "Waiting for your approval", "Nothing waits for you.", o.ToApprove),
-		b.homeSection(o.Person.ID, "Your requests", "You have made no request.", o.Requests),
-		b.homeSection(o.Person.ID, "Active grants", "No grant of yours, or that you can revert, is in force.", o.Grants),
+		b.homeSection(o, "Waiting for your approval", "Nothing waits for you.", o.ToApprove),
+		b.homeSection(o, "Your requests", "You have no request to follow.", own),
+		b.homeSection(o, "Active grants", "No grant of yours, or that you can revert, is in force.", o.Grants),
 	)
 	if len(o.ToSettle) > 0 {
-		blocks = append(blocks, b.homeSection(o.Person.ID, "To settle", "", o.ToSettle)...)
+		blocks = append(blocks, b.homeSection(o, "To settle", "", o.ToSettle)...)
 	}
 	blocks = append(blocks, header("Your devices"), rich(line(standingOf(o.Person, b.gate.Now())...)))
 	return append(blocks, deviceList(o.Person, true)...)
 }
 
-// homeSection lists few enough that four sections and the devices stay within
-// a view's hundred blocks.
-func (b *Bot) homeSection(viewer gate.UserID, title, empty string, requests []*gate.Request) []slack.Block {
+// homeSection draws few enough that four sections and the devices stay within
+// a view's hundred blocks, and only names the rest.
+func (b *Bot) homeSection(o gate.Overview, title, empty string, requests []*gate.Request) []slack.Block {
 	const most = 8
 	blocks := []slack.Block{header(title)}
 	for _, r := range requests[:min(most, len(requests))] {
-		state := b.state(r)
-		if r.Grant.Outstanding() && r.State == gate.Succeeded {
-			state = grantState(r.Grant)
+		parts := []paragraph{line(bold(r.Title)), line(headline(r)...), line(b.state(r)...)}
+		if r.Grant != nil {
+			parts = append(parts, line(b.grantState(r)...))
 		}
-		blocks = append(blocks, rich(line(bold(r.Title)), line(headline(r)...), line(state...)))
-		blocks = withButtons(blocks, append([]slack.BlockElement{button("Details", showRequest, r.ID)}, buttonsFor(viewer, r)...)...)
+		blocks = withButtons(append(blocks, rich(parts...)), append([]slack.BlockElement{button("Details", showRequest, r.ID)}, buttonsFor(o, r)...)...)
 	}
 	switch {
 	case len(requests) == 0:
 		blocks = append(blocks, footnote(empty))
 	case len(requests) > most:
-		blocks = append(blocks, footnote(fmt.Sprintf("And %d more.", len(requests)-most)))
+		blocks = append(blocks, andMore(requests[most:]))
 	}
 	return blocks
 }
 
+// andMore names the requests for which a list has no room.
+func andMore(rest []*gate.Request) slack.Block {
+	const most = 100
+	var ids []gate.RequestID
+	for _, r := range rest[:min(most, len(rest))] {
+		ids = append(ids, r.ID)
+	}
+	if len(rest) > most {
+		ids = append(ids, "…")
+	}
+	return footnote(fmt.Sprintf("And %d more, each under /countersign status ID: %s", len(rest), withCommas(ids)))
+}
+
 // buttonsFor leaves out of a card's buttons those that are plainly not the viewer's.
-func buttonsFor(viewer gate.UserID, r *gate.Request) []slack.BlockElement {
+func buttonsFor(viewer gate.Overview, r *gate.Request) []slack.BlockElement {
 	notTheirs := []actionID{cancelRequest}
-	if r.AskedBy(viewer) {
+	if r.AskedBy(viewer.Person.ID) {
 		notTheirs = []actionID{denyRequest}
 		if r.State != gate.Unverified && r.Operation != gate.Enroll {
 			notTheirs = append(notTheirs, openChallenge)
 		}
+	}
+	if !viewer.Admin {
+		notTheirs = append(notTheirs, settleRequest)
 	}
 	return slices.DeleteFunc(cardButtons(r), func(b slack.BlockElement) bool {
 		return slices.Contains(notTheirs, actionID(b.(*slack.ButtonBlockElement).ActionID))

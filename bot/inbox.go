@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -41,7 +42,7 @@ func summary(e screening.Export) slack.Block {
 		if len(ids) == 0 {
 			return line(bold(name), text(" none"))
 		}
-		return line(bold(name), text(" "+strings.Trim(fmt.Sprint(ids), "[]")))
+		return line(bold(name), text(" "+withCommas(ids)))
 	}
 	return rich(
 		line(bold("Policy "), text(gate.DescribePolicy(e.Policy)+". A message must also be sealed, with priority 2 or more.")),
@@ -49,8 +50,16 @@ func summary(e screening.Export) slack.Block {
 	)
 }
 
+func withCommas[T ~string](words []T) string {
+	var texts []string
+	for _, word := range words {
+		texts = append(texts, string(word))
+	}
+	return strings.Join(texts, ", ")
+}
+
 func screened(m screening.Message, d screening.Decision) slack.Block {
-	verdict := fmt.Sprintf(" %s: %s", d.Status, strings.Trim(fmt.Sprint(d.Reasons), "[]"))
+	verdict := fmt.Sprintf(" %s: %s", d.Status, withCommas(d.Reasons))
 	if d.Rank != nil {
 		verdict = fmt.Sprintf(" %s, rank %d", d.Status, *d.Rank)
 	}
@@ -86,8 +95,8 @@ func candidate(d *delivery) (text []byte, digest string) {
 
 // editor keeps its inputs' ids under a preview, so what was pasted stays.
 func editor(parts int, m memo, above ...slack.Block) reply {
-	blocks := append(above, rich(line(text("Paste a JSON array of messages. A part holds 3,000 characters, and the parts are joined as they are; "+
-		"cut between messages. On the host, "), code("countersign admin import FILE"), text(" takes a whole file."))))
+	blocks := append(above, rich(line(text("Paste a JSON array of messages. A part holds 3,000 characters, and the parts are joined with nothing between. "+
+		"Do not cut a text next to a space, which Slack may drop. On the host, "), code("countersign admin import FILE"), text(" takes a whole file."))))
 	for i := range parts {
 		blocks = append(blocks, field(partID(i), fmt.Sprint("Part ", i+1), "", textInput(partID(i), "", true)).WithOptional(i > 0))
 	}
@@ -123,16 +132,25 @@ func (b *Bot) pasteSubmitted(ctx context.Context, d *delivery) (reply, error) {
 
 func (b *Bot) commitClicked(ctx context.Context, d *delivery) (reply, error) {
 	preview := d.memo.Preview
-	if _, digest := candidate(d); digest != d.memo.Candidate {
+	pasted, digest := candidate(d)
+	if digest != d.memo.Candidate {
 		preview = "" // the text was edited after its preview
 	}
 	err := b.gate.CommitInbox(ctx, d.caller(), preview)
-	if gate.KindOf(err) == gate.Conflict {
+	if gate.KindOf(err) == gate.Conflict && b.isAccepted(ctx, d.user, pasted) {
+		return b.inbox(ctx, d, "That is the accepted inbox already.") // as after a double click
+	} else if gate.KindOf(err) == gate.Conflict {
 		return editor(partsShown(d), memo{}, refusalBlock(b.refusalOf(d, err))), nil
 	} else if err != nil {
 		return reply{}, err
 	}
 	return b.inbox(ctx, d, "Committed.")
+}
+
+func (b *Bot) isAccepted(ctx context.Context, user gate.UserID, pasted []byte) bool {
+	inbox, fault := screening.Parse(pasted)
+	export, err := b.gate.Inbox(ctx, user)
+	return fault == nil && err == nil && bytes.Equal(encode(inbox), encode(export.Inbox))
 }
 
 func (b *Bot) discardClicked(ctx context.Context, d *delivery) (reply, error) {

@@ -1,6 +1,8 @@
 package bot
 
 import (
+	"slices"
+
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/audit"
@@ -11,15 +13,14 @@ import (
 func (b *Bot) compose(n gate.Notice, r *gate.Request, output gate.Output) (m message, worthSending bool) {
 	switch n.Kind {
 	case gate.ReviewNotice:
-		return review(r, n.Reminder), r.State == gate.Pending
+		return b.review(r, n.Reminder), r.State == gate.Pending
 	case gate.OutcomeNotice:
-		return b.outcome(r, output), true
+		return b.outcome(r, output, n.To != ""), true
 	case gate.RevertNotice:
 		if r.Grant == nil {
 			return message{}, false
 		}
-		blocks := []slack.Block{rich(line(bold(r.Title)), line(headline(r)...), line(grantState(r.Grant)...))}
-		return message{"The grant of request " + string(r.ID) + " is " + string(r.Grant.State), withSettleButton(blocks, r)}, true
+		return b.revertNews(r), true
 	case gate.CheckpointNotice:
 		return message{"Audit checkpoint", []slack.Block{rich(
 			line(bold("Audit checkpoint"), text(". Saved to a file, it lets "), code("countersign audit verify --checkpoint FILE"),
@@ -34,12 +35,16 @@ func (b *Bot) compose(n gate.Notice, r *gate.Request, output gate.Output) (m mes
 }
 
 // review leaves the state to the card, since this message is never updated.
-func review(r *gate.Request, reminder bool) message {
+func (b *Bot) review(r *gate.Request, reminder bool) message {
 	lead := "Your approval is wanted"
 	if reminder {
 		lead = "Reminder: your approval is still wanted"
 	}
-	blocks := []slack.Block{rich(line(bold(lead+": "+r.Title)), line(headline(r)...), line(text("It expires "), date(r.Expires), text(".")))}
+	terms := rich(b.terms(r, withoutFingerprint)...)
+	if len(encode(terms)) > maxMessage/2 {
+		terms = rich(line(headline(r)...))
+	}
+	blocks := []slack.Block{rich(line(bold(lead + ": " + r.Title))), terms, rich(line(text("It expires "), date(r.Expires), text(".")))}
 	return message{lead + ": " + r.Title, withButtons(blocks,
 		button("Approve", openChallenge, r.ID).WithStyle(slack.StylePrimary),
 		button("Deny", denyRequest, r.ID).WithStyle(slack.StyleDanger),
@@ -47,9 +52,9 @@ func review(r *gate.Request, reminder bool) message {
 	)}
 }
 
-func (b *Bot) outcome(r *gate.Request, output gate.Output) message {
+func (b *Bot) outcome(r *gate.Request, output gate.Output, direct bool) message {
 	const excerpt = 600 // bytes; each may have to be spelled out
-	parts := append([]paragraph{line(bold(r.Title), text(" · "), code(string(r.ID)))}, b.progress(r)...)
+	parts := append([]paragraph{line(bold(r.Title)), line(headline(r)...)}, b.progress(r)...)
 	shown := firstBytes(output.Text, excerpt)
 	if shown != "" {
 		parts = append(parts, verbatim(shown))
@@ -58,23 +63,34 @@ func (b *Bot) outcome(r *gate.Request, output gate.Output) message {
 	if len(shown) < len(output.Text) {
 		blocks = withOutputButton(blocks, r, output)
 	}
-	return message{r.Title + ": " + string(r.State), withSettleButton(blocks, r)}
+	switch {
+	case direct && r.Grant != nil && r.Grant.State == gate.GrantActive:
+		blocks = withButtons(blocks, button("Revert now", revertGrant, r.ID))
+	case !direct && r.NeedsSettling():
+		blocks = withButtons(blocks, button("Settle", settleRequest, r.ID))
+	}
+	return message{r.Title + ": " + string(r.State), blocks}
 }
 
-func withSettleButton(blocks []slack.Block, r *gate.Request) []slack.Block {
-	if !r.NeedsSettling() {
-		return blocks
+// revertNews raises a failure even if another try is under way by the time it
+// is sent, since the next alarm is an hour off.
+func (b *Bot) revertNews(r *gate.Request) message {
+	about := func(news []span) []slack.Block {
+		return []slack.Block{rich(line(bold(r.Title)), line(headline(r)...), line(news...))}
 	}
-	return withButtons(blocks, button("Settle", settleRequest, r.ID))
+	if r.Grant.Outstanding() {
+		return message{"The revert of request " + string(r.ID) + " failed", withButtons(about(b.failedRevert(r)), button("Settle", settleRequest, r.ID))}
+	}
+	return message{"The grant of request " + string(r.ID) + " is " + string(r.Grant.State), about(b.grantState(r))}
 }
 
 // announcement words an audit entry, for the channel or for the person it befell.
 func announcement(e *audit.Entry, direct bool) message {
-	summary, spans := describe(e)
+	summary, spans, sequel := describe(e)
 	if e.Actor != audit.Server {
-		spans = append(spans, text(", by "), mention(gate.UserID(e.Actor)))
+		spans = append(spans, text(" by "), mention(gate.UserID(e.Actor)))
 	}
-	parts := []paragraph{line(append(spans, text("."))...)}
+	parts := []paragraph{line(slices.Concat(spans, []span{text(".")}, sequel)...)}
 	if e.Note != "" {
 		parts = append(parts, quote(e.Note))
 	}
@@ -88,46 +104,50 @@ func announcement(e *audit.Entry, direct bool) message {
 	return message{summary, blocks}
 }
 
-func describe(e *audit.Entry) (summary string, spans []span) {
+// describe returns a sentence that can go on with "by somebody", and any that follow it.
+func describe(e *audit.Entry) (summary string, sentence, sequel []span) {
 	person, device, token := mention(e.Person), code(string(e.Device)), code(e.Params["token"])
 	switch e.Event {
 	case audit.Enrolled:
-		return "A device was enrolled", []span{text("🔑 Device "), device, text(" was enrolled for "), person}
+		return "A device was enrolled", []span{text("🔑 Device "), device, text(" was enrolled for "), person}, nil
 	case audit.Revoked:
-		return "A device was revoked", []span{text("🔑 Device "), device, text(" of "), person, text(" was revoked")}
+		return "A device was revoked", []span{text("🔑 Device "), device, text(" of "), person, text(" was revoked")}, nil
 	case audit.Locked:
 		until := text("an admin lifts the lock")
 		if !e.Until.IsZero() {
 			until = date(e.Until)
 		}
-		return "Locked out after wrong codes", []span{text("🔒 "), person, text(" is locked out after too many wrong codes, until "), until}
+		return "Locked out after wrong codes", []span{text("🔒 "), person, text(" is locked out after too many wrong codes, until "), until}, nil
 	case audit.Unlocked:
-		return "A lock was lifted", []span{text("🔓 "), person, text(" was unlocked")}
+		return "A lock was lifted", []span{text("🔓 "), person, text(" was unlocked")}, nil
 	case audit.Suspended:
-		return "An account was suspended", []span{text("⛔ "), person, text(" was suspended, with their open requests and approvals")}
+		return "An account was suspended", []span{text("⛔ "), person, text(" was suspended")},
+			[]span{text(" Their open requests and approvals are cancelled. Their devices stay enrolled, so check those before restoring the account.")}
 	case audit.Restored:
-		return "An account was restored", []span{person, text(" was restored")}
+		return "An account was restored", []span{person, text(" was restored")}, nil
 	case audit.Frozen:
-		return "Countersign is frozen", []span{bold("🧊 Countersign was frozen"), text(", so that nothing new runs")}
+		return "Countersign is frozen", []span{bold("🧊 Countersign was frozen")}, []span{text(" Nothing new runs until an admin ends the freeze; reverts go on.")}
 	case audit.Unfrozen:
-		return "The freeze has ended", []span{bold("The freeze was ended")}
+		return "The freeze has ended", []span{bold("The freeze was ended")}, nil
 	case audit.TokenCreated:
-		return "A token was created", []span{text("Token "), token, text(" was created for "), code(e.Params["operations"]), text(", held by "), code(e.Params["holders"])}
+		return "A token was created", []span{text("Token "), token, text(" was created")},
+			[]span{text(" It may ask for "), code(shorten(e.Params["operations"], 3000)), text(", and is held by "), code(shorten(e.Params["holders"], 3000)), text(".")}
 	case audit.TokenRevoked:
-		return "A token was revoked", []span{text("Token "), token, text(" was revoked")}
+		return "A token was revoked", []span{text("Token "), token, text(" was revoked")}, nil
 	case audit.PolicyChanged:
-		return "The screening policy changed", []span{text("The screening policy was set to " + e.Detail)}
+		return "The screening policy changed", []span{text("The screening policy was changed")}, []span{text(" It is now: " + e.Detail + ".")}
 	case audit.InboxChanged:
-		return "The screening inbox changed", []span{text("The screening inbox was replaced, and now holds " + e.Params["messages"])}
+		return "The screening inbox changed", []span{text("The screening inbox was replaced")}, []span{text(" Messages in it now: " + e.Params["messages"] + ".")}
 	case audit.KeyChanged:
-		return "The master key was replaced", []span{bold("The master key was replaced"), text(", and the audit log's public key is now "), code(e.Key)}
+		return "The master key was replaced", []span{bold("The master key was replaced")}, []span{text(" The audit log's public key is now "), code(e.Key)}
 	case audit.BackedUp:
-		return "A backup was taken", []span{text("A backup of the database was taken")}
+		return "A backup was taken", []span{text("A backup of the database was taken")}, nil
 	case audit.BackupOpened:
-		return "A backup was restored", []span{bold("The database was restored from a backup"), text(", and its unfinished requests were voided")}
+		return "A backup was restored", []span{bold("The database was restored from a backup")},
+			[]span{text(" Its unfinished requests were voided. Any grant, revocation, suspension or freeze made since that backup is forgotten.")}
 	case audit.Moved:
-		return "The database is moving", []span{text("A move to another database was started")}
+		return "The database is moving", []span{text("A move to another database was started")}, nil
 	default:
-		return "Countersign", []span{text("Recorded: "), code(string(e.Event))}
+		return "Countersign", []span{code(string(e.Event)), text(" was recorded")}, nil
 	}
 }

@@ -62,10 +62,19 @@ func (b *Bot) policySubmitted(ctx context.Context, d *delivery) (reply, error) {
 	policy := screening.Policy{Base: lanes(baseInput), Hold: lanes(holdInput), Capacity: capacity}
 	gated, err := b.gate.SetPolicy(ctx, d.caller(), d.memo.Policy, policy)
 	switch {
+	case gate.KindOf(err) == gate.Conflict: // this form can never be applied, so show what holds now
+		return b.inbox(ctx, d, "Nothing was changed. "+whyUnchanged(policy, d.memo.Policy))
 	case err != nil:
 		return reply{}, err
 	case gated != nil:
 		return b.ask(ctx, gate.Caller{User: d.user}, *gated) // SetPolicy has spent the delivery
 	}
 	return b.inbox(ctx, d, "The policy is tightened.")
+}
+
+func whyUnchanged(wanted, seen screening.Policy) string {
+	if wanted == seen {
+		return "The policy is as follows."
+	}
+	return "Somebody changed the policy while your form was open. It is now as follows."
 }

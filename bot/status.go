@@ -36,9 +36,17 @@ func (b *Bot) status(ctx context.Context, d *delivery, id string) (reply, error)
 	const most = 25
 	var lines []paragraph
 	for _, r := range status.Requests[:min(most, len(status.Requests))] {
-		lines = append(lines, line(code(string(r.ID)), text(" "+string(r.Operation)+": "+string(r.State))))
+		state := string(r.State)
+		if r.Grant.Outstanding() {
+			state += ", and not reverted yet"
+		}
+		lines = append(lines, line(code(string(r.ID)), text(" "+string(r.Operation)+": "+state)))
 	}
-	return say(append(blocks, rich(bullets(lines...)), footnote("/countersign status ID shows one, with what you can do about it."))...), nil
+	blocks = append(blocks, rich(bullets(lines...)))
+	if len(status.Requests) > most {
+		return say(append(blocks, andMore(status.Requests[most:]))...), nil
+	}
+	return say(append(blocks, footnote("/countersign status ID shows one, with what you can do about it."))...), nil
 }
 
 // maxMessage is, as far as anybody has measured, the most JSON that the blocks
@@ -49,7 +57,8 @@ func freezeBanner(f *gate.Freeze) []slack.Block {
 	if f == nil {
 		return nil
 	}
-	return []slack.Block{rich(line(bold("🧊 Frozen"), text(" by "), mention(f.By), text(" since "), date(f.Since), text(". Nothing new runs.")))}
+	return []slack.Block{rich(line(bold("🧊 Frozen"), text(" by "), mention(f.By), text(" since "), date(f.Since),
+		text(". Nothing new runs until an admin sends "), code("/countersign unfreeze"), text(".")))}
 }
 
 func (b *Bot) showClicked(ctx context.Context, d *delivery) (reply, error) {
