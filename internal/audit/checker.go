@@ -22,6 +22,8 @@ type checker struct {
 	kept    []Checkpoint // those not yet reached, smallest first
 	report  Report
 
+	signatures *signatures
+
 	frontier
 	verifier note.Verifier // of report.Key
 	owed     bool          // the last entry needs a checkpoint
@@ -36,7 +38,10 @@ type checker struct {
 
 func newChecker(opt Options) *checker {
 	bySize := func(a, b Checkpoint) int { return cmp.Compare(a.Size, b.Size) }
-	return &checker{trusted: opt.Key, kept: slices.SortedFunc(slices.Values(opt.Kept), bySize), report: Report{Kept: len(opt.Kept)}}
+	return &checker{
+		trusted: opt.Key, kept: slices.SortedFunc(slices.Values(opt.Kept), bySize),
+		report: Report{Kept: len(opt.Kept)}, signatures: newSignatures(),
+	}
 }
 
 // entry takes the next leaf, and returns it with the hashes that it completes.
@@ -102,8 +107,8 @@ func (c *checker) checkpoint(checkpoint Checkpoint) error {
 		c.blame("a checkpoint of %d entries stands after %d of them: entries were removed or inserted", checkpoint.Size, c.size)
 	}
 	if c.fault == nil {
-		if tree, ok := signedTree(checkpoint.Note, c.verifier); !ok {
-			c.blame("the checkpoint after entry %d is damaged, or not signed by the key in force there", c.size-1)
+		if tree, ok := claimedTree(checkpoint.Note); !ok {
+			c.blame(badSignature, c.size-1)
 		} else if tree != c.tree() {
 			c.blame("the checkpoint after entry %d was signed for other entries: something was edited, removed, inserted or moved", c.size-1)
 		}
@@ -111,6 +116,7 @@ func (c *checker) checkpoint(checkpoint Checkpoint) error {
 	if c.fault != nil {
 		return c.failUpTo(checkpoint.Size)
 	}
+	c.signatures.add(signature{checkpoint.Note, c.verifier, Range{min(c.report.Signed, c.size-1), c.size - 1}, c.vouched})
 	if c.size > c.report.Signed {
 		c.report.Checkpoints++
 	}
@@ -121,10 +127,11 @@ func (c *checker) checkpoint(checkpoint Checkpoint) error {
 	return nil
 }
 
-// failUpTo blames the fault on what lies between the last good checkpoint and size.
+// failUpTo blames the fault on what lies between the last good checkpoint and size,
+// unless a signature before it turns out to be bad.
 func (c *checker) failUpTo(size int64) *Failure {
 	from := c.report.Signed
-	return &Failure{&Range{from, max(from, size-1)}, c.fault.Error(), c.vouched}
+	return cmp.Or(c.signatures.wait(), &Failure{&Range{from, max(from, size-1)}, c.fault.Error(), c.vouched})
 }
 
 const foreignKept = "the given checkpoint of %d entries is not signed by this log's key: " +
@@ -147,7 +154,9 @@ func (c *checker) compare(kept Checkpoint) {
 // finish gives the verdict after the last entry and checkpoint.
 func (c *checker) finish() (Report, error) {
 	c.requireOwed()
-	switch {
+	switch forged := c.signatures.wait(); {
+	case forged != nil:
+		return Report{}, forged
 	case c.fault != nil:
 		return Report{}, c.failUpTo(c.size)
 	case c.size == 0:

@@ -154,18 +154,18 @@ func (h *history) files() (export, receipt []byte) {
 	return export, receipt
 }
 
-func wantFailure(t *testing.T, what string, err error, reason string) *audit.Failure {
+func wantFailure(t *testing.T, what string, err error, reason string) *audit.Range {
 	t.Helper()
 	failure, ok := errors.AsType[*audit.Failure](err)
 	if !ok || !strings.Contains(failure.Reason, reason) {
 		t.Fatalf("%s: got %v, want a failure with %q", what, err, reason)
 	}
-	return failure
+	return failure.Range
 }
 
 func wantRange(t *testing.T, what string, err error, reason string, want audit.Range) {
 	t.Helper()
-	if got := wantFailure(t, what, err, reason).Range; got == nil || *got != want {
+	if got := wantFailure(t, what, err, reason); got == nil || *got != want {
 		t.Fatalf("%s: got %v, want %v", what, err, want)
 	}
 }

@@ -80,10 +80,10 @@ func (w *walk) record(record Record) error {
 	if !slices.Equal(hashes, record.Hashes) {
 		w.blame("entry %d disagrees with the hashes stored beside it", record.Index)
 	}
-	if w.fault != nil || w.visit.Entry == nil {
-		return nil
+	if w.fault == nil && w.visit.Entry != nil {
+		return w.visit.Entry(e, record.Data)
 	}
-	return w.visit.Entry(e, record.Data)
+	return nil
 }
 
 func (w *walk) checkpointsUpTo(size int64) error {

@@ -69,7 +69,7 @@ func TestEachRowIsChecked(t *testing.T) {
 			if reason != "" {
 				reason = fmt.Sprintf(reason, i)
 			}
-			if got := wantFailure(t, c.query, err, reason).Range; got.From != h.log.around(i).From || got.To < i {
+			if got := wantFailure(t, c.query, err, reason); got.From != h.log.around(i).From || got.To < i {
 				t.Fatalf("%s, entry %d: %v", c.query, i, err)
 			}
 		}
@@ -95,6 +95,25 @@ func TestEachCheckpointIsChecked(t *testing.T) {
 			wantRange(t, "replaced", err, "checkpoint", h.log.around(c.Size-1))
 		}
 	}
+}
+
+// Signatures are checked in batches, out of turn.
+func TestEarliestBadSignatureIsNamed(t *testing.T) {
+	h := newHistory(t)
+	must(t, h.Store.Update(t.Context(), func(tx gate.Tx) (err error) {
+		for i := 0; i < 300 && err == nil; i++ {
+			signer := h.Signer
+			if i == 200 || i == 290 {
+				signer = audittest.Signer(t, "stranger")
+			}
+			err = signer.Append(tx, audit.Entry{Event: audit.Expired})
+		}
+		return err
+	}))
+	h.exec(`UPDATE audit_entries SET hashes = x'' WHERE idx = 320`)
+	_, err := h.verify(h.trust())
+	first := int64(len(h.log.leaves)) + 200
+	wantRange(t, "forged", err, "not signed by the key in force", audit.Range{From: first, To: first})
 }
 
 func TestStrayAndMissingRows(t *testing.T) {
