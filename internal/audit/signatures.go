@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// signatures checks checkpoints' signatures, which are half of a verification's
-// work, on other cores. No verdict may be given before wait.
+// signatures checks checkpoints' signatures, which take far longer than
+// hashing, on other cores. No verdict may be given before wait.
 type signatures struct {
 	workers errgroup.Group
 	batch   []signature
