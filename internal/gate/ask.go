@@ -108,6 +108,8 @@ func (c *change) terms(op *config.Operation, draft Draft, requester Account) (Te
 			faults[param.Name] = param.Name + " " + err.Error() + "."
 		} else if tokenSecret.MatchString(value) {
 			faults[param.Name] = param.Name + " holds a pipeline token; leave it out."
+		} else if privateKey.MatchString(value) {
+			faults[param.Name] = param.Name + " " + holdsPrivateKey + "."
 		}
 	}
 	for name := range draft.Params {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -15,6 +16,11 @@ const MaxReason = 500
 // ReasonField is the key in [Refusal.Fields] for a reason or a note.
 const ReasonField = "reason"
 
+// privateKey matches the secret line of a key file that has no passphrase.
+var privateKey = regexp.MustCompile(`(?i)csk1-secret\.`)
+
+const holdsPrivateKey = "holds a private key, which must never leave its device; make a new key, and give only its public half"
+
 // prose tidies a reason or a note, and says what is wrong with it, if anything.
 func (v *view) prose(typed string) (text, fault string) {
 	text = strings.TrimSpace(strings.ReplaceAll(typed, "\r\n", "\n"))
@@ -25,6 +31,8 @@ func (v *view) prose(typed string) (text, fault string) {
 		fault = "holds the daily password, which is never typed into Slack; leave that number out"
 	case tokenSecret.MatchString(text):
 		fault = "holds a pipeline token; leave it out"
+	case privateKey.MatchString(text):
+		fault = holdsPrivateKey
 	case utf8.RuneCountInString(text) > MaxReason:
 		fault = fmt.Sprintf("is longer than %d characters", MaxReason)
 	}
@@ -69,5 +77,5 @@ func join[T ~string](items []T) string {
 // SafeToRepeat reports whether typed text may be shown back to its author, as
 // when a form is filled in from a command.
 func (g *Gate) SafeToRepeat(typed string) bool {
-	return !g.newView(nil).holdsPassword(typed) && !tokenSecret.MatchString(typed)
+	return !g.newView(nil).holdsPassword(typed) && !tokenSecret.MatchString(typed) && !privateKey.MatchString(typed)
 }
