@@ -38,6 +38,7 @@ type Bot struct {
 	transport secret.Value[string]
 	inFlight  *semaphore.Weighted
 	connected atomic.Bool
+	homes     homeLocks
 }
 
 // New returns a bot. The transport's secret is the app-level token in Socket

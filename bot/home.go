@@ -3,14 +3,27 @@ package bot
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"slices"
+	"sync"
 
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 )
 
+// homeLocks keep an older drawing of a person's Home from landing on a newer one.
+type homeLocks [64]sync.Mutex
+
+func (l *homeLocks) of(user gate.UserID) *sync.Mutex {
+	return &l[crc32.ChecksumIEEE([]byte(user))%uint32(len(l))]
+}
+
 func (b *Bot) publishHome(ctx context.Context, d *delivery) error {
+	turn := b.homes.of(d.user)
+	turn.Lock()
+	defer turn.Unlock()
+
 	var blocks []slack.Block
 	if overview, err := b.gate.Overview(ctx, d.user); err != nil {
 		blocks = withButtons([]slack.Block{refusalBlock(b.refusalOf(d, err))}, button("Refresh", refreshHome, ""))

@@ -100,3 +100,20 @@ func TestOneReminder(t *testing.T) {
 		p.wantMessages(p.DM(), "Reminder", want)
 	}
 }
+
+func TestHomeTabEndsOnItsNewestState(t *testing.T) {
+	s := servedSite(t, siteOptions{})
+	id := s.requester.ask("account_deletion account_id=1 reason=erasure")
+	home := s.requester.homeTab(id, "[Cancel]")
+
+	const slow = time.Second
+	s.sim.Delay("views.publish", slow)
+	published := len(s.sim.Calls("views.publish"))
+	s.requester.click(home, "Refresh")
+	s.eventually("the slow drawing to start", func() bool { return len(s.sim.Calls("views.publish")) > published })
+	s.sim.Delay("views.publish", 0)
+	s.requester.click(home, "Cancel")
+	time.Sleep(slow) // by now it has landed, on top of any that overtook it
+	_, err := s.requester.WaitHome(s.ctx(), id, "Cancelled")
+	check(t, err)
+}
