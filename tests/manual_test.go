@@ -1,0 +1,65 @@
+package tests
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/countersign-bot/countersign/config"
+)
+
+// manualSection returns a page of the manual from a heading to the next, or all of it for "".
+func manualSection(t testing.TB, page, heading string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join("..", "docs", page))
+	if check(t, err); heading == "" {
+		return string(text)
+	}
+	_, section, found := strings.Cut(string(text), "\n## "+heading+"\n")
+	if !found {
+		t.Fatalf("%s has no section %q", page, heading)
+	}
+	section, _, _ = strings.Cut(section, "\n## ")
+	return section
+}
+
+func codeBlocks(text, language string) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(text, -1) {
+		blocks = append(blocks, match[1])
+	}
+	return blocks
+}
+
+// follow runs one block of a section of the runbook in a shell, with its
+// placeholders filled in. Every line must succeed.
+func (s *site) follow(heading string, block int, placeholders ...string) printed {
+	s.t.Helper()
+	script := strings.NewReplacer(placeholders...).Replace(codeBlocks(manualSection(s.t, "recovery.md", heading), "sh")[block])
+	shell := exec.Command("sh", "-ec", script)
+	shell.Dir = s.dir
+	shell.Env = append(s.command().Env, "PATH="+filepath.Dir(binary(s.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	out, err := shell.CombinedOutput()
+	if err != nil {
+		s.t.Fatalf("%s\n%v\n%s", script, err, out)
+	}
+	return printed(out)
+}
+
+func TestOperationsPageExamples(t *testing.T) {
+	page := manualSection(t, "operations.md", "")
+	examples := codeBlocks(page, "yaml")
+	operations := regexp.MustCompile(`(?m)^(.)`).ReplaceAllString(strings.Join(examples, ""), "  $1")
+	s := servedSite(t, siteOptions{operations: operations})
+
+	text, err := os.ReadFile(filepath.Join(s.dir, "countersign.yaml"))
+	check(t, err)
+	cfg, err := config.Parse("operations.md", text, s.dir)
+	if check(t, err); len(examples) == 0 || len(cfg.Operations) != 1+len(examples) {
+		t.Fatalf("%d examples added %d operations", len(examples), len(cfg.Operations)-1)
+	}
+	typed := regexp.MustCompile(`(?m)^/countersign (.*)$`).FindStringSubmatch(page)[1]
+	s.bystander.sees(s.requester.ask(typed), "(3) 4521, 4522, 4523")
+}
