@@ -19,7 +19,8 @@ const versionTable = "countersign_schema"
 // ErrEmpty is how [OpenReadOnly] refuses a database without Countersign's tables.
 var ErrEmpty = errors.New("it is not a Countersign database, or nothing has been stored in it yet")
 
-var errNewer = errors.New("a newer Countersign made it")
+// ErrNewer refuses a database whose schema this version does not know.
+var ErrNewer = errors.New("a newer Countersign made it")
 
 // A schema is one engine's migrations.
 type schema struct {
@@ -48,7 +49,7 @@ func (s schema) ensure(ctx context.Context, db *sql.DB, mode access) error {
 	case err != nil || have == want:
 		return err
 	case have > want:
-		return fmt.Errorf("%w (schema %d; this one knows %d), so it was left untouched; upgrade Countersign", errNewer, have, want)
+		return fmt.Errorf("%w (schema %d; this one knows %d), so it was left untouched; upgrade Countersign", ErrNewer, have, want)
 	case mode == readOnly && have == 0:
 		return ErrEmpty
 	case mode == readOnly:

@@ -38,7 +38,7 @@ func openSQLite(ctx context.Context, path string, mode access) (*sqliteEngine, e
 	if _, err := os.Stat(path + "-wal"); err == nil && mode == readWrite {
 		// A writer folds this log into the file as it closes, even after a refusal.
 		probe, err := openSQLite(ctx, path, readOnly)
-		if errors.Is(err, errNewer) {
+		if errors.Is(err, ErrNewer) {
 			return nil, err
 		} else if err == nil {
 			_ = probe.close()
