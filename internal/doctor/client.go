@@ -1,0 +1,75 @@
+package doctor
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/slack-go/slack"
+)
+
+const (
+	callTimeout = 10 * time.Second
+	longestWait = time.Minute // Slack's rate limits are per minute
+)
+
+// A line carries calls to Slack, one at a time, and remembers the latest answer.
+type line struct {
+	header         http.Header
+	sent, answered time.Time
+}
+
+func (l *line) client(apiURL, botToken string, options ...slack.Option) *slack.Client {
+	return slack.New(botToken, append(options, slack.OptionAPIURL(apiURL), slack.OptionHTTPClient(l))...)
+}
+
+func (l *line) Do(req *http.Request) (*http.Response, error) {
+	client := http.Client{
+		Timeout: callTimeout,
+		// A redirect would carry the token elsewhere.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	sent := time.Now()
+	resp, err := client.Do(req)
+	if err == nil {
+		l.header, l.sent, l.answered = resp.Header, sent, time.Now()
+	}
+	return resp, err
+}
+
+// patiently waits out a rate limit, which a large group is bound to meet.
+func patiently[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
+	for tries := 1; ; tries++ {
+		result, err := call(ctx)
+		limited, ok := errors.AsType[*slack.RateLimitedError](err)
+		if !ok || tries == 3 || limited.RetryAfter > longestWait {
+			return result, err
+		}
+		select {
+		case <-time.After(limited.RetryAfter):
+		case <-ctx.Done():
+			return result, ctx.Err()
+		}
+	}
+}
+
+func slackSaid(err error, codes ...string) bool {
+	answer, ok := errors.AsType[slack.SlackErrorResponse](err)
+	return ok && slices.Contains(codes, answer.Err)
+}
+
+// slackFailed reports a call that failed. Fix mends Slack's refusals, other
+// than those that any call can meet.
+func (e *examination) slackFailed(check Check, what string, err error, fix string) {
+	_, refused := errors.AsType[slack.SlackErrorResponse](err)
+	_, limited := errors.AsType[*slack.RateLimitedError](err)
+	switch {
+	case limited || slackSaid(err, "internal_error", "fatal_error", "service_unavailable", "request_timeout"):
+		fix = "try again in a minute; the trouble is at Slack"
+	case !refused:
+		fix = "check this host's way to Slack (DNS, firewall, HTTPS_PROXY, trusted certificates), slack.api_url, and Slack's status"
+	}
+	e.fail(check, what+": "+oneLine(err), fix)
+}

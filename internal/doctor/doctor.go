@@ -1,0 +1,58 @@
+// Package doctor examines an installation: Slack, the database, the people and
+// the programs. It writes nothing, posts nothing and starts nothing.
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"os"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/runner"
+)
+
+type examination struct {
+	Report
+	cfg *config.Config
+}
+
+// Examine makes every check that it can, with the secrets in the environment.
+func Examine(ctx context.Context, cfg *config.Config) *Report {
+	e := &examination{Report{Site: cfg.Site}, cfg}
+	workspace := e.checkBotToken(ctx)
+	e.checkTransport(ctx)
+	e.checkChannel(ctx, workspace)
+	records := e.checkDatabase(ctx)
+	e.checkPeople(ctx, workspace, records)
+	e.checkSteps()
+	return &e.Report
+}
+
+func (e *examination) checkSteps() {
+	for _, op := range e.cfg.Operations {
+		if op.Preview != nil {
+			e.checkStep(op.Name, runner.PreviewPhase, *op.Preview)
+		}
+		e.checkStep(op.Name, runner.RunPhase, op.Run)
+		if op.Revert != nil {
+			e.checkStep(op.Name, runner.RevertPhase, op.Revert.Step)
+		}
+	}
+	e.otherwise(Steps, "every program and webhook secret is in place")
+}
+
+func (e *examination) checkStep(op config.OperationName, phase runner.Phase, step config.Step) {
+	setting := fmt.Sprintf("operations.%s.%s", op, phase)
+	if err := runner.Check(step, e.cfg.Dir); err != nil {
+		fix := "install the program so that the server's user can run it, or correct " + setting + ".command"
+		if step.Webhook != "" {
+			fix = "give " + step.Secret + " the secret with which the receiver verifies"
+		}
+		e.fail(Steps, setting+": "+err.Error(), fix)
+	}
+	for _, name := range step.Env {
+		if _, set := os.LookupEnv(name); !set {
+			e.warn(Steps, setting+": "+name+" is not set, so the command would run without it", "set it for the server, or take it out of "+setting+".env")
+		}
+	}
+}

@@ -1,0 +1,140 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// A roster is the configuration's groups as Slack sees them.
+type roster struct {
+	accounts map[gate.UserID]gate.Account
+	// groups holds full members alone, and no group of which a part is unknown.
+	groups map[config.GroupName][]gate.UserID
+	// ready holds those whose codes would count.
+	ready map[gate.UserID]bool
+}
+
+func (e *examination) checkPeople(ctx context.Context, w *workspace, s *snapshot) {
+	if w == nil {
+		e.skip(aWorkingToken, Groups, Devices, Quorum)
+		return
+	}
+	r := &roster{map[gate.UserID]gate.Account{}, map[config.GroupName][]gate.UserID{}, map[gate.UserID]bool{}}
+	for _, name := range slices.Sorted(maps.Keys(e.cfg.Groups)) {
+		e.checkGroup(ctx, w, r, name)
+	}
+	e.otherwise(Groups, "everybody in them is a full member")
+	switch {
+	case s == nil:
+		e.skip("the database", Devices, Quorum)
+	case len(r.groups) == 0:
+		e.skip("the members of the groups", Devices, Quorum)
+	default:
+		e.checkDevices(r, s.people)
+		e.checkQuorums(r)
+	}
+}
+
+func (e *examination) checkGroup(ctx context.Context, w *workspace, r *roster, name config.GroupName) {
+	setting := "groups." + string(name)
+	ids, complete := e.listGroup(ctx, w, setting, e.cfg.Groups[name])
+	var members []gate.UserID
+	for _, id := range ids {
+		account, err := patiently(ctx, func(ctx context.Context) (gate.Account, error) {
+			return w.directory.Account(ctx, id, time.Hour)
+		})
+		if err != nil {
+			e.slackFailed(Groups, setting+": cannot look up "+string(id), err, addScopes)
+			return // the rest would fail alike, each after its timeout
+		}
+		r.accounts[id] = account
+		switch {
+		case account.Standing == gate.FullMember:
+			members = append(members, id)
+		case account.Standing == gate.Outsider && account.Name == "":
+			e.warn(Groups, setting+": Slack does not know "+string(id), "use 'Copy member ID' in the person's profile")
+		default:
+			e.warn(Groups, fmt.Sprintf("%s: %s is %s, and so can do nothing", setting, r.name(id), account.Standing), "take them out of the group")
+		}
+	}
+	if complete {
+		r.groups[name] = members
+	}
+}
+
+func (e *examination) listGroup(ctx context.Context, w *workspace, setting string, group config.Group) (ids []gate.UserID, complete bool) {
+	ids, complete = slices.Clone(group.Users), true
+	for _, id := range group.UserGroups {
+		users, err := patiently(ctx, func(ctx context.Context) ([]string, error) {
+			return w.api.GetUserGroupMembersContext(ctx, string(id))
+		})
+		switch {
+		case slackSaid(err, "no_such_subteam"):
+			e.fail(Groups, setting+": the user group "+string(id)+" does not exist", "copy its id from Slack's list of user groups, or list user ids")
+		case err != nil:
+			complete = false
+			e.slackFailed(Groups, setting+": cannot list the user group "+string(id), err, "user groups need a paid plan and the scope usergroups:read; without them, list user ids")
+		case len(users) == 0:
+			e.warn(Groups, setting+": the user group "+string(id)+" is empty", "add people to it in Slack")
+		}
+		for _, user := range users {
+			ids = append(ids, gate.UserID(user))
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), complete
+}
+
+func (e *examination) checkDevices(r *roster, people []*gate.Person) {
+	records := map[gate.UserID]gate.Person{}
+	for _, p := range people {
+		records[p.ID] = *p
+	}
+	var none, one, suspended, locked []gate.UserID
+	for _, id := range slices.Sorted(maps.Keys(r.accounts)) {
+		switch p := records[id]; {
+		case r.accounts[id].Standing != gate.FullMember:
+		case p.Suspended:
+			suspended = append(suspended, id)
+		case p.Attempts.Locked(time.Now()):
+			locked = append(locked, id)
+			r.ready[id] = len(p.Devices) > 0 && !p.Attempts.NeedsAdmin()
+		case len(p.Devices) == 0:
+			none = append(none, id)
+		default:
+			r.ready[id] = true
+			if len(p.Devices) == 1 {
+				one = append(one, id)
+			}
+		}
+	}
+	warn := func(ids []gate.UserID, what, fix string) {
+		if len(ids) > 0 {
+			e.warn(Devices, what+": "+r.names(ids), fix)
+		}
+	}
+	warn(none, "no device", "each types /countersign enroll; for the first admins, run 'countersign admin enroll USER KEY'")
+	warn(one, "only one device", "each enrols a spare with /countersign enroll, so that a lost device needs no admin")
+	warn(suspended, "suspended", "once the account is safe, an admin types /countersign restore @person")
+	warn(locked, "locked out", "once the wrong codes are explained, an admin types /countersign unlock @person")
+	e.otherwise(Devices, "everybody has a spare")
+}
+
+func (r *roster) name(id gate.UserID) string {
+	return fmt.Sprintf("%s (%s)", id, r.accounts[id].Name)
+}
+
+func (r *roster) names(ids []gate.UserID) string {
+	var names []string
+	for _, id := range ids {
+		names = append(names, r.name(id))
+	}
+	return strings.Join(names, ", ")
+}

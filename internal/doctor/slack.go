@@ -1,0 +1,198 @@
+package doctor
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/bot"
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/deploy"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/secret"
+)
+
+const (
+	// Replicas allow each other 15 seconds to report a result, and a challenge
+	// lasts minutes.
+	notableSkew = 5 * time.Second
+	harmfulSkew = time.Minute
+
+	aWorkingToken = "a working bot token"
+	copyBotToken  = "copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page into SLACK_BOT_TOKEN"
+	copyAppToken  = "make an app-level token (xapp-…) with connections:write on the app's Basic Information page, and put it in SLACK_APP_TOKEN"
+	copySecret    = "copy the Signing Secret from the app's Basic Information page into SLACK_SIGNING_SECRET"
+	addScopes     = "add the manifest's scopes on the app's OAuth & Permissions page, and reinstall the app"
+)
+
+// A workspace is Slack, reached with a token that it accepts.
+type workspace struct {
+	api       *slack.Client
+	directory gate.Directory // the server's own, so that both judge an account alike
+	botName   string
+}
+
+func (e *examination) checkBotToken(ctx context.Context) *workspace {
+	token, err := secret.FromEnv("SLACK_BOT_TOKEN")
+	if err != nil {
+		e.fail(BotToken, err.Error(), copyBotToken)
+		e.skip(aWorkingToken, Scopes, Clock)
+		return nil
+	}
+	var l line
+	api := l.client(e.cfg.Slack.APIURL, token.Reveal())
+	self, err := patiently(ctx, api.AuthTestContext)
+	if err != nil {
+		e.slackFailed(BotToken, "Slack did not accept SLACK_BOT_TOKEN", err, copyBotToken)
+		e.skip(aWorkingToken, Scopes)
+		e.checkClock(l)
+		return nil
+	}
+	switch kind, _, _ := strings.Cut(token.Reveal(), "-"); kind {
+	case "xoxe.xoxb":
+		e.fail(BotToken, "SLACK_BOT_TOKEN rotates: it expires within 12 hours, and Countersign does not renew it",
+			"rotation cannot be turned off, so create a new app from the manifest")
+	case "xoxp", "xoxe.xoxp":
+		e.fail(BotToken, "SLACK_BOT_TOKEN is a person's token, not the bot's", copyBotToken)
+	default:
+		e.ok(BotToken, fmt.Sprintf("@%s in %s (%s)", self.User, self.Team, self.TeamID))
+	}
+	e.checkScopes(l.header.Get("X-OAuth-Scopes"))
+	e.checkClock(l)
+	return &workspace{api, bot.NewWorkspace(e.cfg, token, slog.New(slog.DiscardHandler)), self.User}
+}
+
+func (e *examination) checkScopes(header string) {
+	granted, wanted := strings.Fields(strings.ReplaceAll(header, ",", " ")), deploy.Scopes()
+	if len(granted) == 0 {
+		e.warn(Scopes, "Slack's answer listed no scopes", "compare the app's OAuth & Permissions page with the manifest")
+		return
+	}
+	for _, scope := range wanted {
+		switch {
+		case slices.Contains(granted, scope):
+		case e.serverNeeds(scope):
+			e.fail(Scopes, "the bot lacks "+scope, addScopes)
+		default:
+			e.warn(Scopes, "the bot lacks "+scope+", though this configuration runs without it", addScopes)
+		}
+	}
+	if extra := slices.DeleteFunc(granted, func(scope string) bool { return slices.Contains(wanted, scope) }); len(extra) > 0 {
+		e.warn(Scopes, "the token can do more than Countersign needs: "+strings.Join(extra, ", "),
+			"remove these on the app's OAuth & Permissions page, revoke the token, and install the app again")
+	}
+	e.otherwise(Scopes, "exactly those of the manifest")
+}
+
+func (e *examination) serverNeeds(scope string) bool {
+	switch scope {
+	case "channels:read", "groups:read": // only for the check of the channel
+		return false
+	case "usergroups:read":
+		for _, group := range e.cfg.Groups {
+			if len(group.UserGroups) > 0 {
+				return true
+			}
+		}
+		return false
+	}
+	return true
+}
+
+// checkClock reports only the skew that the Date header proves. That is cut to
+// the second, and was written at some time during the call.
+func (e *examination) checkClock(l line) {
+	date, err := http.ParseTime(l.header.Get("Date"))
+	if err != nil {
+		e.skip("a dated answer from Slack", Clock)
+		return
+	}
+	skew, direction := date.Sub(l.answered), "behind"
+	if skew < 0 {
+		skew, direction = l.sent.Sub(date.Add(time.Second)), "ahead of"
+	}
+	message := fmt.Sprintf("this host's clock is about %v %s Slack's", skew.Round(time.Second), direction)
+	const fix = "synchronise the clock with NTP; challenges, signatures and the daily password depend on it"
+	switch {
+	case skew > harmfulSkew:
+		e.fail(Clock, message, fix)
+	case skew > notableSkew:
+		e.warn(Clock, message, fix)
+	default:
+		e.ok(Clock, fmt.Sprintf("within %v of Slack's", notableSkew))
+	}
+}
+
+func (e *examination) checkTransport(ctx context.Context) {
+	if e.cfg.Slack.Mode == config.HTTPMode {
+		e.checkSigningSecret()
+		return
+	}
+	token, err := secret.FromEnv("SLACK_APP_TOKEN")
+	if err != nil {
+		e.fail(Transport, err.Error(), copyAppToken)
+		return
+	}
+	api := new(line).client(e.cfg.Slack.APIURL, "", slack.OptionAppLevelToken(token.Reveal()))
+	// The address is not dialled: Slack would send people's clicks to that connection.
+	_, err = patiently(ctx, func(ctx context.Context) (string, error) {
+		_, address, err := api.StartSocketModeContext(ctx)
+		return address, err
+	})
+	if err != nil {
+		e.slackFailed(Transport, "Slack did not accept SLACK_APP_TOKEN", err, copyAppToken)
+	}
+	e.otherwise(Transport, "Slack accepts SLACK_APP_TOKEN for Socket Mode")
+}
+
+func (e *examination) checkSigningSecret() {
+	switch signing, err := secret.FromEnv("SLACK_SIGNING_SECRET"); {
+	case err != nil:
+		e.fail(Transport, err.Error(), copySecret)
+	case strings.HasPrefix(signing.Reveal(), "xox") || strings.HasPrefix(signing.Reveal(), "xapp-"):
+		e.fail(Transport, "SLACK_SIGNING_SECRET holds a token, not a signing secret", copySecret)
+	default:
+		e.ok(Transport, "SLACK_SIGNING_SECRET is set; only a delivery from Slack can show that it is the right one")
+	}
+}
+
+func (e *examination) checkChannel(ctx context.Context, w *workspace) {
+	if w == nil {
+		e.skip(aWorkingToken, Channel)
+		return
+	}
+	id := string(e.cfg.Slack.Channel)
+	channel, err := patiently(ctx, func(ctx context.Context) (*slack.Channel, error) {
+		return w.api.GetConversationInfoContext(ctx, &slack.GetConversationInfoInput{ChannelID: id})
+	})
+	invite := "type /invite @" + w.botName + " in the channel"
+	switch {
+	case slackSaid(err, "missing_scope"):
+		e.skip("channels:read, or groups:read for a private channel", Channel)
+		return
+	case slackSaid(err, "channel_not_found"):
+		e.fail(Channel, id+" does not exist, or is private and the bot is not in it", "copy the id from the channel's details into slack.channel, and "+invite)
+		return
+	case err != nil:
+		e.slackFailed(Channel, "cannot look up "+id, err, "check slack.channel")
+		return
+	}
+	name := "#" + channel.Name + " (" + id + ")"
+	if channel.IsArchived {
+		e.fail(Channel, name+" is archived", "unarchive it, or name another in slack.channel")
+	}
+	if !channel.IsMember {
+		e.fail(Channel, "the bot is not in "+name, invite)
+	}
+	if channel.IsExtShared || channel.IsPendingExtShared {
+		e.warn(Channel, name+" is shared with another organisation, whose people can read every request, though not act on it",
+			"name a channel that is not shared in slack.channel")
+	}
+	e.otherwise(Channel, "the bot is in "+name)
+}
