@@ -34,6 +34,9 @@ func newServeCommand() *cobra.Command {
 		default:
 			return badInput(errors.New("--log-format is json or text"))
 		}
+		if *drain < 0 {
+			return badInput(errors.New("--drain cannot be negative"))
+		}
 		cfg, err := loadConfig(cmd, *configPath)
 		if err != nil {
 			return err
@@ -44,7 +47,12 @@ func newServeCommand() *cobra.Command {
 		}
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
-		return server.Run(ctx, server.Options{Config: cfg, Secrets: secrets, Log: slog.New(handler), Drain: *drain})
+		log := slog.New(handler)
+		if err := server.Run(ctx, server.Options{Config: cfg, Secrets: secrets, Log: log, Drain: *drain}); err != nil {
+			log.Error("cannot serve", "error", err)
+			return exitWith(1)
+		}
+		return nil
 	}
 	return cmd
 }

@@ -64,6 +64,10 @@ func Run(ctx context.Context, opt Options) error {
 		return err
 	}
 	defer db.Close()
+	fileInPlace, err := watchFile(cfg.Database)
+	if err != nil {
+		return err
+	}
 
 	m := metrics.New()
 	workspace := bot.NewWorkspace(cfg, opt.Secrets.BotToken, opt.Log)
@@ -72,7 +76,7 @@ func Run(ctx context.Context, opt Options) error {
 		return err
 	}
 	b := bot.New(workspace, g, opt.Secrets.Transport, m)
-	ready := func(ctx context.Context) error { return errors.Join(g.Ready(ctx), b.Ready()) }
+	ready := func(ctx context.Context) error { return errors.Join(g.Ready(ctx), fileInPlace(), b.Ready()) }
 	m.Watch(g, ready)
 
 	// Listening comes first, so that a second server started by mistake
@@ -103,6 +107,7 @@ func Run(ctx context.Context, opt Options) error {
 	tasks.Go(func() error {
 		defer workDone()
 		g.Work(ctx, opt.Drain)
+		awaitEmptyOutbox(working, g)
 		return nil
 	})
 	tasks.Go(func() error {
@@ -111,6 +116,8 @@ func Run(ctx context.Context, opt Options) error {
 	})
 	opt.Log.Info("serving", "address", public.Addr().String(), "site", cfg.Site, "slack", cfg.Slack.Mode)
 	defer opt.Log.Info("stopped")
+	<-ctx.Done()
+	opt.Log.Info("stopping", "drain", opt.Drain.String())
 	return tasks.Wait()
 }
 

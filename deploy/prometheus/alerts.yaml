@@ -1,0 +1,79 @@
+# Example alerts. docs/monitoring.md describes the metrics.
+# With several installations, add the label that tells them apart.
+groups:
+  - name: countersign
+    rules:
+      - alert: CountersignDown
+        expr: absent(countersign_ready == 1)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No server is ready, so nothing can be asked for, approved or reverted.
+          action: Look for "not ready" or "cannot serve" in the log, and run countersign doctor.
+
+      - alert: CountersignReplicaNotReady
+        expr: countersign_ready == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has lost Slack or the database."
+          action: Look for "not ready" in its log.
+
+      - alert: CountersignOutboxStuck
+        expr: max(countersign_outbox_oldest_seconds) > 300
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Messages are not reaching Slack, so cards may be out of date.
+          action: Run countersign doctor. The bot may have left the channel.
+
+      - alert: CountersignOutcomeUncertain
+        expr: sum by (event) (increase(countersign_audit_events_total{event=~"request.unknown|revert.failed"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.event }}: a run may be half done, or a grant still in force."
+          action: An admin finds out what happened, and types /countersign settle ID.
+
+      - alert: CountersignEmergency
+        expr: sum by (event) (increase(countersign_audit_events_total{event=~"freeze.started|person.suspended|person.locked"}[15m])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.event }}: a Slack account may have been stolen."
+          action: Read countersign audit list, and reach the person outside Slack.
+
+      - alert: CountersignWrongCodes
+        expr: sum(increase(countersign_audit_events_total{event="answer.wrong"}[1h])) > 10
+        labels: {severity: warning}
+        annotations:
+          summary: Many codes are wrong. Somebody is guessing, or a clock is off.
+          action: Read countersign audit list, and run countersign doctor.
+
+      - alert: CountersignDeliveriesFailing
+        expr: sum by (cause) (increase(countersign_delivery_failures_total{cause=~"busy|fault|panic"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Commands or clicks were not handled ({{ $labels.cause }})."
+          action: Read the log at level ERROR. For busy, add a replica.
+
+      - alert: CountersignBadSignatures
+        expr: sum(increase(countersign_delivery_failures_total{cause="bad_signature"}[10m])) > 5
+        labels: {severity: warning}
+        annotations:
+          summary: Posts to /slack/events have bad signatures.
+          action: Check SLACK_SIGNING_SECRET and the clock. If both are right, the sender is not Slack.
+
+      - alert: CountersignSlowAcknowledgements
+        expr: histogram_quantile(0.95, sum by (le) (rate(countersign_ack_seconds_bucket[15m]))) > 2
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Acknowledgements are close to Slack's limit of 3 seconds.
+          action: Check the delay to the database and to Slack.
+
+      - alert: CountersignSlackCallsFailing
+        expr: sum(rate(countersign_slack_calls_total{status!="200"}[10m])) / sum(rate(countersign_slack_calls_total[10m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a quarter of the calls to Slack fail.
+          action: Check the proxy, and Slack's status.
