@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/countersign-bot/countersign/internal/demo"
+	"github.com/countersign-bot/countersign/internal/demo/sample"
+)
+
+func init() { register(newDemoCommand) }
+
+func newDemoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Try the real bot on a simulated Slack, with no account and no set-up",
+		Args:  cobra.NoArgs,
+	}
+	tour := cmd.Flags().Bool("tour", false, "narrate a short tour in the terminal, in place of the browser workspace")
+	listen := cmd.Flags().String("listen", "localhost:0", "the loopback `ADDR` of the workspace; port 0 is any free one")
+	cmd.MarkFlagsMutuallyExclusive("tour", "listen")
+	cmd.AddCommand(newSampleCommand())
+
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		addr, err := demo.ParseAddress(*listen)
+		if err != nil {
+			return badInput(fmt.Errorf("--listen: %w", err))
+		}
+		program, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		opt := demo.Options{Program: program, Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
+		ctx, stop := untilSignal(cmd.Context())
+		defer stop()
+		// Neither a closed terminal nor a closed pipe may leave the folder behind.
+		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		defer stop()
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		if *tour {
+			return demo.Tour(ctx, opt, narrator(cmd))
+		}
+		return demo.Serve(ctx, opt, addr, func(url, dir string) {
+			fmt.Fprintf(cmd.ErrOrStderr(), "Countersign is running on a simulated Slack, in %s.\nCtrl-C stops it and removes that folder. Open this in a browser:\n", dir)
+			fmt.Fprintln(cmd.OutOrStdout(), url)
+		})
+	}
+	return cmd
+}
+
+func narrator(cmd *cobra.Command) demo.Narrator {
+	n := demo.Narrator{Out: cmd.OutOrStdout()}
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		n.Pause = 700 * time.Millisecond
+		n.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && runtime.GOOS != "windows"
+	}
+	return n
+}
+
+// newSampleCommand is what the demo's operations run, so that it needs no other program.
+func newSampleCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "sample COMMAND ARGUMENT…", Short: "Edit the demo's sample data in the present folder",
+		Hidden: true, Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			said, err := sample.Run(".", args[0], args[1:]...)
+			return confirm(cmd, err, said)
+		},
+	}
+}

@@ -1,0 +1,93 @@
+package demo
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/slacksim"
+)
+
+// A gesture is what the visitor did. Each action reads the fields that it needs.
+type gesture struct {
+	Direct  bool            `json:"direct"`  // in the conversation with the bot, not in the channel
+	TS      string          `json:"ts"`      // of a message, or else
+	View    slacksim.ViewID `json:"view"`    // of a modal or Home
+	Control string          `json:"control"` // named as in a slacksim.Form
+	Text    string          `json:"text"`
+	Form    slacksim.Form   `json:"form"` // what the top modal's inputs hold
+}
+
+func (g gesture) channel(p *persona) slacksim.ChannelID {
+	if g.Direct {
+		return p.DM()
+	}
+	return approvals
+}
+
+func (g gesture) surface(p *persona) slacksim.Surface {
+	if g.View != "" {
+		return slacksim.View{ID: g.View}
+	}
+	return slacksim.Message{Channel: g.channel(p), TS: g.TS}
+}
+
+func (d *Demo) serveAction(w http.ResponseWriter, r *http.Request, p *persona) error {
+	var g gesture
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&g); err != nil {
+		return fmt.Errorf("reading the action: %w", err)
+	}
+	return d.act(r.Context(), r.PathValue("action"), p, g)
+}
+
+func (d *Demo) act(ctx context.Context, action string, p *persona, g gesture) (err error) {
+	if len(g.Form) > 0 {
+		if err := p.Fill(g.Form); err != nil {
+			return err
+		}
+	}
+	switch action {
+	case "say":
+		err = say(ctx, p, g.channel(p), strings.TrimSpace(g.Text))
+	case "click":
+		_, err = p.Click(ctx, g.surface(p), g.Control)
+	case "select":
+		_, err = p.Select(ctx, g.surface(p), g.Control, g.Text)
+	case "submit":
+		_, err = p.Submit(ctx, nil)
+	case "close":
+		err = p.CloseModal(ctx)
+	case "close-all":
+		err = p.CloseModals(ctx)
+	case "home":
+		_, err = p.OpenHome(ctx)
+	case "invoice":
+		_, err = sample.Run(d.dir, "invoice", g.Text)
+	case "pipeline":
+		err = d.runPipeline()
+	case "host":
+		err = d.runOnHost(hostCommand(g.Text), p)
+	default:
+		err = fmt.Errorf("the demo has no action %q", action)
+	}
+	return err
+}
+
+// say sends what was typed in the message box.
+func say(ctx context.Context, p *persona, channel slacksim.ChannelID, typed string) (err error) {
+	words := strings.Fields(typed)
+	switch {
+	case len(words) == 0:
+	case strings.EqualFold(words[0], "/countersign"):
+		_, err = p.Command(ctx, channel, typed[len(words[0]):])
+	case strings.HasPrefix(typed, "/"):
+		err = errors.New("the only command here is /countersign")
+	default:
+		_, err = p.Post(channel, typed)
+	}
+	return err
+}

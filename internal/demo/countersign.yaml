@@ -1,0 +1,129 @@
+# The demo's configuration. Words in capitals after a $ are filled in when it
+# starts, and every wait is short enough to sit through.
+site: demo
+database: countersign.db
+responder_url: $RESPONDER
+slack: {mode: socket, channel: C0APPROVALS, api_url: $SLACK}
+groups:
+  admins: [U0ADA]
+  ops: [U0RHEA, U0ADA]
+  supervisors: [U0SAM, U0SOFIA]
+screening: {group: ops}
+verification: {lockout: 2m}
+limits: {user_requests_per_minute: 30}
+
+operations:
+  account_deletion:
+    title: Delete an account
+    risk: critical
+    requesters: ops
+    approvers: supervisors
+    approvals: 1
+    cooldown: 10s
+    params:
+      account_id: {label: Account id, pattern: '[0-9]{1,12}'}
+    preview:
+      command: [$SAMPLE, describe, '{account_id}']
+    run:
+      command: [$SAMPLE, delete, '{account_id}']
+
+  role_escalation:
+    title: Raise someone's role for 20 seconds
+    risk: critical
+    requesters: ops
+    approvers: supervisors
+    approvals: 1
+    cooldown: 10s
+    params:
+      person: {label: Person, user: true}
+      role: {label: Role, choices: [admin, super_admin]}
+    run:
+      command: [$SAMPLE, grant, '{person}', '{role}']
+    revert:
+      after: 20s
+      command: [$SAMPLE, revoke, '{person}']
+      idempotent: true
+
+  bulk_data_export:
+    title: Export data in bulk
+    requesters: ops
+    approvals: 0
+    cooldown: 10s
+    params:
+      dataset: {label: Data set, choices: [customers, invoices, limits]}
+    run:
+      command: [$SAMPLE, export, '{dataset}']
+
+  firewall_rule_change:
+    title: Change a firewall rule
+    risk: critical
+    requesters: ops
+    approvers: supervisors
+    approvals: 1
+    cooldown: 10s
+    delay: 20s
+    params:
+      action: {label: Action, choices: [allow, deny]}
+      source: {label: Source network, pattern: '([0-9]{1,3}\.){3}[0-9]{1,3}/[0-9]{1,2}'}
+      port: {label: Port, min: 1, max: 65535}
+    run:
+      command: [$SAMPLE, firewall, '{action}', '{source}', '{port}']
+
+  certificate_rotation:
+    title: Rotate a TLS certificate
+    requesters: ops
+    approvals: 0
+    cooldown: 10s
+    params:
+      host: {label: Host name, choices: [api.example.com, www.example.com]}
+    run:
+      webhook: $WEBHOOK
+      secret: COUNTERSIGN_DEMO_WEBHOOK_SECRET
+
+  payment_threshold_override:
+    title: Raise a payment limit for 5 minutes
+    requesters: ops
+    approvers: supervisors
+    approvals: 1
+    cooldown: 10s
+    params:
+      account_id: {label: Account id, pattern: '[0-9]{1,12}'}
+      limit: {label: New limit in dollars, min: 1, max: 500000}
+    run:
+      command: [$SAMPLE, set-limit, '{account_id}', '{limit}']
+    revert:
+      after: 5m
+      command: [$SAMPLE, reset-limit, '{account_id}']
+      idempotent: true
+
+  batch_deletion:
+    title: Delete several accounts
+    risk: critical
+    requesters: ops
+    approvers: supervisors
+    approvals: 2
+    params:
+      account_ids: {label: Account ids, pattern: '[0-9]{1,12}', list: 20}
+    preview:
+      command: [$SAMPLE, describe, '{account_ids}']
+    run:
+      command: [$SAMPLE, delete, '{account_ids}']
+
+  urgent_write_off:
+    title: Write off invoices, urgently
+    requesters: ops
+    approvers: supervisors
+    approvals: 1
+    expires: 40s
+    params:
+      account_id: {label: Account id, pattern: '[0-9]{1,12}'}
+    run:
+      command: [$SAMPLE, write-off, '{account_id}']
+
+  deploy:
+    title: Deploy a release
+    approvers: supervisors
+    approvals: 1
+    params:
+      release: {min: 1, max: 1000000}
+    run: {caller: true}

@@ -1,0 +1,179 @@
+// Package demo runs the real server on the Slack simulator, with sample people
+// and sample data, for a tour in the terminal or for a browser. It depends on
+// the product; nothing in the product depends on it.
+package demo
+
+import (
+	"cmp"
+	"context"
+	_ "embed" // the configuration
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/server"
+	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/internal/store"
+	"github.com/countersign-bot/countersign/screening"
+)
+
+//go:embed countersign.yaml
+var configTemplate string
+
+// patience bounds a wait for something that should take a moment.
+const patience = time.Minute
+
+// Options configure a demo.
+type Options struct {
+	Program string // the countersign binary, which is also the sample commands
+	Log     *slog.Logger
+
+	template string // in place of configTemplate
+}
+
+// A Demo is a running installation in a temporary folder.
+type Demo struct {
+	opt       Options
+	dir       string
+	serverURL string
+	masterKey secret.MasterKey
+	token     secret.Value[string] // the pipeline's
+	sim       *slacksim.Sim
+	db        *store.Store
+	gate      *gate.Gate // for setting up; the server opens its own
+	people    []*persona
+	consoles  struct{ pipeline, host console }
+
+	life    context.Context // its cause says why the demo ended
+	end     context.CancelCauseFunc
+	tasks   sync.WaitGroup
+	closers []func() error
+}
+
+// with runs fn in a new demo, and removes every trace of it afterwards. Origin
+// is where a browser finds the server's pages, if anywhere.
+func with(ctx context.Context, opt Options, origin string, fn func(*Demo) error) (err error) {
+	d := &Demo{opt: opt}
+	d.life, d.end = context.WithCancelCause(ctx)
+	defer func() {
+		d.end(nil)
+		d.tasks.Wait()
+		for _, closer := range slices.Backward(d.closers) {
+			err = errors.Join(err, closer())
+		}
+	}()
+	if err := d.start(origin); err != nil {
+		return fmt.Errorf("starting the demo: %w", cmp.Or(context.Cause(d.life), err))
+	}
+	return fn(d)
+}
+
+func (d *Demo) onClose(closer func() error) { d.closers = append(d.closers, closer) }
+
+func (d *Demo) start(origin string) (err error) {
+	ctx, cancel := context.WithTimeout(d.life, patience)
+	defer cancel()
+	if d.dir, err = os.MkdirTemp("", "countersign-demo-"); err != nil {
+		return err
+	}
+	d.onClose(func() error { return os.RemoveAll(d.dir) })
+	// One visitor plays five people, faster than Slack's rate limits expect.
+	if d.sim, err = slacksim.Start(slacksim.Options{RateScale: 100, NoRecord: true, Deadline: patience}); err != nil {
+		return err
+	}
+	d.onClose(func() error { d.sim.Close(); return nil })
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	d.onClose(func() error { listener.Close(); return nil }) // unless the server has
+	d.serverURL = "http://" + listener.Addr().String()
+
+	cfg, err := d.configure(cmp.Or(origin, d.serverURL))
+	if err != nil {
+		return err
+	}
+	if err := d.install(ctx, cfg); err != nil {
+		return err
+	}
+	secrets := server.Secrets{MasterKey: d.masterKey, BotToken: secret.New(d.sim.BotToken), Transport: secret.New(d.sim.AppToken)}
+	d.tasks.Go(func() {
+		d.end(server.Run(d.life, server.Options{Config: cfg, Secrets: secrets, Log: d.opt.Log, Listener: listener, Drain: 5 * time.Second}))
+	})
+	return d.sim.WaitConnected(ctx, 1)
+}
+
+// configure writes the configuration file and loads it as serve would.
+func (d *Demo) configure(origin string) (*config.Config, error) {
+	webhook, err := d.startReceiver()
+	if err != nil {
+		return nil, err
+	}
+	program := strings.NewReplacer("{", "{{", "}", "}}").Replace(d.opt.Program) // a brace would start a placeholder
+	text := strings.NewReplacer(
+		"$RESPONDER", strconv.Quote(origin+"/respond"),
+		"$SLACK", strconv.Quote(d.sim.APIURL()),
+		"$WEBHOOK", strconv.Quote(webhook),
+		"$SAMPLE", strconv.Quote(program)+", demo, sample",
+	).Replace(cmp.Or(d.opt.template, configTemplate))
+	path := filepath.Join(d.dir, "countersign.yaml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		return nil, err
+	}
+	return config.Load(path)
+}
+
+// install does what an operator would before the first start.
+func (d *Demo) install(ctx context.Context, cfg *config.Config) (err error) {
+	if err := sample.Create(d.dir); err != nil {
+		return err
+	}
+	if d.db, err = store.Open(ctx, cfg.Database); err != nil {
+		return err
+	}
+	d.onClose(d.db.Close)
+	d.masterKey = secret.New(randomKey())
+	if d.gate, err = gate.Open(ctx, gate.Options{Config: cfg, Store: d.db, MasterKey: d.masterKey}); err != nil {
+		return err
+	}
+	if err := d.populate(ctx); err != nil {
+		return err
+	}
+	if _, err := d.host().ImportInbox(ctx, screening.Builtin()); err != nil {
+		return err
+	}
+	d.token, err = d.host().CreateToken(ctx, "release", []config.OperationName{"deploy"}, []gate.UserID{rhea})
+	return err
+}
+
+func (d *Demo) host() gate.Host { return d.gate.Host("demo") }
+
+// serveHTTP serves until the demo ends.
+func (d *Demo) serveHTTP(l net.Listener, handler http.Handler) {
+	s := &http.Server{
+		Handler: handler, ReadHeaderTimeout: patience, ErrorLog: slog.NewLogLogger(d.opt.Log.Handler(), slog.LevelWarn),
+		BaseContext: func(net.Listener) context.Context { return d.life },
+	}
+	d.tasks.Go(func() { d.end(s.Serve(l)) })
+	d.tasks.Go(func() {
+		<-d.life.Done()
+		// Handlers must have left the folder before it is removed.
+		ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+		defer cancel()
+		_ = s.Shutdown(ctx) // it also waits for a browser's spare connections
+		s.Close()
+	})
+}

@@ -1,0 +1,91 @@
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// These ids are also in countersign.yaml.
+const (
+	approvals slacksim.ChannelID = "C0APPROVALS"
+
+	rhea  slacksim.UserID = "U0RHEA"
+	sam   slacksim.UserID = "U0SAM"
+	sofia slacksim.UserID = "U0SOFIA"
+	ada   slacksim.UserID = "U0ADA"
+	ben   slacksim.UserID = "U0BEN"
+)
+
+// A profile describes a sample person.
+type profile struct {
+	ID     slacksim.UserID `json:"id"`
+	Handle string          `json:"handle"`
+	Name   string          `json:"name"`
+	Role   string          `json:"role"`
+}
+
+var profiles = []profile{
+	{rhea, "rhea", "Rhea", "requester"},
+	{sam, "sam", "Sam", "supervisor"},
+	{sofia, "sofia", "Sofia", "supervisor"},
+	{ada, "ada", "Ada", "admin"},
+	{ben, "ben", "Ben", "bystander"},
+}
+
+// A persona is a sample person with a Slack window and a device.
+type persona struct {
+	profile
+	*slacksim.Client
+
+	mu   sync.Mutex
+	seed [32]byte
+}
+
+func randomKey() (key [32]byte) {
+	rand.Read(key[:])
+	return key
+}
+
+func (p *persona) privateKey() [32]byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.seed
+}
+
+func (p *persona) setPrivateKey(seed [32]byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.seed = seed
+}
+
+func (p *persona) device() verify.DeviceKey { return verify.NewDeviceKey(p.privateKey()) }
+
+// populate brings the sample people into the workspace, each with a new device.
+func (d *Demo) populate(ctx context.Context) error {
+	d.sim.SetChannel(slacksim.Channel{ID: approvals, Name: "approvals"})
+	d.sim.Join(approvals, slacksim.BotUserID)
+	for _, who := range profiles {
+		d.sim.SetUser(slacksim.User{ID: who.ID, Name: who.Handle, RealName: who.Name + " (sample)"})
+		d.sim.Join(approvals, who.ID)
+		p := &persona{profile: who, Client: d.sim.Client(who.ID), seed: randomKey()}
+		d.people = append(d.people, p)
+		if err := d.host().Enroll(ctx, p.ID, p.device().Public().String()); err != nil {
+			return fmt.Errorf("enrolling %s: %w", p.Name, err)
+		}
+	}
+	return nil
+}
+
+// persona returns nil for anybody else.
+func (d *Demo) persona(id slacksim.UserID) *persona {
+	if i := slices.IndexFunc(d.people, func(p *persona) bool { return p.ID == id }); i >= 0 {
+		return d.people[i]
+	}
+	return nil
+}

@@ -1,0 +1,197 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/slacksim"
+)
+
+// Tour narrates a deletion and three attempts to cheat. It stops with an error
+// at the first outcome that is not what the story says.
+func Tour(ctx context.Context, opt Options, n Narrator) error {
+	return with(ctx, opt, "", func(d *Demo) error {
+		ctx, cancel := context.WithTimeout(d.life, 3*patience)
+		defer cancel()
+		t := &tour{Demo: d, n: n, ctx: ctx}
+		n.title("Countersign, on a simulated Slack")
+		n.say("The server, its database and its commands are real. The people and the")
+		n.say("accounts are samples, in a temporary folder that is removed at the end.")
+		for i, scene := range scenes {
+			n.scene(ctx, i+1, scene.title)
+			if err := scene.play(t); err != nil {
+				n.wrong("That is not how it should go.")
+				return fmt.Errorf("the tour stopped at %q: %w", scene.title, err)
+			}
+		}
+		n.title("Every outcome was as it should be. To try it yourself: countersign demo")
+		return nil
+	})
+}
+
+var scenes = []struct {
+	title string
+	play  func(*tour) error
+}{
+	{"Rhea asks to delete an account", (*tour).request},
+	{"She tries to approve it herself", (*tour).selfApproval},
+	{"Sam, a supervisor, approves", (*tour).approval},
+	{"A thief with Sam's Slack account replays his code", (*tour).replay},
+	{"The thief guesses", (*tour).lockout},
+	{"The audit log has all of it", (*tour).audit},
+}
+
+const firstAccount, secondAccount = "4521", "4522"
+
+type tour struct {
+	*Demo
+	n   Narrator
+	ctx context.Context
+
+	id       string // of the request in hand
+	usedCode string
+}
+
+func (t *tour) request() error {
+	if err := t.wantAccount(firstAccount, true); err != nil {
+		return err
+	}
+	command := `account_deletion account_id=` + firstAccount + ` reason="erasure ticket 88"`
+	t.n.turn("Rhea", "/countersign "+command)
+	if err := t.ask(t.persona(rhea), command); err != nil {
+		return err
+	}
+	t.n.turn("Rhea", "answers the challenge on her device, whose key Slack never sees.")
+	card, err := t.persona(ben).WaitMessage(t.ctx, approvals, t.id, "Waiting for approval")
+	if err != nil {
+		return err
+	}
+	t.n.bot(lineWith(card.String(), "open invoice"))
+	t.n.bot(strings.SplitAfter(lineWith(card.String(), "Waiting for approval"), ".")[0])
+	t.n.right("Her code was accepted, and nothing has run.")
+	return nil
+}
+
+func (t *tour) selfApproval() error {
+	p := t.persona(rhea)
+	t.n.turn("Rhea", "clicks Approve.")
+	if err := t.clickApprove(p); err != nil {
+		return err
+	}
+	var refusals []slacksim.Message
+	err := t.sim.Wait(t.ctx, func() bool {
+		_, challenged := p.Modal()
+		refusals = p.Ephemerals(approvals)
+		return challenged || len(refusals) > 0
+	})
+	if err != nil {
+		return err
+	}
+	if len(refusals) == 0 {
+		return fmt.Errorf("%s was offered a challenge", p.Name)
+	}
+	if err := t.hear(refusals[0].String(), "cannot approve your own"); err != nil {
+		return err
+	}
+	return t.stillThere(firstAccount)
+}
+
+func (t *tour) approval() (err error) {
+	p := t.persona(sam)
+	t.n.turn("Sam", "clicks Approve, and answers a challenge of his own.")
+	if err := t.clickApprove(p); err != nil {
+		return err
+	}
+	if t.usedCode, err = t.answer(p); err != nil {
+		return err
+	}
+	requester := t.persona(rhea)
+	outcome, err := requester.WaitMessage(t.ctx, requester.DM(), t.id)
+	if err != nil {
+		return err
+	}
+	if err := t.hear(outcome.String(), "deleted account"); err != nil {
+		return err
+	}
+	if err := t.wantAccount(firstAccount, false); err != nil {
+		return err
+	}
+	t.n.right("A real command ran: account " + firstAccount + " is gone from " + sample.File + ".")
+	return nil
+}
+
+func (t *tour) replay() error {
+	t.n.turn("Ada", "asks to delete account "+secondAccount+", and gives her code.")
+	if err := t.ask(t.persona(ada), "account_deletion account_id="+secondAccount+` reason="closed by the customer"`); err != nil {
+		return err
+	}
+	if err := t.clickApprove(t.persona(sam)); err != nil {
+		return err
+	}
+	if _, _, err := t.codeOf(t.persona(sam)); err != nil {
+		return err
+	}
+	if err := t.guess("clicks Approve, and types the code that Sam just used.", t.usedCode, "Wrong code"); err != nil {
+		return err
+	}
+	return t.stillThere(secondAccount)
+}
+
+func (t *tour) lockout() error {
+	p := t.persona(sam)
+	modal, _ := p.Modal()
+	right, _, err := t.codeOf(p)
+	if err != nil {
+		return err
+	}
+	forged, _, err := t.codeOf(&persona{Client: p.Client, seed: randomKey()})
+	if err != nil {
+		return err
+	}
+	if err := t.guess("works out a code from today's password and another key.", forged, "Wrong code"); err != nil {
+		return err
+	}
+	if err := t.guess("tries 12345678.", "12345678", "locked out"); err != nil {
+		return err
+	}
+	t.n.turn("Sam", "finds that even the right code is refused for now.")
+	ack, err := p.SubmitStale(t.ctx, modal, slacksim.Form{"Code": right})
+	if err != nil {
+		return err
+	}
+	if err := t.hear(ack.String(), "locked out"); err != nil {
+		return err
+	}
+	return t.stillThere(secondAccount)
+}
+
+func (t *tour) audit() error {
+	signer, err := audit.NewSigner(t.masterKey)
+	if err != nil {
+		return err
+	}
+	err = t.db.View(t.ctx, func(r gate.Reader) error {
+		_, err := audit.Verify(r, audit.Options{Key: signer.PublicKey()})
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	entries, err := t.auditLog(t.ctx)
+	if err != nil {
+		return err
+	}
+	seen := map[audit.Event]int{}
+	for _, e := range entries {
+		seen[e.Event]++
+	}
+	if seen[audit.Started] != 1 || seen[audit.WrongCode] != 3 || seen[audit.Locked] != 1 {
+		return fmt.Errorf("the log should hold one run, three wrong codes and one lock, but holds %v", seen)
+	}
+	t.n.right(fmt.Sprintf("It verifies. Its %d entries hold one run, three wrong codes and one lock.", len(entries)))
+	return nil
+}

@@ -1,0 +1,66 @@
+package demo
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"github.com/countersign-bot/countersign/internal/demo/sample"
+)
+
+// webhookSecretVar is also in countersign.yaml.
+const webhookSecretVar = "COUNTERSIGN_DEMO_WEBHOOK_SECRET"
+
+// A receiver is the sample company's certificate service. It checks signatures
+// with the Standard Webhooks library, as a real one would.
+type receiver struct {
+	dir      string
+	verifier *standardwebhooks.Webhook
+}
+
+func (d *Demo) startReceiver() (url string, err error) {
+	key := randomKey()
+	text := base64.StdEncoding.EncodeToString(key[:])
+	verifier, err := standardwebhooks.NewWebhook(text)
+	if err != nil {
+		return "", err
+	}
+	// The server takes a webhook's secret from the environment alone.
+	if err := os.Setenv(webhookSecretVar, text); err != nil {
+		return "", err
+	}
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	d.serveHTTP(l, http.MaxBytesHandler(receiver{d.dir, verifier}, maxBody))
+	return "http://" + l.Addr().String() + "/rotate", nil
+}
+
+func (rc receiver) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil || rc.verifier.Verify(body, r.Header) != nil {
+		http.Error(w, "the signature does not verify", http.StatusUnauthorized)
+		return
+	}
+	var call struct {
+		Operation, Phase string
+		Params           struct{ Host string }
+	}
+	if json.Unmarshal(body, &call) != nil || call.Operation != "certificate_rotation" || call.Phase != "run" {
+		http.Error(w, "this address only rotates certificates", http.StatusBadRequest)
+		return
+	}
+	said, err := sample.Run(rc.dir, "rotate", call.Params.Host, r.Header.Get("webhook-id"))
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusUnprocessableEntity)
+		return
+	}
+	fmt.Fprintln(w, "signature verified;", said)
+}
