@@ -3,6 +3,7 @@ package bot
 import (
 	"slices"
 	"time"
+	"unicode/utf16"
 
 	"github.com/slack-go/slack"
 
@@ -133,12 +134,13 @@ func (m modal) view() slack.ModalViewRequest {
 
 // shorten cuts s to at most n UTF-16 units, the strictest way to count.
 func shorten(s string, n int) string {
+	units, cut := 0, 0
 	for i, r := range s {
-		if n--; r > 0xffff {
-			n--
+		if units < n {
+			cut = i // there is room for the mark here
 		}
-		if n <= 0 && len(s[i:]) > len(string(r)) || n < 0 {
-			return s[:i] + "…"
+		if units += utf16.RuneLen(r); units > n {
+			return s[:cut] + "…"
 		}
 	}
 	return s

@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -58,8 +59,8 @@ func (b *Bot) Listen(ctx context.Context) error {
 	defer b.drain()
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error {
-		if _, err := b.slack.identity(ctx); tokenRejected(err) {
-			return fmt.Errorf("SLACK_BOT_TOKEN was rejected (%w); copy the Bot User OAuth Token again", err)
+		if err := b.checkBotToken(ctx); err != nil {
+			return err
 		}
 		<-ctx.Done()
 		return nil
@@ -68,6 +69,21 @@ func (b *Bot) Listen(ctx context.Context) error {
 		tasks.Go(func() error { return b.listenOnSocket(ctx) })
 	}
 	return tasks.Wait()
+}
+
+// checkBotToken asks until Slack answers, so that an outage at start-up does
+// not hide a bad token.
+func (b *Bot) checkBotToken(ctx context.Context) error {
+	for wait := time.Second; ctx.Err() == nil; wait = min(2*wait, longestBackoff) {
+		_, err := b.slack.identity(ctx)
+		if tokenRejected(err) {
+			return fmt.Errorf("SLACK_BOT_TOKEN was rejected (%w); copy the Bot User OAuth Token again", err)
+		} else if err == nil {
+			break
+		}
+		sleep(ctx, wait)
+	}
+	return nil
 }
 
 // drain waits for the deliveries under way, for as long as one may take.

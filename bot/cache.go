@@ -60,13 +60,16 @@ func (c *cache[K, V]) start(key K, fetch func(context.Context) (V, error)) {
 	c.pending[key] = l
 	go func() {
 		defer close(l.done)
-		l.value, l.err = fetch(context.Background()) // the HTTP client bounds it
+		l.err = surviving(func() (err error) {
+			l.value, err = fetch(context.Background()) // the HTTP client bounds it
+			return err
+		})
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		if c.pending[key] == l {
 			delete(c.pending, key)
 		}
-		if known := c.known[key]; l.err == nil && (known == nil || known.asked.Before(l.asked)) {
+		if known := c.known[key]; l.err == nil && (known == nil || !known.asked.After(l.asked)) {
 			c.known[key] = l
 		}
 	}()

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -47,8 +48,10 @@ func (b *Bot) runCommand(ctx context.Context, d *delivery) (reply, error) {
 		return reply{}, err
 	}
 	draft, err := draftOf(op, line)
-	if err != nil {
+	if errors.Is(err, gate.ErrPasswordTyped) {
 		return reply{}, err
+	} else if err != nil { // an operation's parameters are told only to those who may ask for it
+		return reply{}, cmp.Or(b.gate.MayAsk(ctx, d.user, op), err)
 	}
 	return b.askOrForm(ctx, d, op, draft)
 }
@@ -81,7 +84,7 @@ func draftOf(op *config.Operation, line commandLine) (gate.Draft, error) {
 		}
 		draft.Params[param.Name] = asValue(value)
 	}
-	if gate.IsBuiltin(op.Name) && draft.Reason == "" {
+	if gate.IsBuiltin(op.Name) && takesReason(op) && draft.Reason == "" {
 		draft.Reason, line.bare = asProse(strings.Join(line.bare, " ")), nil
 	}
 	for _, word := range line.bare {
@@ -89,7 +92,7 @@ func draftOf(op *config.Operation, line commandLine) (gate.Draft, error) {
 			return gate.Draft{}, gate.ErrPasswordTyped
 		}
 	}
-	if len(line.bare)+len(line.named) > 0 {
+	if len(line.bare)+len(line.named) > 0 || (draft.Reason != "" && !takesReason(op)) {
 		return gate.Draft{}, misuse("Part of that command is not a parameter of " + string(op.Name) + ". Write: " + usage(op))
 	}
 	return draft, nil
@@ -100,5 +103,12 @@ func usage(op *config.Operation) string {
 	for _, param := range op.Params {
 		words = append(words, param.Name+"=…")
 	}
-	return strings.Join(append(words, `reason="…"`), " ")
+	if takesReason(op) {
+		words = append(words, `reason="…"`)
+	}
+	return strings.Join(words, " ")
 }
+
+// takesReason is false for an enrolment, whose reason could put on the card the
+// fingerprint that an admin must get outside Slack, or the rest of a key file.
+func takesReason(op *config.Operation) bool { return op.Name != gate.Enroll }

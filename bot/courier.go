@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -98,26 +97,32 @@ func (b *Bot) send(ctx context.Context, d gate.Delivery) error {
 	if d.Kind == gate.CardNotice {
 		return b.drawCard(ctx, d, r)
 	}
-	if m, worthSending := b.compose(d.Notice, r, output); worthSending && b.mayHear(ctx, d.To) {
-		_, err := b.post(ctx, cmp.Or(string(d.To), string(b.cfg.Slack.Channel)), m)
-		if d.To != "" && slackSaid(err, "user_not_found", "channel_not_found", "cannot_dm_bot", "user_disabled", "is_archived") {
-			b.log.Warn("dropping a direct message that can never be delivered", "user", d.To, "error", err)
-		} else if err != nil {
+	if m, worthSending := b.compose(d.Notice, r, output); worthSending {
+		if err := b.tell(ctx, d.To, m); err != nil {
 			return err
 		}
 	}
 	return b.gate.Delivered(ctx, d)
 }
 
-// mayHear keeps direct messages from those known to be guests, outsiders or gone.
-func (b *Bot) mayHear(ctx context.Context, user gate.UserID) bool {
+// tell posts to a person, or with none to the channel. A direct message waits
+// until Slack confirms a full member, and is dropped for anybody else.
+func (b *Bot) tell(ctx context.Context, user gate.UserID, m message) error {
 	if user == "" {
-		return true
+		_, err := b.post(ctx, string(b.cfg.Slack.Channel), m)
+		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	lookup, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	account, err := b.slack.Account(ctx, user, time.Minute)
-	return err != nil || account.Standing == gate.FullMember
+	if account, err := b.slack.Account(lookup, user, time.Minute); err != nil || account.Standing != gate.FullMember {
+		return err
+	}
+	_, err := b.post(ctx, string(user), m)
+	if slackSaid(err, "user_not_found", "channel_not_found", "cannot_dm_bot", "user_disabled", "is_archived") {
+		b.log.Warn("dropping a direct message that can never be delivered", "user", user, "error", err)
+		return nil
+	}
+	return err
 }
 
 func (b *Bot) drawCard(ctx context.Context, d gate.Delivery, r *gate.Request) error {
@@ -133,8 +138,9 @@ func (b *Bot) drawCard(ctx context.Context, d gate.Delivery, r *gate.Request) er
 	if slackSaid(err, "msg_blocks_too_long", "msg_too_long", "invalid_blocks") {
 		err = b.update(ctx, *r.Card, message{summary, b.briefCard(r)})
 	}
+	leftBehind := r.Card.Channel != b.cfg.Slack.Channel && slackSaid(err, "not_in_channel", "is_archived")
 	switch {
-	case slackSaid(err, "message_not_found", "channel_not_found", "cant_update_message", "edit_window_closed", "is_inactive"):
+	case leftBehind || slackSaid(err, "message_not_found", "channel_not_found", "cant_update_message", "edit_window_closed", "is_inactive"):
 		if d.Failures > 0 { // twice, so that it is no passing fault: post a new card
 			return b.gate.PlaceCard(ctx, d, nil)
 		}

@@ -51,7 +51,8 @@ func (b *Bot) picker(ctx context.Context, d *delivery, source screening.ID, abov
 
 func (b *Bot) operationChosen(ctx context.Context, d *delivery) (reply, error) {
 	r, err := b.emptyForm(ctx, d, gate.Draft{Operation: config.OperationName(d.value), Source: d.memo.Source})
-	if refusal, ok := errors.AsType[*gate.Refusal](err); ok {
+	// After a lookup that ran out of time, there is none left to list the operations again.
+	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Kind != gate.Unconfirmed {
 		return b.picker(ctx, d, d.memo.Source, refusalBlock(refusal))
 	}
 	return r, err
@@ -112,8 +113,8 @@ func (b *Bot) form(op *config.Operation, draft gate.Draft, refusal *gate.Refusal
 	}
 	for _, param := range op.Params {
 		value, err := param.Check(draft.Params[param.Name])
-		// A built-in parameter's real rule is the gate's, and Check passes anything.
-		if err != nil || (gate.IsBuiltin(op.Name) && (faults[param.Name] != "" || !b.gate.SafeToRepeat(value))) {
+		// Check is not the whole rule, least of all for a built-in parameter.
+		if err != nil || !b.gate.SafeToRepeat(value) || (gate.IsBuiltin(op.Name) && faults[param.Name] != "") {
 			value = ""
 		}
 		blocks = append(blocks, field(param.Name, param.Label, hint(param), control(param, value)))
@@ -123,7 +124,9 @@ func (b *Bot) form(op *config.Operation, draft gate.Draft, refusal *gate.Refusal
 	}
 	reason := field(gate.ReasonField, "Reason", "Approvers see this, and the audit log keeps it for good.",
 		textInput(gate.ReasonField, shorten(draft.Reason, maxInput), true))
-	blocks = append(blocks, reason.WithOptional(!gate.NeedsReason(op.Name)))
+	if takesReason(op) {
+		blocks = append(blocks, reason.WithOptional(!gate.NeedsReason(op.Name)))
+	}
 	if draft.Source != "" {
 		blocks = append(blocks, footnote("The request will cite screened message "+string(draft.Source)+" as its source."))
 	}

@@ -1,12 +1,15 @@
 package bot
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/slack-go/slack"
 	"golang.org/x/sync/semaphore"
@@ -21,6 +24,7 @@ const (
 	// a few large ones are read at a time.
 	largeBody      = 32 << 10
 	maxLargeBodies = 8
+	largeBodyWait  = 250 * time.Millisecond
 )
 
 // Handler returns the handler of signed HTTP deliveries, or nil in Socket Mode.
@@ -30,23 +34,37 @@ func (b *Bot) Handler() http.Handler {
 	}
 	largeBodies := semaphore.NewWeighted(maxLargeBodies)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ContentLength < 0 || r.ContentLength > largeBody {
-			if !largeBodies.TryAcquire(1) {
-				http.Error(w, "busy", http.StatusServiceUnavailable)
-				return
-			}
-			defer largeBodies.Release(1)
-		}
-		if body, ok := b.readSigned(w, r); ok {
+		if body, ok := b.readSigned(w, r, largeBodies); ok {
 			b.serveSigned(w, r.Header.Get("Content-Type"), body)
 		}
 	})
 }
 
-func (b *Bot) readSigned(w http.ResponseWriter, r *http.Request) (body []byte, ok bool) {
+// readBody goes by the bytes that arrive, since a proxy may declare no length.
+func readBody(ctx context.Context, r io.Reader, largeBodies *semaphore.Weighted) ([]byte, error) {
+	var body bytes.Buffer
+	if _, err := body.ReadFrom(io.LimitReader(r, largeBody)); err != nil || body.Len() < largeBody {
+		return body.Bytes(), err
+	}
+	ctx, cancel := context.WithTimeout(ctx, largeBodyWait)
+	defer cancel()
+	if largeBodies.Acquire(ctx, 1) != nil {
+		return nil, errBusy
+	}
+	defer largeBodies.Release(1)
+	_, err := body.ReadFrom(r)
+	return body.Bytes(), err
+}
+
+func (b *Bot) readSigned(w http.ResponseWriter, r *http.Request, largeBodies *semaphore.Weighted) (body []byte, ok bool) {
 	verifier, err := slack.NewSecretsVerifier(r.Header, b.transport.Reveal())
 	if err == nil {
-		body, err = io.ReadAll(io.TeeReader(http.MaxBytesReader(w, r.Body, maxBody), &verifier))
+		body, err = readBody(r.Context(), io.TeeReader(http.MaxBytesReader(w, r.Body, maxBody), &verifier), largeBodies)
+	}
+	if errors.Is(err, errBusy) {
+		b.metrics.Failures.WithLabelValues(metrics.Busy).Inc()
+		http.Error(w, "busy", http.StatusServiceUnavailable)
+		return nil, false
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		http.Error(w, "the body is larger than 1 MiB", http.StatusRequestEntityTooLarge)

@@ -34,10 +34,11 @@ func newPacer(apiURL string) *pacer {
 
 func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
 	method, isAPI := strings.CutPrefix(req.URL.String(), p.apiURL)
-	if !isAPI {
+	method, _, _ = strings.Cut(method, "?")
+	// A response URL may lie under the API's, and its secret must not become a label.
+	if !isAPI || strings.Contains(method, "/") {
 		return p.next.RoundTrip(req)
 	}
-	method, _, _ = strings.Cut(method, "?")
 	if err := p.admit(req, method); err != nil {
 		if req.Body != nil {
 			req.Body.Close()

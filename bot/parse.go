@@ -102,7 +102,11 @@ func cutQuoted(s, family string) (value, rest string, err error) {
 		}
 		rest = s[i+len(string(r)):]
 		if escaped := strings.HasSuffix(s[:i], `\`) && strings.TrimSpace(rest) != ""; !escaped && nameFollows(rest) {
-			return strings.ReplaceAll(s[:i], `\"`, `"`), rest, nil
+			value = s[:i]
+			for _, mark := range family {
+				value = strings.ReplaceAll(value, `\`+string(mark), string(mark))
+			}
+			return value, rest, nil
 		}
 	}
 	return "", "", errUnclosedQuote

@@ -131,22 +131,35 @@ var (
 		"Check /countersign status before you try again, and tell whoever runs Countersign if it goes on."}
 )
 
-// recovering keeps a panic in one handler from stopping the server.
-func (b *Bot) recovering(fn func() error) (err error) {
+// A panicError is a panic that was caught. It leaves out the panic's value,
+// which could hold what somebody typed, unless the runtime made it.
+type panicError struct{ what, stack string }
+
+func (p *panicError) Error() string { return "panic: " + p.what + "\n" + p.stack }
+
+// surviving turns a panic into a [panicError].
+func surviving(fn func() error) (err error) {
 	defer func() {
-		p := recover()
-		if p == nil {
-			return
+		switch p := recover().(type) {
+		case nil:
+		case runtime.Error:
+			err = &panicError{p.Error(), string(debug.Stack())}
+		default:
+			err = &panicError{fmt.Sprintf("a %T", p), string(debug.Stack())}
 		}
-		what := fmt.Sprintf("a %T", p) // its value could hold what somebody typed
-		if bug, ok := p.(runtime.Error); ok {
-			what = bug.Error()
-		}
-		b.metrics.Failures.WithLabelValues(metrics.Panic).Inc()
-		b.log.Error("panic", "value", what, "stack", string(debug.Stack()))
-		err = errPanic
 	}()
 	return fn()
+}
+
+// recovering keeps a panic in one handler from stopping the server.
+func (b *Bot) recovering(fn func() error) error {
+	err := surviving(fn)
+	if p, ok := errors.AsType[*panicError](err); ok {
+		b.metrics.Failures.WithLabelValues(metrics.Panic).Inc()
+		b.log.Error("panic", "value", p.what, "stack", p.stack)
+		return errPanic
+	}
+	return err
 }
 
 // refusalOf returns what a person may be told about err.

@@ -29,6 +29,9 @@ func sayText(sentence string) reply { return say(rich(line(text(sentence)))) }
 
 func show(m modal) reply { return reply{modal: &m} }
 
+// maxFaults characters fit an acknowledgement, even at six bytes each.
+const maxFaults = 2800
+
 // problem shows a refusal or a fault.
 func (b *Bot) problem(d *delivery, err error) reply {
 	refusal := b.refusalOf(d, err)
@@ -42,7 +45,7 @@ func (b *Bot) problem(d *delivery, err error) reply {
 	faults := map[string]string{}
 	for field, fault := range refusal.Fields {
 		if in, ok := inputs[field]; ok {
-			faults[in.block] = fault
+			faults[in.block] = shorten(fault, maxFaults/len(refusal.Fields))
 		}
 	}
 	if len(faults) == 0 {

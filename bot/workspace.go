@@ -76,7 +76,8 @@ func (w *Workspace) Account(ctx context.Context, id gate.UserID, maxAge time.Dur
 func standing(user *slack.User, self *slack.AuthTestResponse) gate.Standing {
 	// is_stranger is false for an outsider who shares a channel with the app,
 	// and a colleague on Enterprise Grid may be in another workspace.
-	colleague := user.TeamID == self.TeamID || (self.EnterpriseID != "" && user.Enterprise.EnterpriseID == self.EnterpriseID)
+	same := func(theirs, ours string) bool { return ours != "" && theirs == ours }
+	colleague := same(user.TeamID, self.TeamID) || same(user.Enterprise.EnterpriseID, self.EnterpriseID)
 	switch {
 	case user.Deleted:
 		return gate.Deactivated
