@@ -94,8 +94,8 @@ func candidate(d *delivery) (text []byte, digest string) {
 }
 
 // editor keeps its inputs' ids under a preview, so what was pasted stays.
-func editor(parts int, m memo, above ...slack.Block) reply {
-	blocks := append(above, rich(line(text("Paste a JSON array of messages. A part holds 3,000 characters, and the parts are joined with nothing between. "+
+func editor(parts int, m memo, blocks ...slack.Block) reply {
+	blocks = append(blocks, rich(line(text("Paste a JSON array of messages. A part holds 3,000 characters, and the parts are joined with nothing between. "+
 		"Do not cut a text next to a space, which Slack may drop. On the host, "), code("countersign admin import FILE"), text(" takes a whole file."))))
 	for i := range parts {
 		blocks = append(blocks, field(partID(i), fmt.Sprint("Part ", i+1), "", textInput(partID(i), "", true)).WithOptional(i > 0))
@@ -137,11 +137,12 @@ func (b *Bot) commitClicked(ctx context.Context, d *delivery) (reply, error) {
 		preview = "" // the text was edited after its preview
 	}
 	err := b.gate.CommitInbox(ctx, d.caller(), preview)
-	if gate.KindOf(err) == gate.Conflict && b.isAccepted(ctx, d.user, pasted) {
+	switch void := gate.KindOf(err) == gate.Conflict; {
+	case void && b.isAccepted(ctx, d.user, pasted):
 		return b.inbox(ctx, d, "That is the accepted inbox already.") // as after a double click
-	} else if gate.KindOf(err) == gate.Conflict {
+	case void:
 		return editor(partsShown(d), memo{}, refusalBlock(b.refusalOf(d, err))), nil
-	} else if err != nil {
+	case err != nil:
 		return reply{}, err
 	}
 	return b.inbox(ctx, d, "Committed.")

@@ -22,20 +22,20 @@ func (b *Bot) policyClicked(ctx context.Context, d *delivery) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	var capacities []*slack.OptionBlockObject
-	for p := export.Policy; ; {
-		if p.Capacity = len(capacities); p.Validate() != nil {
-			break
-		}
-		capacities = append(capacities, option(strconv.Itoa(p.Capacity), strconv.Itoa(p.Capacity)))
-	}
 	return show(modal{title: "Screening policy", submit: "Apply", purpose: editPolicy, memo: memo{Policy: export.Policy}, blocks: []slack.Block{
 		rich(line(text("Tightening takes effect at once. Loosening anything takes your code."))),
 		laneBoxes(baseInput, "Allowed lanes", export.Policy.Base),
 		laneBoxes(holdInput, "Lanes on temporary hold", export.Policy.Hold),
-		field(capacityInput, "Capacity", "How many messages are dispatched.", menu(capacityInput, capacities, strconv.Itoa(export.Policy.Capacity))),
+		field(capacityInput, "Capacity", "How many messages are dispatched.", menu(capacityInput, capacities(), strconv.Itoa(export.Policy.Capacity))),
 		footnote("The safety floor has no switch: a message must be sealed, with priority 2 or more."),
 	}}), nil
+}
+
+func capacities() (options []*slack.OptionBlockObject) {
+	for p := (screening.Policy{}); p.Validate() == nil; p.Capacity++ {
+		options = append(options, option(strconv.Itoa(p.Capacity), strconv.Itoa(p.Capacity)))
+	}
+	return options
 }
 
 func laneBoxes(id, name string, on screening.Lanes) slack.Block {

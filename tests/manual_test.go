@@ -39,8 +39,8 @@ func (s *site) follow(heading string, block int, placeholders ...string) printed
 	s.t.Helper()
 	script := strings.NewReplacer(placeholders...).Replace(codeBlocks(manualSection(s.t, "recovery.md", heading), "sh")[block])
 	shell := exec.Command("sh", "-ec", script)
-	shell.Dir = s.dir
-	shell.Env = append(s.command().Env, "PATH="+filepath.Dir(binary(s.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	shell.Dir, shell.Env = s.dir, s.command().Env
+	shell.Env = append(shell.Env, "PATH="+filepath.Dir(binary(s.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
 	out, err := shell.CombinedOutput()
 	if err != nil {
 		s.t.Fatalf("%s\n%v\n%s", script, err, out)
