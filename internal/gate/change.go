@@ -26,6 +26,8 @@ type change struct {
 // update runs fn as a transaction, unless a rekey or a move has taken the
 // database away from this process.
 func (g *Gate) update(ctx context.Context, fn func(*change) error) error {
+	ctx, cancel := context.WithTimeout(ctx, databasePatience)
+	defer cancel()
 	return g.transact(ctx, func(c *change) error {
 		if err := c.checkSite(); err != nil {
 			return err

@@ -24,7 +24,13 @@ func (g *Gate) newView(db Reader) *view {
 	return &view{Gate: g, db: db, now: g.Now(), people: map[UserID]*Person{}, requests: map[RequestID]*Request{}}
 }
 
+// databasePatience bounds each read and change. After a failover a connection
+// can stay open and silent for good, and would hold up all work and messages.
+const databasePatience = 10 * time.Second
+
 func (g *Gate) view(ctx context.Context, fn func(*view) error) error {
+	ctx, cancel := context.WithTimeout(ctx, databasePatience)
+	defer cancel()
 	return g.opt.Store.View(ctx, func(db Reader) error {
 		v := g.newView(db)
 		err := fn(v)
