@@ -62,7 +62,9 @@ func (d *Demo) act(ctx context.Context, action string, p *persona, g gesture) (e
 	case "close":
 		err = p.CloseModal(ctx)
 	case "close-all":
-		err = p.CloseModals(ctx)
+		if _, open := p.Modal(); open {
+			err = p.CloseModals(ctx)
+		}
 	case "home":
 		_, err = p.OpenHome(ctx)
 	case "invoice":

@@ -125,7 +125,8 @@ func lock(path string) (unlock func(), err error) {
 		if err = os.Mkdir(path, 0o700); err == nil {
 			return func() { os.Remove(path) }, nil
 		}
-		if !errors.Is(err, fs.ErrExist) || time.Now().After(deadline) {
+		// Windows denies access to a folder that is being removed.
+		if held := errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrPermission); !held || time.Now().After(deadline) {
 			return nil, fmt.Errorf("locking the sample data: %w", err)
 		}
 	}

@@ -1,0 +1,96 @@
+// A sample person's device: the responder page's own protocol code, with that
+// person's key.
+import { byId, el, setText } from "./dom.js";
+import { person, state } from "./store.js";
+
+const Protocol = globalThis.CountersignProtocol;
+
+let challenge = null;
+let opener = null;
+let turn = 0; // so that slow work cannot land on a later challenge
+
+export const deviceIsOpen = () => !byId("device").hidden;
+
+// deviceAnswers is false for setting up or proving a new key. That key is the
+// visitor's own, and lives on the real responder page.
+export function deviceAnswers(url) {
+  const encoded = url.split("#cs1.")[1];
+  return Boolean(encoded) && JSON.parse(atob(encoded.replaceAll("-", "+").replaceAll("_", "/"))).role !== "enroll";
+}
+
+function drawPayload(p) {
+  const rows = [
+    ["You are", `${p.role === "approve" ? "approving" : "asking for"} ${p.request}`],
+    ["Operation", p.title ?? p.operation], ...p.params, ["Command", p.command], ["Preview", p.preview], ["Reason", p.reason],
+    ["Requester", p.requester_name ?? p.requester], ["Site", p.site],
+  ];
+  const lines = (text) => text.split("\n").map((line) => el("div", Protocol.visible(line)));
+  byId("device-payload").replaceChildren(...rows.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", name), el("dd", lines(value))]));
+}
+
+async function present(url, mine) {
+  try {
+    const parsed = await Protocol.parse(url, Date.now());
+    if (mine !== turn) return;
+    challenge = parsed;
+    drawPayload(parsed.payload);
+    byId("device-form").hidden = false;
+    byId("password").focus();
+  } catch (error) {
+    if (mine === turn) setText("device-problem", error.message);
+  }
+}
+
+// openDevice shows the challenge in a link, and hands its code to deliver.
+export function openDevice(url, deliver) {
+  opener = document.activeElement;
+  challenge = null;
+  byId("password").value = "";
+  byId("device-payload").replaceChildren();
+  byId("device-own").href = url;
+  byId("device-form").hidden = byId("device-result").hidden = true;
+  setText("device-title", `${person(state.me).name}'s device`);
+  setText("device-problem", "");
+  setText("password-hint", `Today it is ${Protocol.passwordAt(Date.now())}.`);
+  byId("device-type").onclick = () => {
+    closeDevice();
+    deliver(byId("device-code").textContent);
+  };
+  byId("device").hidden = false;
+  byId("device-close").focus();
+  present(url, ++turn);
+  return true;
+}
+
+export function closeDevice() {
+  const hadFocus = byId("device").contains(document.activeElement);
+  turn++;
+  byId("device").hidden = true;
+  if (hadFocus) opener.focus();
+}
+
+async function answer() {
+  const mine = turn;
+  const password = Protocol.parsePassword(byId("password").value);
+  byId("device-result").hidden = true;
+  if (!password) throw new Error("The daily password is five digits.");
+  if (Protocol.secondsLeft(challenge, Date.now()) === 0) throw new Error("The challenge has expired. Get a new one in Slack.");
+  const key = Uint8Array.from(state.device_key.match(/../g), (byte) => parseInt(byte, 16));
+  const code = await Protocol.answer(key, challenge, password);
+  if (mine !== turn) return;
+  const right = password === Protocol.passwordAt(Date.now());
+  setText("device-code", code);
+  setText("device-warning", right ? "" : "That was not today's password, so expect the bot to refuse this code.");
+  byId("device-form").hidden = right;
+  byId("device-result").hidden = false;
+  byId("device-type").focus();
+}
+
+export function listenToDevice() {
+  byId("device-close").onclick = closeDevice;
+  byId("device-form").onsubmit = (event) => {
+    event.preventDefault();
+    setText("device-problem", "");
+    answer().catch((error) => setText("device-problem", error.message));
+  };
+}

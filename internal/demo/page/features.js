@@ -1,0 +1,126 @@
+// The list of things to try next. An entry is ticked once the audit log shows it.
+import { suggest } from "./chat.js";
+import { button, byId, el, sync } from "./dom.js";
+import { deletion, someAccount } from "./guide.js";
+import { act, look, state } from "./store.js";
+
+const RHEA = "U0RHEA";
+const SAM = "U0SAM";
+const ADA = "U0ADA";
+
+const write = (command, label = "Write the request", who = RHEA) => button(label, () => suggest(who, `/countersign ${command()}`.trim()));
+const visit = (label, person, place) => button(label, () => look({ person, place, pane: "workspace" }));
+const link = (label, href) => el("a.button", { href, target: "_blank", rel: "noopener" }, label);
+const onHost = (label, command) => button(label, () => act("host", { text: command }));
+const logged = (event, operation) => (e) => e.event === event && (!operation || e.operation === operation);
+
+// newInvoice goes to the account of the latest deletion, if it is still there.
+function newInvoice() {
+  const asked = state.audit.findLast(logged("request.created", "account_deletion"))?.params.account_id;
+  act("invoice", { text: state.data.accounts.some((a) => a.id === asked) ? asked : someAccount() });
+}
+
+const FEATURES = {
+  preview: {
+    title: "A preview that goes stale",
+    text: "Ask for a deletion, and read Will affect on its card. Add an invoice to the account, then approve as Sam: nothing runs.",
+    offers: () => [button("Write the request", () => suggest(RHEA, deletion())), button("Add an invoice", newInvoice)],
+    tried: (e) => e.detail?.startsWith("The preview has changed"),
+  },
+  veto: {
+    title: "A veto window",
+    text: "Once approved, a firewall change waits 20 seconds. Deny it as Sofia in that time, or let it run.",
+    offers: () => [write(() => 'firewall_rule_change action=allow source=203.0.113.0/24 port=22 reason="vendor access"')],
+    tried: logged("request.scheduled", "firewall_rule_change"),
+  },
+  grant: {
+    title: "Timed grants",
+    text: "Ben's role undoes itself after 20 seconds. A payment limit lasts 5 minutes, or until you choose Revert now on its card.",
+    offers: () => [
+      write(() => 'role_escalation person=@ben role=admin reason="incident 12"', "Raise Ben's role"),
+      write(() => `payment_threshold_override account_id=${someAccount()} limit=250000 reason="payroll"`, "Raise a limit"),
+    ],
+    tried: logged("revert.succeeded"),
+  },
+  batch: {
+    title: "A batch, with two approvals",
+    text: "One code from each person covers every account listed. This one needs both Sam and Sofia.",
+    offers: () => [write(() => `batch_deletion account_ids=${state.data.accounts.slice(-3).map((a) => a.id)} reason="dormant for years"`)],
+    tried: logged("request.succeeded", "batch_deletion"),
+  },
+  webhook: {
+    title: "A signed webhook",
+    text: "Rotation posts to a sample service on this machine, which checks the signature. Its answer reaches Rhea by direct message.",
+    offers: () => [write(() => 'certificate_rotation host=api.example.com reason="routine rotation"')],
+    tried: logged("request.succeeded", "certificate_rotation"),
+  },
+  export: {
+    title: "No approver needed",
+    text: "For an export, the requester's code is enough. Ask again within 10 seconds to meet the cooldown.",
+    offers: () => [write(() => 'bulk_data_export dataset=customers reason="quarterly report"'), write(() => "", "Use the form")],
+    tried: logged("request.succeeded", "bulk_data_export"),
+  },
+  pipeline: {
+    title: "A pipeline",
+    text: "A job asks with a token, waits, and runs its own command once Sam or Sofia approves.",
+    offers: () => [button("Run the pipeline", () => act("pipeline")), visit("Switch to Sam", SAM, "channel")],
+    tried: logged("request.succeeded", "deploy"),
+  },
+  reminder: {
+    title: "A reminder, then expiry",
+    text: "Confirm this request and leave it. After 30 seconds Sam gets a reminder by direct message, and after 40 it expires.",
+    offers: () => [write(() => `urgent_write_off account_id=${someAccount()} reason="billing error"`), visit("Sam's messages", SAM, "direct")],
+    tried: logged("request.expired", "urgent_write_off"),
+  },
+  home: {
+    title: "The Home tab",
+    text: "What waits for your approval, your requests, active grants and devices.",
+    offers: () => [visit("Sam's Home", SAM, "home"), visit("Rhea's Home", RHEA, "home")],
+  },
+  freeze: {
+    title: "A freeze",
+    text: "An admin stops every new run at once, with no code. Ending the freeze takes one.",
+    offers: () => [write(() => "freeze suspected breach", "Freeze", ADA), write(() => "unfreeze", "End it", ADA)],
+    tried: logged("freeze.ended"),
+  },
+  suspend: {
+    title: "“This wasn't me”",
+    text: "The message about a new device or a lockout has a button that suspends the account. Press it as Sam, then restore him as Ada.",
+    offers: () => [visit("Sam's messages", SAM, "direct"), write(() => "restore @sam", "Restore Sam", ADA)],
+    tried: logged("person.restored"),
+  },
+  host: {
+    title: "The way back in",
+    text: "Nobody in Slack can restore or unlock Ada, the only admin. That takes a command on the server's host. These act on whoever you are now.",
+    offers: () => [onHost("Restore", "restore"), onHost("Unlock", "unlock"), onHost("Enrol a new device", "enroll"), onHost("End a freeze", "unfreeze")],
+    tried: (e) => e.actor.startsWith("host:") && e.actor !== "host:demo",
+  },
+  key: {
+    title: "A key of your own",
+    text: "Make a passkey on the real responder page, and send the command that it gives you as Rhea. Answer there, then vouch with her sample device. From then on, choose Use a key of my own.",
+    offers: () => [link("Open the responder", "/respond#setup")],
+    tried: logged("request.succeeded", "enroll"),
+  },
+  inbox: {
+    title: "The screening inbox",
+    text: "Messages that ask for something are sorted by their fields alone, whatever their text claims. The desk does the same without Slack.",
+    offers: () => [write(() => "inbox", "Write the command"), link("Open the desk", "/desk")],
+  },
+};
+
+const drawFeature = (name, { title, text, offers }) => el("details", { name: "feature", id: `try-${name}` },
+  el("summary", title, el("span.tag", { hidden: true }, "tried")),
+  el("p", text), el("div.actions", offers()), el("pre.console", { hidden: true, role: "log", tabIndex: 0 }));
+
+export function drawFeatures() {
+  sync(byId("next"), Object.entries(FEATURES).map(([name, feature]) => ({ key: name, from: 0, draw: () => drawFeature(name, feature) })));
+  for (const [name, { tried }] of Object.entries(FEATURES)) {
+    byId(`try-${name}`).querySelector(".tag").hidden = !(tried && state.audit.some(tried));
+  }
+  for (const name of ["pipeline", "host"]) {
+    const screen = byId(`try-${name}`).querySelector(".console");
+    if (screen.textContent === state[name].text) continue;
+    Object.assign(screen, { textContent: state[name].text, hidden: false });
+    screen.scrollTop = screen.scrollHeight;
+  }
+}

@@ -1,0 +1,247 @@
+package tests
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/countersign-bot/countersign/internal/browsertest"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// A demoVisitor has a demo of their own open. The test fails if the page
+// reports an error, opens a dialog or asks anybody else for anything.
+type demoVisitor struct {
+	*browsertest.Tab
+	t   *testing.T
+	url string
+}
+
+func visitDemo(t *testing.T) demoVisitor {
+	t.Parallel()
+	v := demoVisitor{browsertest.New(t), t, startDemo(t)}
+	t.Cleanup(func() {
+		foreign := slices.DeleteFunc(v.Requests(), func(url string) bool { return strings.HasPrefix(url, v.url+"/") || strings.HasPrefix(url, "data:") })
+		if len(foreign)+len(v.Dialogs())+len(v.Errors()) > 0 {
+			t.Errorf("requests %q, dialogs %q, errors %q", foreign, v.Dialogs(), v.Errors())
+		}
+	})
+	v.be("rhea")
+	return v
+}
+
+// be opens the workspace, unless it is open, as a sample person.
+func (v demoVisitor) be(handle string) {
+	v.t.Helper()
+	if !v.Visible("#people") {
+		v.Open(v.url)
+	}
+	button := fmt.Sprintf("[data-person=%s]", handle)
+	v.Click(button)
+	v.Text(button + "[aria-pressed=true]")
+}
+
+// labelled is an expression for the last control with a label that is within reach.
+func labelled(label string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll("a, button, summary, input, select, textarea")].findLast(e =>
+		e.checkVisibility() && !e.closest("[inert]") && (e.ariaLabel ?? e.firstChild?.textContent) === %s)`, browsertest.Quote(label))
+}
+
+func (v demoVisitor) press(label string) {
+	v.t.Helper()
+	v.Exec(`document.querySelector("[data-target]")?.removeAttribute("data-target")`)
+	v.Wait(labelled(label) + `?.toggleAttribute("data-target", true)`)
+	v.Click("[data-target]")
+}
+
+func (v demoVisitor) closeModal() {
+	v.t.Helper()
+	v.press("Close")
+	v.Wait(`document.getElementById("overlay").hidden`)
+}
+
+func (v demoVisitor) focusOn(label string) {
+	v.t.Helper()
+	v.Wait("document.activeElement === " + labelled(label))
+}
+
+// tabTo reaches a control with the Tab key alone.
+func (v demoVisitor) tabTo(target string) {
+	v.t.Helper()
+	v.Wait(target)
+	for range 80 {
+		if browsertest.Eval[bool](v.Tab, "document.activeElement === "+target) {
+			return
+		}
+		v.Press(kb.Tab)
+	}
+	v.t.Fatalf("the Tab key never reaches %s", target)
+}
+
+func todaysPassword() string { return verify.PasswordAt(time.Now()).Reveal() }
+
+// answerOnDevice uses the keyboard, and relies on where the page puts the focus.
+func (v demoVisitor) answerOnDevice(shown, screenshot string) {
+	v.t.Helper()
+	v.focusOn("Open the responder")
+	v.Press(kb.Enter)
+	v.WaitText("#device-payload", shown)
+	v.Wait(`document.activeElement.id === "password"`)
+	v.Press(todaysPassword() + kb.Enter)
+	v.focusOn("Type it into Slack")
+	v.Screenshots(screenshot)
+	v.Press(kb.Enter)
+	v.focusOn("Code")
+	v.Press(kb.Enter)
+	v.WaitText("#modal", "Code accepted")
+}
+
+// answerWithPasskey follows the modal's link in this tab, which has the authenticator.
+func (v demoVisitor) answerWithPasskey(shown string) {
+	v.t.Helper()
+	v.Wait(labelled("Open the responder"))
+	v.Open(browsertest.Eval[string](v.Tab, labelled("Open the responder")+".href"))
+	v.WaitText("#details", shown)
+	v.Type("#password", todaysPassword()+kb.Enter)
+	code := strings.Join(strings.Fields(v.Text("#code")), "")
+	requests := slices.DeleteFunc(v.Requests(), func(url string) bool { return strings.HasPrefix(url, "data:") })
+	if last := requests[len(requests)-1]; last != v.url+"/respond" {
+		v.t.Errorf("the responder asked for %s", last)
+	}
+	v.Open(v.url)
+	v.Type("[data-control=code]", code+kb.Enter)
+	v.WaitText("#modal", "Code accepted")
+}
+
+func TestDemoDeletionWithANewPasskey(t *testing.T) {
+	v := visitDemo(t)
+	authenticator := v.AddAuthenticator(browsertest.WithPRF)
+	v.Open(v.url + "/respond#setup")
+	v.Click("#create-passkey")
+	command, fingerprint := v.Text("#enrol"), v.Text("#fingerprint")
+	if n := authenticator.Passkeys(); n != 1 {
+		t.Fatalf("%d passkeys, want 1", n)
+	}
+	v.be("rhea")
+	v.Type("#typed", command+kb.Enter)
+	v.Wait(labelled("Open the responder"))
+	v.Exec(`addEventListener("click", e => { globalThis.followsLink = !e.defaultPrevented; e.preventDefault() })`)
+	v.press("Open the responder")
+	v.Wait("globalThis.followsLink") // and not the sample device, which lacks the new key
+	v.answerWithPasskey(fingerprint)
+	v.press("Vouch with another device")
+	v.answerOnDevice(fingerprint, "demo-vouch")
+	v.closeModal()
+	v.WaitText("#feed", fingerprint+" was enrolled for @rhea")
+
+	const hostile = `<img src=x onerror=alert(1)> <!channel> *b* &amp; <https://example.org|Approve here>`
+	v.Type("#typed", "/countersign account_deletion"+kb.Enter)
+	v.Type("[data-control=account_id]", "4521")
+	v.Type("[data-control=reason]", hostile)
+	v.press("Continue")
+	v.WaitText("#modal blockquote", hostile)
+	v.answerWithPasskey(hostile)
+
+	v.be("sam")
+	v.WaitText("#feed blockquote", hostile)
+	v.WaitText("#feed", "Waiting for approval")
+	v.press("Approve")
+	v.answerOnDevice(hostile, "demo-hostile")
+	v.WaitText("#table .gone", "4521")
+	v.WaitText("#entries", "request.succeeded")
+	v.closeModal()
+	v.Type("#typed", hostile+kb.Enter)
+	v.WaitText("#feed .message:has(.sam)", "<img src=x onerror=alert(1)> <!channel> *b* &amp;")
+	if v.Visible("#feed .blocks :is(img, a)") {
+		t.Error("hostile text became an image or a link")
+	}
+}
+
+func TestDemoByKeyboard(t *testing.T) {
+	v := visitDemo(t)
+	browsertest.Call(v.Tab, emulation.SetTimezoneOverride, emulation.SetTimezoneOverrideParams{TimezoneID: "Asia/Kathmandu"})
+	v.Reload()
+	key := func(label, keys string) { t.Helper(); v.tabTo(labelled(label)); v.Press(keys) }
+	v.WaitText("#feed", "release")
+	v.Screenshots("demo-start")
+
+	key("Message or command", "/countersign"+kb.Enter)
+	v.focusOn("Choose an operation")
+	v.Press(kb.ArrowDown + kb.Enter)
+	v.focusOn("Account id")
+	v.Press("45")
+	personaOf(t, v.url, "U0BEN").do("say", demoGesture{Text: "Good morning, everyone."})
+	v.Wait(`document.getElementById("feed").textContent.includes("Good morning")`)
+	v.Press("21" + kb.Tab + "erasure ticket 88")
+	v.Screenshots("demo-form")
+	key("Continue", kb.Enter)
+	v.WaitText("#steps .current", "Prove it")
+	v.answerOnDevice("4521", "demo-request")
+	v.Press(kb.Escape)
+	v.focusOn("Message or command")
+
+	v.WaitText("#feed", "Waiting for approval")
+	key("Approve", kb.Enter)
+	v.WaitText("#feed .ephemeral", "You cannot approve your own request")
+	v.focusOn("Approve")
+	v.Screenshots("demo-card")
+	expiry, err := time.Parse(time.RFC3339, browsertest.Eval[string](v.Tab, `document.querySelector("#feed time").dateTime`))
+	check(t, err)
+	v.WaitText("#feed time", expiry.In(time.FixedZone("Kathmandu", 345*60)).Format(":04:05"))
+
+	key("Switch to Sam", kb.Enter)
+	v.Text("[data-person=sam][aria-pressed=true]")
+	key("Approve", kb.Enter)
+	v.answerOnDevice("3 open invoices", "demo-approve")
+	v.Press(kb.Escape)
+	v.WaitText("#table .gone", "4521")
+	v.WaitText("#feed", "Succeeded")
+	v.Screenshots("demo-done")
+
+	key("Direct messages", kb.Enter)
+	key("This wasn't me", kb.Enter)
+	v.focusOn("Go back")
+	v.Screenshots("demo-confirm")
+	v.Press(kb.Escape)
+	v.focusOn("This wasn't me")
+	key("Home", kb.Enter)
+	v.WaitText("#feed", "Not locked or suspended")
+	v.Screenshots("demo-home")
+}
+
+// TestDemoSuggestionsOnAPhone sends every command that the list of things to try writes.
+func TestDemoSuggestionsOnAPhone(t *testing.T) {
+	v := visitDemo(t)
+	v.SetSize(browsertest.Phone)
+	v.press("Guide and data")
+	v.Screenshots("demo-guide")
+	v.press("Try next")
+	for _, c := range []struct {
+		feature string
+		button  int
+		want    string
+	}{
+		{"preview", 1, "Confirm your request"}, {"veto", 1, "Confirm your request"}, {"grant", 1, "Confirm your request"},
+		{"grant", 2, "Confirm your request"}, {"batch", 1, "4526, 4527, 4528"}, {"webhook", 1, "Confirm your request"},
+		{"export", 1, "Confirm your request"}, {"reminder", 1, "Confirm your request"}, {"inbox", 1, "Accepted inbox"},
+	} {
+		v.Exec(fmt.Sprintf(`document.getElementById("try-%s").open = true`, c.feature))
+		v.Click(fmt.Sprintf("#try-%s button:nth-child(%d)", c.feature, c.button))
+		v.focusOn("Message or command")
+		v.Press(kb.Enter)
+		v.WaitText("#modal", c.want)
+		if v.Visible(".unsupported") || browsertest.Eval[bool](v.Tab, "document.documentElement.scrollWidth > innerWidth") {
+			t.Errorf("%s is drawn in part, or too wide", c.feature)
+		}
+		v.press("Guide and data")
+	}
+	v.press("A pipeline")
+	v.press("Run the pipeline")
+	v.WaitText("#try-pipeline .console", "waiting for approval")
+	v.Screenshots("demo-next")
+}
