@@ -157,7 +157,7 @@ func (b *Bot) replaceSubmitted(view slack.ModalViewRequest) (json.RawMessage, fo
 	standIn.ExternalID = rand.Text()
 	// Inputs stay, or Slack would forget what is typed in them.
 	inputs := slices.DeleteFunc(slices.Clone(view.Blocks.BlockSet), func(b slack.Block) bool { return b.BlockType() != slack.MBTInput })
-	standIn.Blocks.BlockSet = append(sayText("One moment…").words, inputs...)
+	standIn.Blocks.BlockSet = slices.Concat(sayText("One moment…").words, inputs)
 	return encode(slack.NewUpdateViewSubmissionResponse(&standIn)), func(ctx context.Context) error {
 		for wait := 20 * time.Millisecond; ; wait *= 2 {
 			sleep(ctx, wait)

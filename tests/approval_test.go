@@ -215,7 +215,7 @@ func TestRequestRateLimits(t *testing.T) {
 }
 
 func TestAnApproverWhoLeavesTheUserGroup(t *testing.T) {
-	onBothTransports(t, siteOptions{operations: twoApprovalsOperation}.lenient(), func(t *testing.T, s *site) {
+	onBothTransports(t, siteOptions{operations: twoApprovalsOperation}.lenient(), func(_ *testing.T, s *site) {
 		id := s.requester.ask("wipe reason=retired")
 		s.super1.approve(id)
 		s.sim.SetGroup(supervisorsGroup, s.super2.id, s.bystander.id)

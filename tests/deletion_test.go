@@ -7,7 +7,7 @@ import (
 )
 
 func TestDeletionFromFormToOutcome(t *testing.T) {
-	onBothTransports(t, siteOptions{}, func(t *testing.T, s *site) {
+	onBothTransports(t, siteOptions{}, func(_ *testing.T, s *site) {
 		s.admin.slash("")
 		s.admin.must(s.admin.Select(s.ctx(), s.admin.modal("What do you want to do?"), "choose", "Delete an account"))
 		s.admin.modal("Reason")

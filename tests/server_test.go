@@ -93,10 +93,10 @@ func (s *site) stopAll() {
 	s.eventually("Slack to notice", func() bool { return s.sim.Connections() == 0 })
 }
 
-func (s *site) restart() *server {
+func (s *site) restart() {
 	s.t.Helper()
 	s.stopAll()
-	return s.start()
+	s.start()
 }
 
 func (srv *server) alive() bool {
