@@ -29,6 +29,7 @@ func (all cases) run(t *testing.T) {
 }
 
 var (
+	healthy         []string
 	withoutPeople   = []string{"skipped groups", "skipped devices", "skipped quorum"}
 	withoutDatabase = []string{"skipped freeze", "skipped outbox", "skipped requests", "skipped devices", "skipped quorum"}
 	newDatabase     = []string{"warning database: never been used", "warning devices: no device: U0ADA (u0ada), U0BEN (u0ben), U0CAL",
@@ -85,7 +86,7 @@ func TestTokens(t *testing.T) {
 		"HTTP needs no app token": func(c *clinic) []string {
 			c.edit("socket", "http")
 			c.setSecret("SLACK_APP_TOKEN", "")
-			return nil
+			return healthy
 		},
 		"no signing secret": func(c *clinic) []string {
 			c.edit("socket", "http")
@@ -182,7 +183,7 @@ func TestPeople(t *testing.T) {
 		"a rate limit is waited out": func(c *clinic) []string {
 			c.sim.Fail("users.info", slacksim.RateLimited, 1)
 			c.sim.Fail("usergroups.users.list", slacksim.RateLimited, 1)
-			return nil
+			return healthy
 		},
 		"no device, and only one": func(c *clinic) []string {
 			c.changePerson("U0CAL", func(p *gate.Person) { p.Devices = nil })
@@ -204,7 +205,7 @@ func TestPeople(t *testing.T) {
 		"a pipeline needs no requester": func(c *clinic) []string {
 			c.edit("    requesters: ops\n", "")
 			c.edit("command: [go, version]", "caller: true")
-			return nil
+			return healthy
 		},
 	}.run(t)
 }
@@ -273,7 +274,7 @@ func TestDatabase(t *testing.T) {
 		},
 		"running": func(c *clinic) []string {
 			c.addRequest(gate.Running, time.Now().Add(time.Hour))
-			return nil
+			return healthy
 		},
 	}.run(t)
 }
