@@ -1,6 +1,8 @@
 package tests
 
 import (
+	"bytes"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -37,7 +39,10 @@ func TestDemoFeatures(t *testing.T) {
 	c.earlyRevert()
 	c.pipeline()
 	c.rhea.slash("inbox")
-	c.rhea.modal(string(screening.Builtin()[0].ID))
+	c.rhea.modal(screening.Builtin()[0].Text.String())
+	if desk := c.rhea.read(http.Get(url + "/desk")); !bytes.Equal(desk, screening.Desk()) {
+		t.Errorf("/desk is not the desk: %.200s", desk)
+	}
 
 	c.rhea.data("the firewall rule, and not the vetoed one", func(d sample.Data) bool { return opened(22)(d) && !opened(23)(d) })
 	c.rhea.finds(vetoed, "Denied")

@@ -87,14 +87,14 @@ func (p persona) do(action string, g demoGesture) {
 	p.t.Helper()
 	body, err := json.Marshal(g)
 	check(p.t, err)
-	p.read(http.Post(p.url+"/"+action, "application/json", bytes.NewReader(body))) //nolint:bodyclose // read does
+	p.read(http.Post(p.url+"/"+action, "application/json", bytes.NewReader(body)))
 }
 
 func (p persona) until(what string, done func(demoState) bool) demoState {
 	p.t.Helper()
 	for deadline := time.Now().Add(patience); ; time.Sleep(100 * time.Millisecond) {
 		var s demoState
-		check(p.t, json.Unmarshal(p.read(http.Get(p.url+"/state")), &s)) //nolint:bodyclose // read does
+		check(p.t, json.Unmarshal(p.read(http.Get(p.url+"/state")), &s))
 		if done(s) {
 			return s
 		}

@@ -63,10 +63,10 @@ func Serve(ctx context.Context, opt Options, addr Address, ready func(url, dir s
 		}
 		d.serveHTTP(l, ownPageOnly(routes))
 		ready(origin+"/", d.dir)
-		if <-d.life.Done(); ctx.Err() != nil {
-			return nil
+		if <-d.life.Done(); ctx.Err() == nil { // nobody asked it to stop
+			return context.Cause(d.life)
 		}
-		return context.Cause(d.life)
+		return nil
 	})
 }
 

@@ -108,7 +108,9 @@ const FEATURES = {
   },
 };
 
-const drawFeature = (name, { title, text, offers }) => el("details", { name: "feature", id: `try-${name}` },
+const reveal = ({ target }) => target.open && target.scrollIntoView({ block: "nearest" });
+
+const drawFeature = (name, { title, text, offers }) => el("details", { name: "feature", id: `try-${name}`, ontoggle: reveal },
   el("summary", title, el("span.tag", { hidden: true }, "tried")),
   el("p", text), el("div.actions", offers()), el("pre.console", { hidden: true, role: "log", tabIndex: 0 }));
 
@@ -122,5 +124,6 @@ export function drawFeatures() {
     if (screen.textContent === state[name].text) continue;
     Object.assign(screen, { textContent: state[name].text, hidden: false });
     screen.scrollTop = screen.scrollHeight;
+    reveal({ target: screen.parentElement });
   }
 }
