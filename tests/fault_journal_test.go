@@ -1,0 +1,47 @@
+//go:build unix
+
+package tests
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A journalLine is one thing that really happened to a request. Commands and
+// people append to the same file, so its order owes nothing to the bot or a clock.
+type journalLine struct {
+	what  happening
+	words []string
+}
+
+type happening string
+
+const (
+	codeSent       happening = "sent"     // PERSON, before their first try with the right code
+	codeAccepted   happening = "accepted" // PERSON
+	guessRefused   happening = "wrong"    // PERSON, who was told of tries left
+	stopAccepted   happening = "stopped"  // PERSON, who denied or cancelled
+	commandStarted happening = "start"    // STORY SERVER-PID
+	commandExited  happening = "exit"     // STATUS
+)
+
+func (s *story) note(what happening, p *person) {
+	f, err := os.OpenFile(filepath.Join(s.d.dir, "runs.log"), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	s.check(err)
+	_, err = fmt.Fprintln(f, s.id, what, p.id)
+	s.check(errors.Join(err, f.Close()))
+}
+
+// journal returns the lines of each request.
+func (d *drill) journal() map[string][]journalLine {
+	lines := map[string][]journalLine{}
+	for _, line := range d.runs() {
+		if words := strings.Fields(line); len(words) > 2 {
+			lines[words[0]] = append(lines[words[0]], journalLine{happening(words[1]), words[2:]})
+		}
+	}
+	return lines
+}

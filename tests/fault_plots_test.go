@@ -1,0 +1,141 @@
+//go:build unix
+
+package tests
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/slacksim"
+)
+
+// A plot is what people do with a request, and how it may end.
+type plot struct {
+	name            string
+	operation       string
+	seconds, status int // how long the command takes, and how it exits
+	locksOut        bool
+	endings         []gate.State
+	play            func(*story)
+}
+
+var drillApprovals = map[string]int{"one": 1, "two": 2, "brief": 1}
+
+var drillPlots = func() []plot {
+	// Any run is unknown if its server dies, or loses the database while it commits the start.
+	ran := []gate.State{gate.Succeeded, gate.Unknown}
+	cancelled := []gate.State{gate.Cancelled}
+	usual := []plot{
+		{name: "approved", operation: "one", endings: ran, play: (*story).approved},
+		{name: "approved twice", operation: "two", endings: ran, play: (*story).approved},
+		{name: "slow", operation: "one", seconds: 1, endings: ran, play: (*story).approved},
+		{name: "approvers race", operation: "one", endings: ran, play: (*story).approversRace},
+		{name: "approvers race for two", operation: "two", endings: ran, play: (*story).approversRace},
+	}
+	return slices.Concat(usual, usual, usual, []plot{
+		{name: "failing", operation: "one", status: 1, endings: []gate.State{gate.Failed, gate.Unknown}, play: (*story).approved},
+		{name: "cut off", operation: "one", seconds: 6, endings: []gate.State{gate.Unknown}, play: (*story).cutOff},
+		{name: "denied", operation: "one", endings: []gate.State{gate.Denied}, play: (*story).denied},
+		{name: "denial races approval", operation: "one", endings: append(ran, gate.Denied), play: (*story).denialRaces},
+		{name: "cancelled", operation: "one", endings: cancelled, play: (*story).cancelled},
+		{name: "half approved", operation: "two", endings: cancelled, play: (*story).halfApproved},
+		{name: "ignored", operation: "brief", endings: []gate.State{gate.Expired}, play: (*story).ask},
+		{name: "guessed at", operation: "one", locksOut: true, endings: cancelled, play: (*story).guessed},
+	})
+}()
+
+func (s *story) approved() {
+	s.ask()
+	for _, approver := range s.approvers[:drillApprovals[s.plot.operation]] {
+		s.giveCode(approver, s.challengeFor(approver))
+	}
+}
+
+func (s *story) approversRace() {
+	s.ask()
+	var racers []func()
+	for _, approver := range s.approvers {
+		view := s.challengeFor(approver)
+		racers = append(racers, func() { s.giveCode(approver, view) })
+	}
+	allAtOnce(racers...)
+}
+
+// cutOff kills the server that runs the command.
+func (s *story) cutOff() {
+	s.approved()
+	s.persist("the command to start", func(int) (bool, string) {
+		for _, line := range s.d.journal()[s.id] {
+			if line.what == commandStarted {
+				pid, _ := strconv.Atoi(line.words[1])
+				s.d.killReplica(pid)
+				return true, ""
+			}
+		}
+		card, _ := s.d.card(s.id)
+		return strings.Contains(card.String(), "Outcome unknown"), card.String()
+	})
+}
+
+func (s *story) denied() {
+	s.ask()
+	s.deny(s.approvers[0], s.denialFor(s.approvers[0]))
+}
+
+func (s *story) denialRaces() {
+	s.ask()
+	yes, no := s.approvers[0], s.approvers[1]
+	challenge, denial := s.challengeFor(yes), s.denialFor(no)
+	allAtOnce(func() { s.giveCode(yes, challenge) }, func() { s.deny(no, denial) })
+}
+
+// cancelled has an approver answer from a dialog that was open at the time.
+func (s *story) cancelled() {
+	s.ask()
+	view := s.challengeFor(s.approvers[0])
+	s.cancel()
+	s.giveCode(s.approvers[0], view)
+}
+
+// halfApproved has one approver try to count as two.
+func (s *story) halfApproved() {
+	s.ask()
+	view := s.challengeFor(s.approvers[0])
+	approve := func() { s.giveCode(s.approvers[0], view) }
+	allAtOnce(approve, approve)
+	time.Sleep(time.Second) // time for a wrong start
+	s.cancel()
+}
+
+// guessed sends wrong codes to all replicas at once, and then the right one.
+func (s *story) guessed() {
+	const locked = "You are locked out"
+	view := s.begin()
+	right := s.rightCode(s.requester, view)
+	guess := func() {
+		s.persist("a lock", func(int) (bool, string) {
+			saw := s.submit(s.requester, view, slacksim.Form{"Code": string('0'+(right[0]-'0'+1)%10) + right[1:]})
+			if strings.Contains(saw, "Wrong code") {
+				s.note(guessRefused, s.requester)
+			}
+			return strings.Contains(saw, locked), saw
+		})
+	}
+	allAtOnce(slices.Repeat([]func(){guess}, 6)...)
+	for range 6 {
+		s.submitUntil(s.requester, view, slacksim.Form{"Code": right}, locked)
+	}
+	s.cancel()
+}
+
+func allAtOnce(acts ...func()) {
+	var all sync.WaitGroup
+	for _, act := range acts {
+		all.Go(act)
+	}
+	all.Wait()
+}

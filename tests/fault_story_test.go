@@ -1,0 +1,218 @@
+//go:build unix
+
+package tests
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/slacksim"
+)
+
+// A story is one request, played through Slack alone by people who try again
+// until they get an answer. Its methods end their goroutine on a failure.
+type story struct {
+	d         *drill
+	ctx       context.Context
+	number    int
+	plot      plot
+	requester *person
+	approvers []*person
+	repeated  bool // Slack delivers each of its submissions twice
+
+	id string
+}
+
+func (d *drill) newStory(n int) *story {
+	s := &story{d: d, number: n, plot: drillPlots[n%len(drillPlots)], repeated: n%4 == 0}
+	for _, i := range d.random.Perm(len(d.approvers)) {
+		s.approvers = append(s.approvers, d.approvers[i])
+	}
+	return s
+}
+
+func (s *story) String() string { return fmt.Sprintf("story %d (%s, %s)", s.number, s.plot.name, s.id) }
+
+func (s *story) play(ctx context.Context) {
+	s.ctx = ctx
+	s.plot.play(s)
+}
+
+func (s *story) check(err error) {
+	if err != nil {
+		s.d.t.Errorf("%v: %v", s, err)
+		runtime.Goexit()
+	}
+}
+
+func (s *story) persist(what string, try func(attempt int) (done bool, saw string)) {
+	deadline := time.Now().Add(2 * patience)
+	for attempt := 1; ; attempt++ {
+		done, saw := try(attempt)
+		switch {
+		case done:
+			return
+		case s.ctx.Err() != nil || s.d.t.Failed():
+			runtime.Goexit()
+		case time.Now().After(deadline):
+			s.check(fmt.Errorf("gave up on %s after %d tries, and last saw: %s", what, attempt, saw))
+		}
+		time.Sleep(time.Duration(min(attempt, 10)) * 100 * time.Millisecond)
+	}
+}
+
+// glance is how long somebody waits for what follows an acknowledgement.
+func (s *story) glance(attempt int) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(s.ctx, time.Duration(min(attempt, 3))*time.Second)
+}
+
+// openModal acts in a new window each time, until a modal with the text opens.
+func (s *story) openModal(p *person, text string, act func(*person) (slacksim.Ack, error)) (view slacksim.View) {
+	s.persist("a modal with "+text, func(attempt int) (bool, string) {
+		window := p.window()
+		ack, err := act(window)
+		if err == nil && ack.Message == nil {
+			ctx, cancel := s.glance(attempt)
+			defer cancel()
+			for open := false; !open && ctx.Err() == nil; view, open = window.Modal() {
+				time.Sleep(20 * time.Millisecond)
+			}
+		}
+		return strings.Contains(view.String(), text), fmt.Sprint(ack, view, err)
+	})
+	return view
+}
+
+// press uses the request's card or, while that lacks the button, asks for its status.
+func (s *story) press(window *person, button string) (slacksim.Ack, error) {
+	if card, ok := s.d.card(s.id); ok && strings.Contains(card.String(), "Waiting for approval") {
+		return window.ClickStale(s.ctx, card, button)
+	}
+	ack, err := window.Command(s.ctx, window.DM(), "status "+s.id)
+	if err != nil || ack.Message == nil || !strings.Contains(ack.String(), s.id) {
+		return ack, err
+	}
+	return window.ClickStale(s.ctx, *ack.Message, button)
+}
+
+// submit returns what the person reads afterwards.
+func (s *story) submit(p *person, view slacksim.View, form slacksim.Form) string {
+	ack, err := p.window().SubmitStale(s.ctx, view, form)
+	if err != nil {
+		return err.Error()
+	}
+	if s.repeated {
+		_, _ = s.d.sim.Deliver(s.ctx, ack.Payload) // nobody sees what becomes of it
+	}
+	return ack.String()
+}
+
+// submitUntil submits until it reads one of the answers, and reports whether that was the first.
+func (s *story) submitUntil(p *person, view slacksim.View, form slacksim.Form, answers ...string) bool {
+	var answer int
+	s.persist(fmt.Sprintf("one of %q", answers), func(int) (bool, string) {
+		saw := s.submit(p, view, form)
+		if answer = slices.IndexFunc(answers, func(text string) bool { return strings.Contains(saw, text) }); answer < 0 && strings.Contains(saw, "Code accepted") {
+			s.check(fmt.Errorf("the code of %s was accepted", p.id))
+		}
+		return answer >= 0, saw
+	})
+	return answer == 0
+}
+
+// begin types the command, and returns its challenge.
+func (s *story) begin() slacksim.View {
+	command := fmt.Sprintf("%s story=%d seconds=%d status=%d reason=drill", s.plot.operation, s.number, s.plot.seconds, s.plot.status)
+	view := s.openModal(s.requester, "cs1.", func(window *person) (slacksim.Ack, error) { return window.Command(s.ctx, window.DM(), command) })
+	_, payload, err := challengeIn(view)
+	s.check(err)
+	s.id = payload.Request
+	return view
+}
+
+func (s *story) ask() { s.giveCode(s.requester, s.begin()) }
+
+func (s *story) challengeFor(approver *person) slacksim.View {
+	return s.openModal(approver, "cs1.", func(window *person) (slacksim.Ack, error) { return s.press(window, "Approve") })
+}
+
+func (s *story) denialFor(approver *person) slacksim.View {
+	return s.openModal(approver, "Denying", func(window *person) (slacksim.Ack, error) { return s.press(window, "Deny") })
+}
+
+func (s *story) rightCode(p *person, view slacksim.View) string {
+	challenge, _, err := challengeIn(view)
+	s.check(err)
+	code, err := codeFor(p.key, challenge)
+	s.check(err)
+	return code
+}
+
+// giveCode stops at any answer that can follow an unacknowledged try, or a lost race.
+func (s *story) giveCode(p *person, view slacksim.View) {
+	s.note(codeSent, p)
+	if s.submitUntil(p, view, slacksim.Form{"Code": s.rightCode(p, view)}, "Code accepted",
+		"cannot approve your own", "approved this request already", "has all the approvals", "is no longer open", s.id+" has expired") {
+		s.note(codeAccepted, p)
+	}
+}
+
+func (s *story) deny(p *person, view slacksim.View) {
+	if s.submitUntil(p, view, nil, "You denied request", "is no longer open") {
+		s.note(stopAccepted, p)
+	}
+}
+
+func (s *story) cancel() {
+	window := s.requester.window()
+	reads := func(text string) bool {
+		return slices.ContainsFunc(append(window.Ephemerals(approvals), window.Ephemerals(window.DM())...), func(m slacksim.Message) bool {
+			return strings.Contains(m.String(), s.id) && strings.Contains(m.String(), text)
+		})
+	}
+	s.persist("cancelling", func(int) (bool, string) {
+		ack, err := s.press(window, "Cancel")
+		time.Sleep(200 * time.Millisecond)
+		if reads("You cancelled") {
+			s.note(stopAccepted, s.requester)
+			return true, ""
+		}
+		return reads("🚫 Cancelled"), fmt.Sprint(ack, err)
+	})
+}
+
+// A cardBoard saves each story from reading the whole channel for each step.
+type cardBoard struct {
+	mu    sync.Mutex
+	read  time.Time
+	cards map[string]slacksim.Message
+}
+
+func (d *drill) card(id string) (card slacksim.Message, drawn bool) {
+	b := &d.board
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.read) > 100*time.Millisecond {
+		b.read, b.cards = time.Now(), map[string]slacksim.Message{}
+		for _, m := range d.admin.Messages(approvals) {
+			if id := cardSubject(m); id != "" && m.Edits > 0 {
+				b.cards[id] = m
+			}
+		}
+	}
+	card, drawn = b.cards[id]
+	return card, drawn
+}
+
+// cardSubject returns the request of a card or a placeholder, and "" for any other message.
+func cardSubject(m slacksim.Message) (id string) {
+	if summary, ok := strings.CutPrefix(m.Text, "Request "); ok {
+		id, _, _ = strings.Cut(summary, ":")
+	}
+	return id
+}
