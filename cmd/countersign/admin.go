@@ -11,15 +11,10 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-func init() { register(newAdminCommand) }
-
-var adminCommands []func() *cobra.Command
-
-func registerAdmin(command func() *cobra.Command) { adminCommands = append(adminCommands, command) }
-
 func newAdminCommand() *cobra.Command {
-	admin := group("admin", "Act on the host, beside a running server; audited and announced",
-		newEnrollCommand(), newRevokeCommand(), newImportCommand(),
+	return group("admin", "Act on the host, beside a running server; audited and announced",
+		newEnrollCommand(), newRevokeCommand(), newImportCommand(), newPeopleCommand(), newTokenCommand(),
+		newBackupCommand(), newMoveCommand(), newRekeyCommand(),
 		personCommand("unlock", "Lift a person's lockout", "Unlocked", gate.Host.Unlock),
 		personCommand("suspend", "Stop an account, and cancel its open requests and approvals", "Suspended", gate.Host.Suspend),
 		personCommand("restore", "End a person's suspension", "Restored", gate.Host.Restore),
@@ -27,10 +22,6 @@ func newAdminCommand() *cobra.Command {
 		siteCommand("void", "Void all unfinished requests, after restoring a copy that 'admin backup' did not make",
 			"No request is unfinished now.", gate.Host.VoidUnfinished),
 	)
-	for _, command := range adminCommands {
-		admin.AddCommand(command())
-	}
-	return admin
 }
 
 // confirm prints what was done, if it was.

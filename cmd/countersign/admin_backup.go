@@ -14,8 +14,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/store"
 )
 
-func init() { registerAdmin(newBackupCommand) }
-
 func newBackupCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",

@@ -10,8 +10,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/store"
 )
 
-func init() { registerAdmin(newMoveCommand) }
-
 func newMoveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "move POSTGRES_URL",

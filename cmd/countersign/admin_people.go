@@ -15,8 +15,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/store"
 )
 
-func init() { registerAdmin(newPeopleCommand) }
-
 func newPeopleCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "people", Short: "List who may request and approve what, with their devices", Args: cobra.NoArgs,

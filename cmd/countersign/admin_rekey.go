@@ -15,8 +15,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/store"
 )
 
-func init() { registerAdmin(newRekeyCommand) }
-
 func newRekeyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "rekey", Short: "Replace a lost or leaked master key", Args: cobra.NoArgs,

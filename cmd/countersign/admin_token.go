@@ -12,11 +12,9 @@ import (
 	"github.com/countersign-bot/countersign/internal/gate"
 )
 
-func init() {
-	registerAdmin(func() *cobra.Command {
-		return group("token", "Make, list and revoke the tokens of pipelines",
-			newTokenCreateCommand(), newTokenListCommand(), newTokenRevokeCommand())
-	})
+func newTokenCommand() *cobra.Command {
+	return group("token", "Make, list and revoke the tokens of pipelines",
+		newTokenCreateCommand(), newTokenListCommand(), newTokenRevokeCommand())
 }
 
 func newTokenCreateCommand() *cobra.Command {

@@ -16,11 +16,9 @@ import (
 	"github.com/countersign-bot/countersign/internal/store"
 )
 
-func init() {
-	register(func() *cobra.Command {
-		return group("audit", "Read and check the audit log",
-			newAuditListCommand(), newAuditExportCommand(), newAuditVerifyCommand(), newAuditReceiptCommand(), newAuditKeyCommand())
-	})
+func newAuditCommand() *cobra.Command {
+	return group("audit", "Read and check the audit log",
+		newAuditListCommand(), newAuditExportCommand(), newAuditVerifyCommand(), newAuditReceiptCommand(), newAuditKeyCommand())
 }
 
 // withLog gives fn the stored log. It opens no gate, which would void a backup.

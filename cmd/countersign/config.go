@@ -11,10 +11,8 @@ import (
 	"github.com/countersign-bot/countersign/internal/setup"
 )
 
-func init() {
-	register(func() *cobra.Command {
-		return group("config", "Work with the configuration file", newConfigCheckCommand())
-	})
+func newConfigCommand() *cobra.Command {
+	return group("config", "Work with the configuration file", newConfigCheckCommand())
 }
 
 func newConfigCheckCommand() *cobra.Command {

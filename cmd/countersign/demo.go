@@ -16,8 +16,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/demo/sample"
 )
 
-func init() { register(newDemoCommand) }
-
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",

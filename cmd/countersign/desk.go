@@ -6,8 +6,6 @@ import (
 	"github.com/countersign-bot/countersign/screening"
 )
 
-func init() { register(newDeskCommand) }
-
 func newDeskCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "desk",

@@ -8,8 +8,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/doctor"
 )
 
-func init() { register(newDoctorCommand) }
-
 func newDoctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",

@@ -10,8 +10,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/setup"
 )
 
-func init() { register(newInitCommand) }
-
 func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",

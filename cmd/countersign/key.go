@@ -17,10 +17,8 @@ import (
 const passphraseHelp = "A script gives the key's passphrase in " + terminal.PassphraseVariable +
 	", or in\nthe file that " + terminal.PassphraseVariable + "_FILE names."
 
-func init() {
-	register(func() *cobra.Command {
-		return group("key", "Make or show this device's key", newKeyNewCommand(), newKeyShowCommand())
-	})
+func newKeyCommand() *cobra.Command {
+	return group("key", "Make or show this device's key", newKeyNewCommand(), newKeyShowCommand())
 }
 
 func newKeyNewCommand() *cobra.Command {

@@ -13,8 +13,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/textfile"
 )
 
-func init() { register(newLegacyCommand) }
-
 func newLegacyCommand() *cobra.Command {
 	return group("legacy", "Leave the previous daily-password system",
 		newLegacyAuditCommand(), newLegacyImportCommand(), newLegacyScrubCommand())

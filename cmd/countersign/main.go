@@ -13,15 +13,12 @@ import (
 	"github.com/countersign-bot/countersign/internal/plain"
 )
 
-var commands []func() *cobra.Command
-
-func register(command func() *cobra.Command) { commands = append(commands, command) }
-
 func newRootCommand() *cobra.Command {
-	root := group("countersign", "Gate high-risk operations behind codes that Slack cannot forge")
-	for _, command := range commands {
-		root.AddCommand(command())
-	}
+	root := group("countersign", "Gate high-risk operations behind codes that Slack cannot forge",
+		newDemoCommand(), newInitCommand(), newConfigCommand(), newDoctorCommand(), newServeCommand(), newVersionCommand(),
+		newKeyCommand(), newRespondCommand(), newRunCommand(), newAdminCommand(), newAuditCommand(),
+		newScreenCommand(), newDeskCommand(), newLegacyCommand(),
+	)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
 }

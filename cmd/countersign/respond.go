@@ -11,8 +11,6 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-func init() { register(newRespondCommand) }
-
 func newRespondCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "respond CHALLENGE", Short: "Show a challenge and print the code that answers it",

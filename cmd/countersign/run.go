@@ -15,8 +15,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
-func init() { register(newRunCommand) }
-
 type runFlags struct {
 	reason, key string
 	timeout     time.Duration

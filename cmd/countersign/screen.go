@@ -11,8 +11,6 @@ import (
 	"github.com/countersign-bot/countersign/screening"
 )
 
-func init() { register(newScreenCommand) }
-
 func newScreenCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "screen FILE",

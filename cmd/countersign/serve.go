@@ -14,8 +14,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/server"
 )
 
-func init() { register(newServeCommand) }
-
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Run the bot", Args: cobra.NoArgs}
 	configPath := configFlag(cmd)

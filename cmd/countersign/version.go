@@ -11,8 +11,6 @@ import (
 // version is set by release builds, with -ldflags "-X main.version=…".
 var version string
 
-func init() { register(newVersionCommand) }
-
 func newVersionCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs}
 	asJSON := jsonFlag(cmd)

@@ -33,7 +33,8 @@ func Visible(s string) string { return spell(s, "") }
 func VisibleLines(s string) string { return spell(strings.ReplaceAll(s, "\r\n", "\n"), "\n\t") }
 
 func spell(s, keep string) string {
-	if !HasHidden(s) {
+	spelled := func(r rune) bool { return Hidden(r) && !strings.ContainsRune(keep, r) }
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, spelled) {
 		return s
 	}
 	var b strings.Builder
@@ -42,7 +43,7 @@ func spell(s, keep string) string {
 		switch {
 		case r == utf8.RuneError && size == 1:
 			fmt.Fprintf(&b, `\x%02X`, s[0])
-		case Hidden(r) && !strings.ContainsRune(keep, r):
+		case spelled(r):
 			fmt.Fprintf(&b, `\u{%X}`, r)
 		default:
 			b.WriteRune(r)
