@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -20,7 +21,7 @@ import (
 const outputGrace = 2 * time.Second
 
 func runCommand(ctx context.Context, job Job) Result {
-	program, err := findProgram(job.Step.Command[0], job.Dir)
+	program, err := programOf(job.Step.Command, job.Dir)
 	if err != nil {
 		return notStarted(err)
 	}
@@ -57,6 +58,23 @@ func runCommand(ctx context.Context, job Job) Result {
 	default:
 		return output.result(Failed, state.String())
 	}
+}
+
+// batchFile allows for the dots and spaces that Windows drops from a name's end.
+var batchFile = regexp.MustCompile(`(?i)\.(bat|cmd)[. ]*$`)
+
+// programOf refuses values for a batch file, whose arguments cmd.exe parses as
+// code. Windows finds one also by a name without its extension.
+func programOf(command []string, dir string) (string, error) {
+	takesValue := func(written string) bool {
+		_, err := fill(written, nil)
+		return err != nil
+	}
+	path, err := findProgram(command[0], dir)
+	if err == nil && batchFile.MatchString(path) && slices.ContainsFunc(command[1:], takesValue) {
+		return "", fmt.Errorf("the program %s is a batch file, which would run a value as code; use a program or [pwsh, -File, script.ps1, '{name}']", command[0])
+	}
+	return path, err
 }
 
 // findProgram looks for a bare name in PATH, and for any other from dir.

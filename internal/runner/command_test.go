@@ -130,8 +130,12 @@ func TestRefusedJobsStartNothing(t *testing.T) {
 	}{
 		{t.Context(), "", "1", "name has no value"},
 		{t.Context(), "a", "", "ids has no value"},
-		{t.Context(), "-c", "1", "taken for an option"},
-		{t.Context(), "a", "1,-c", "taken for an option"},
+		{t.Context(), "-c", "1", "name does not fit its rule"},
+		{t.Context(), "a", "1,-c", "ids does not fit its rule"},
+		{t.Context(), "a", "1 OR true", "ids does not fit its rule"},
+		{t.Context(), "a", "1,2,3,4,5,6", "ids does not fit its rule"},
+		{t.Context(), "a\nb", "1", "name does not fit its rule"},
+		{t.Context(), " a", "1", "name does not fit its rule"},
 		{cancelled, "a", "1", "not started: interrupted"},
 	} {
 		job := commandJob(t, "touch", "started", "{name}", "{ids}")
@@ -140,6 +144,20 @@ func TestRefusedJobsStartNothing(t *testing.T) {
 		if entries, err := os.ReadDir(job.Dir); err != nil || len(entries) > 0 {
 			t.Errorf("%s: the command ran (%v)", c.summary, err)
 		}
+	}
+}
+
+// On Windows "./wipe" can turn out to be wipe.cmd, which the configuration cannot see.
+func TestBatchFileGetsNoValue(t *testing.T) {
+	for _, name := range []string{"wipe.cmd", "wipe.BAT", "wipe.bat. "} {
+		job := commandJob(t, "./"+name, "{name}")
+		writeFile(t, filepath.Join(job.Dir, name), "#!/bin/sh\n", 0o700)
+		expect(t, runner.Run(t.Context(), job), runner.Failed, "batch file")
+		if runner.Check(job.Step, job.Dir) == nil {
+			t.Errorf("Check accepts a value for %s", name)
+		}
+		job.Step.Command[1] = "{{fixed}}"
+		expect(t, runner.Run(t.Context(), job), runner.Succeeded, "exit status 0")
 	}
 }
 

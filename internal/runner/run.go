@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/countersign-bot/countersign/config"
 )
@@ -14,7 +15,9 @@ var errTimeout = errors.New("timed out")
 func Run(ctx context.Context, job Job) Result {
 	ctx, cancel := context.WithTimeoutCause(ctx, job.Step.Timeout, errTimeout)
 	defer cancel()
-	switch {
+	switch err := job.checkParams(); {
+	case err != nil:
+		return notStarted(err)
 	case ctx.Err() != nil:
 		return notStarted(errors.New(interruption(ctx, job.Step)))
 	case len(job.Step.Command) > 0:
@@ -31,7 +34,7 @@ func Check(step config.Step, dir string) error {
 	var err error
 	switch {
 	case len(step.Command) > 0:
-		_, err = findProgram(step.Command[0], dir)
+		_, err = programOf(step.Command, dir)
 	case step.Webhook != "":
 		_, err = signingKey(step.Secret)
 	}
@@ -48,6 +51,24 @@ func interruption(ctx context.Context, step config.Step) string {
 		return "timed out after " + step.Timeout.String()
 	}
 	return "interrupted"
+}
+
+// checkParams does not take the database's word for a value: a parameter's rule
+// may be all that keeps it from being run as code.
+func (job Job) checkParams() error {
+	if job.Operation == nil {
+		return nil
+	}
+	for _, p := range job.Operation.Params {
+		value := job.Params[p.Name]
+		if value == "" {
+			continue // refused wherever it is used
+		}
+		if canonical, err := p.Check(value); err != nil || canonical != value {
+			return fmt.Errorf("the value of %s does not fit its rule in the configuration", p.Name)
+		}
+	}
+	return nil
 }
 
 // list returns the items of the named parameter, if it is a list.

@@ -13,9 +13,12 @@ func sampleJob(step config.Step) runner.Job {
 	step.Timeout = time.Minute
 	return runner.Job{
 		Phase: runner.RunPhase, Step: step, Site: "acme", Request: "req1",
-		Operation: &config.Operation{Name: "wipe", Params: []config.Param{{Name: "name"}, {Name: "ids", List: 5}}},
-		Params:    map[string]string{"name": "a,b", "ids": "1,2"},
-		Reason:    `ticket "88"`, Requester: "U0ANN", Approvers: []config.UserID{"U0BOB"},
+		Operation: &config.Operation{Name: "wipe", Params: []config.Param{
+			{Name: "name", Kind: config.PatternParam, Pattern: ".+"},
+			{Name: "ids", Kind: config.IntegerParam, Max: 99, List: 5},
+		}},
+		Params: map[string]string{"name": "a,b", "ids": "1,2"},
+		Reason: `ticket "88"`, Requester: "U0ANN", Approvers: []config.UserID{"U0BOB"},
 	}
 }
 
