@@ -36,6 +36,16 @@ func signedTree(signed []byte, key note.Verifier) (tree tlog.Tree, ok bool) {
 	return tree, err == nil && n.Text == noteText(tree)
 }
 
+// SignedBy reports whether the public key signed the checkpoint.
+func (c Checkpoint) SignedBy(key string) bool {
+	verifier, err := note.NewVerifier(key)
+	if err != nil {
+		return false
+	}
+	_, ok := signedTree(c.Note, verifier)
+	return ok
+}
+
 // Between a copied note's words may stand anything but a word: any line end,
 // quoting, or whatever became of the dash.
 const gap = `[^A-Za-z0-9+/]+`

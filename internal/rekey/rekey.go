@@ -75,7 +75,8 @@ func (p Plan) check(log audit.Reader, stored, newKey string) error {
 	if slices.Contains(report.EarlierKeys, newKey) {
 		return errors.New("this master key was replaced before and cannot come back; make a new one with --generate FILE")
 	}
-	if p.Old.Key == "" && report.Kept == 0 {
+	// A checkpoint by an earlier key says nothing about a change of key after it.
+	if p.Old.Key == "" && !slices.ContainsFunc(trust.Kept, func(c audit.Checkpoint) bool { return c.SignedBy(stored) }) {
 		p.Warn("only the database says that the old public key was " + stored + "; compare that with your own record, since a forged log would name a forged key")
 	}
 	if report.Unsigned != nil {

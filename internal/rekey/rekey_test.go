@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/audit/audittest"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
@@ -34,4 +35,29 @@ func TestKeyOutlivesAnUncertainCommit(t *testing.T) {
 	audittest.Must(t, err)
 	_, err = gate.Open(t.Context(), site.Options)
 	audittest.Must(t, err)
+}
+
+// Whoever can write to the database can hand the log to a key of their own,
+// after the last checkpoint that was kept.
+func TestOnlyACheckpointByTheStoredKeyBearsItOut(t *testing.T) {
+	for name, forged := range map[string]bool{"honest": false, "forged": true} {
+		site := audittest.New(t, t.TempDir())
+		var warnings string
+		plan := Plan{Gate: site.Options, Warn: func(warning string) { warnings += warning }}
+		plan.Gate.MasterKey = audittest.Master("new")
+		site.Read(func(r audit.Reader) {
+			for checkpoint, err := range r.Checkpoints() {
+				audittest.Must(t, err)
+				plan.Old.Kept = append(plan.Old.Kept, checkpoint)
+			}
+		})
+		if forged {
+			site.Rekey("stranger")
+		}
+		_, _, err := plan.Run(t.Context())
+		audittest.Must(t, err)
+		if strings.Contains(warnings, "only the database says") != forged {
+			t.Errorf("%s: the warnings are %q", name, warnings)
+		}
+	}
 }
