@@ -61,38 +61,43 @@ func (s *Signer) Append(w Writer, e Entry) error {
 	if err := w.AddRecord(Record{index, data, hashes}); err != nil {
 		return err
 	}
-	if e.Event.sealed() {
+	switch {
+	case e.Event.sealed():
 		_, err = s.Seal(w)
+	case e.Event == Started || e.Event == RevertStarted:
+		_, err = s.storedTree(w) // what a rolled-back log starts may have run already
 	}
 	return err
 }
 
 // Seal stores and returns a checkpoint of the whole log.
 func (s *Signer) Seal(w Writer) (Checkpoint, error) {
-	size, err := w.LogSize()
+	tree, err := s.storedTree(w)
 	if err != nil {
 		return Checkpoint{}, err
 	}
-	root, err := tlog.TreeHash(size, storedHashes(w))
-	if err != nil {
-		return Checkpoint{}, err
-	}
-	checkpoint, err := s.sign(tlog.Tree{N: size, Hash: root})
+	checkpoint, err := s.sign(tree)
 	if err != nil {
 		return Checkpoint{}, err
 	}
 	return checkpoint, w.AddCheckpoint(checkpoint)
 }
 
+// storedHashes reads each record once, since a root and its proofs share most nodes.
 func storedHashes(r Reader) tlog.HashReader {
+	read := map[int64][]tlog.Hash{}
 	return tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
 		found := make([]tlog.Hash, len(indexes))
 		for i, index := range indexes {
 			level, n := tlog.SplitStoredHashIndex(index)
 			last := (n+1)<<level - 1 // the record that completed this node
-			hashes, err := r.LogHashes(last)
-			if err != nil {
-				return nil, err
+			hashes, ok := read[last]
+			if !ok {
+				var err error
+				if hashes, err = r.LogHashes(last); err != nil {
+					return nil, err
+				}
+				read[last] = hashes
 			}
 			if level >= len(hashes) {
 				return nil, fmt.Errorf("audit entry %d lacks a hash; run 'countersign audit verify'", last)

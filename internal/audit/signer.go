@@ -21,6 +21,7 @@ const (
 type Signer struct {
 	private secret.Value[note.Signer]
 	public  string
+	witness witness
 }
 
 // NewSigner derives the log's Ed25519 key from the master key.
@@ -38,7 +39,7 @@ func NewSigner(master secret.MasterKey) (*Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Signer{secret.New(signer), public}, nil
+	return &Signer{private: secret.New(signer), public: public}, nil
 }
 
 // PublicKey returns the verifier key, in the text form of sumdb/note.
