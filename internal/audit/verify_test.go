@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -143,6 +144,7 @@ func TestKeptCheckpointFindsAnOlderCopy(t *testing.T) {
 	_, err = h.verify(h.trust(kept))
 	wantRange(t, "cut off", err, "cut off", audit.Range{From: older, To: kept.Size - 1})
 
+	h.Restart()
 	h.Deploy("life goes on", new(0))
 	_, err = h.verify(h.trust(kept, h.log.checkpoints[last-1]))
 	wantRange(t, "grown since", err, "signed for other entries", audit.Range{From: older, To: kept.Size - 1})
@@ -221,6 +223,32 @@ func TestTamperedLogIsNeverSigned(t *testing.T) {
 		if bytes.Contains(file, []byte(`"end"`)) {
 			t.Errorf("a fresh checkpoint was written:\n%s", file)
 		}
+	}
+}
+
+// A server that signed whatever tree the database holds would give a forger
+// each checkpoint that a rewritten log needs.
+func TestServerSignsNoRewrittenLog(t *testing.T) {
+	for name, rewrite := range map[string]func(log tables) tables{
+		"edited":  func(log tables) tables { log.leaves[2] = edited(log.leaves[2]); return log },
+		"cut off": func(log tables) tables { return log.upTo(3) },
+		"last signed entry edited": func(log tables) tables {
+			log.leaves[log.signed()-1] = edited(log.leaves[log.signed()-1])
+			return log
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			h := newHistory(t)
+			for range 2 { // what it signed itself, and then what it found at start-up
+				h.write(rewrite(h.log.clone()))
+				if err := h.Host().RecordBackup(t.Context()); !errors.Is(err, audit.ErrRewritten) {
+					t.Fatalf("got %v", err)
+				}
+				h.write(h.log)
+				h.Restart()
+			}
+			must(t, h.Host().RecordBackup(t.Context()))
+		})
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // rolls everything back: there is no change without its audit entry.
 type change struct {
 	*view
-	tx     Tx
+	tx     *sealingTx
 	site   Installation
 	events []audit.Entry
 
@@ -21,6 +21,17 @@ type change struct {
 	dirtyPeople   []*Person
 	dirtyRequests []*Request
 	notices       []Notice
+}
+
+// A sealingTx keeps its last checkpoint, for the signer to hear of once it is committed.
+type sealingTx struct {
+	Tx
+	sealed audit.Checkpoint
+}
+
+func (tx *sealingTx) AddCheckpoint(checkpoint audit.Checkpoint) error {
+	tx.sealed = checkpoint
+	return tx.Tx.AddCheckpoint(checkpoint)
 }
 
 // update runs fn as a transaction, unless a rekey or a move has taken the
@@ -50,7 +61,7 @@ func (g *Gate) updateRequest(ctx context.Context, id RequestID, fn func(*change,
 func (g *Gate) transact(ctx context.Context, fn func(*change) error) error {
 	var c *change
 	err := g.opt.Store.Update(ctx, func(tx Tx) error {
-		c = &change{view: g.newView(tx), tx: tx}
+		c = &change{view: g.newView(tx), tx: &sealingTx{Tx: tx}}
 		c.site = c.installation()
 		if err := fn(c); c.err != nil || err != nil {
 			return cmp.Or(c.err, err)
@@ -79,6 +90,7 @@ func (c *change) flush() {
 }
 
 func (c *change) committed() {
+	c.signer.Committed(c.tx.sealed)
 	for _, event := range c.events {
 		c.opt.Observe(event)
 	}

@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"database/sql"
 	"encoding/json"
 	"fmt"
 	"testing"
@@ -124,5 +125,20 @@ func TestALateResultStillCounts(t *testing.T) {
 	})
 	w.work()
 	w.wantState(id, gate.Succeeded)
+	w.wantStarts("run", 1)
+}
+
+func TestNothingStartsOnADatabaseThatLostCommits(t *testing.T) {
+	w := newWorld(t)
+	id := w.submit(rae, draft("solo", "1"))
+	before, size := w.request(id), len(w.entries())
+	w.work()
+
+	db := must(sql.Open("sqlite", w.cfg.Database))
+	defer db.Close()
+	must(db.Exec(`DELETE FROM audit_entries WHERE idx >= $1`, size))
+	must(db.Exec(`DELETE FROM audit_checkpoints WHERE size > $1`, size))
+	w.ok(w.db.Update(ctx, func(tx gate.Tx) error { return tx.SaveRequest(before) }))
+	w.failsWith(errOf(w.Step(ctx)), audit.ErrRewritten)
 	w.wantStarts("run", 1)
 }

@@ -52,6 +52,7 @@ func Open(ctx context.Context, opt Options) (*Gate, error) {
 		return nil, err
 	}
 	err = g.transact(ctx, func(c *change) error {
+		c.fail(g.signer.Witness(c.db))
 		if c.site.AuditKey == "" {
 			c.site.AuditKey, c.site.Posted = g.signer.PublicKey(), Posted{At: c.now}
 			c.saveSite()

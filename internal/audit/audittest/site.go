@@ -113,6 +113,11 @@ func New(t testing.TB, dir string) *Site {
 
 func (s *Site) open(master string) {
 	s.Options.MasterKey, s.Signer = Master(master), Signer(s.t, master)
+	s.Restart()
+}
+
+// Restart forgets all but the database.
+func (s *Site) Restart() {
 	var err error
 	s.Gate, err = gate.Open(s.t.Context(), s.Options)
 	Must(s.t, err)
