@@ -102,7 +102,10 @@ func (c *change) accept(who *actor, r *Request, device verify.Fingerprint, grace
 	delete(r.Challenges, who.ID)
 	role := r.role()
 	// Anybody can make a candidate key, so its codes must not clear the count.
-	if p := c.person(who.ID); role != verify.RoleEnroll && p.Attempts.Wrong > 0 {
+	if p := c.person(who.ID); role == verify.RoleEnroll {
+		enrolmentQuota.take(&p.Enrolments, c.now) // prepareEnroll saw to it that there is room
+		c.savePerson(p)
+	} else if p.Attempts.Wrong > 0 {
 		p.Attempts.Wrong = 0
 		c.savePerson(p)
 	}

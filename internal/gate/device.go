@@ -27,6 +27,10 @@ func prepareEnroll(c *change, who *actor, t *Terms) error {
 		return invalid(KeyParam, sentence(err))
 	}
 	// Whoever holds only the Slack account could otherwise fill the channel.
+	unspent := c.person(who.ID).Enrolments // only an enrolment that gets a card counts
+	if next, ok := enrolmentQuota.take(&unspent, c.now); !ok {
+		return refuse(TooSoon, "You have started too many enrolments. An admin can still enrol a device on the host.").until(next)
+	}
 	for _, r := range c.live(who.ID) {
 		if r.Operation != Enroll || c.stillOpen(r) != nil || (r.State == Unverified && r.Candidate == key.String()) {
 			continue

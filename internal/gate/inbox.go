@@ -98,6 +98,11 @@ func (g *Gate) CommitInbox(ctx context.Context, caller Caller, previewID string)
 		if !ok || preview.ID != previewID {
 			return errVoidPreview
 		}
+		p := c.person(caller.User)
+		if next, ok := inboxQuota.take(&p.Inboxes, c.now); !ok {
+			return refuse(TooSoon, "You are replacing the inbox too often.").until(next)
+		}
+		c.savePerson(p)
 		return c.commitInbox(by, desk, preview.Preview)
 	})
 }

@@ -68,29 +68,41 @@ func (c *change) withinLimits(r *Request) error {
 		return refuse(TooSoon, fmt.Sprintf("You have %d open requests, which is the limit. Finish or cancel one first.", open))
 	}
 	p := c.person(r.Requester)
-	if next, ok := pace(&p.Pace, c.cfg.Limits.UserRequestsPerMinute, c.now); !ok {
+	if next, ok := (quota{c.cfg.Limits.UserRequestsPerMinute, time.Minute}).take(&p.Pace, c.now); !ok {
 		return refuse(TooSoon, "You are making requests too quickly.").until(next)
 	}
 	c.savePerson(p)
 	if IsBuiltin(r.Operation) {
 		return nil // other people's flood must not keep an admin from unlocking or enrolling
 	}
-	if next, ok := pace(&c.site.Pace, c.cfg.Limits.RequestsPerMinute, c.now); !ok {
+	if next, ok := (quota{c.cfg.Limits.RequestsPerMinute, time.Minute}).take(&c.site.Pace, c.now); !ok {
 		return refuse(TooSoon, "Countersign is getting too many requests.").until(next)
 	}
 	c.saveSite()
 	return nil
 }
 
-// pace takes a token from a bucket that holds a minute's worth and is next
-// full at *full. If there is none, it says when there will be.
-func pace(full *time.Time, perMinute int, now time.Time) (next time.Time, ok bool) {
+// A quota is a bucket of count tokens that fills in period.
+type quota struct {
+	count  int
+	period time.Duration
+}
+
+// These bound what a Slack account can put in the channel without an enrolled device.
+var (
+	enrolmentQuota = quota{10, 24 * time.Hour}
+	inboxQuota     = quota{30, time.Hour}
+)
+
+// take takes a token from a bucket that is next full at *full. If there is
+// none, it says when there will be.
+func (q quota) take(full *time.Time, now time.Time) (next time.Time, ok bool) {
 	owed := max(0, full.Sub(now))
-	if owed > 2*time.Minute {
+	if owed > 2*q.period {
 		owed = 0 // written by a clock that was wrong, which must not shut everybody out
 	}
-	after := now.Add(owed + time.Minute/time.Duration(perMinute))
-	if next = after.Add(-time.Minute); next.After(now) {
+	after := now.Add(owed + q.period/time.Duration(q.count))
+	if next = after.Add(-q.period); next.After(now) {
 		return next, false
 	}
 	*full = after

@@ -72,6 +72,33 @@ func TestRateLimits(t *testing.T) {
 	w.ask(rae, draft("solo", "3"))
 }
 
+func TestASlackAccountAloneCannotFillTheChannelWithEnrolments(t *testing.T) {
+	w := newWorld(t)
+	for range 10 {
+		prompt := w.ask(rae, enrolment("thief"))
+		w.ok(w.enter(rae, prompt, w.code("thief", prompt)))
+		w.ok(w.Cancel(ctx, as(rae), prompt.Ticket.Request))
+	}
+	next := noon.Add(24 * time.Hour / 10)
+	w.refusedUntil(w.tryAsk(rae, enrolment("thief")), gate.TooSoon, next)
+	w.ask(ray, enrolment("other"))
+	w.ok(w.host.Enroll(ctx, rae, publicKey("spare")))
+	w.clock.Set(next)
+	w.ask(rae, enrolment("thief"))
+}
+
+func TestASlackAccountAloneCannotFillTheChannelWithInboxes(t *testing.T) {
+	w := newWorld(t)
+	for range 30 {
+		w.ok(w.CommitInbox(ctx, as(rae), w.previewInbox(rae)))
+	}
+	w.ok(w.CommitInbox(ctx, as(ray), w.previewInbox(ray)))
+	preview, next := w.previewInbox(rae), noon.Add(2*time.Minute)
+	w.refusedUntil(w.CommitInbox(ctx, as(rae), preview), gate.TooSoon, next)
+	w.clock.Set(next)
+	w.ok(w.CommitInbox(ctx, as(rae), preview))
+}
+
 func TestAClockThatWasWrongShutsNobodyOut(t *testing.T) {
 	w := newWorld(t, lowLimits)
 	w.replica(24*time.Hour).ask(rae, draft("solo", "1"))

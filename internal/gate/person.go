@@ -23,7 +23,9 @@ type Person struct {
 	Epoch int `json:"epoch,omitempty"`
 
 	LastRun    map[config.OperationName]RequestID `json:"last_run,omitempty"`
-	Pace       time.Time                          `json:"pace,omitzero"` // see pace
+	Pace       time.Time                          `json:"pace,omitzero"` // see quota, also for the next two
+	Enrolments time.Time                          `json:"enrolments,omitzero"`
+	Inboxes    time.Time                          `json:"inboxes,omitzero"`
 	Refusals   refusalCount                       `json:"refusals,omitzero"`
 	Deliveries []digest                           `json:"deliveries,omitempty"` // the latest that were acted on
 }

@@ -79,7 +79,7 @@ type Tx interface {
 type Installation struct {
 	AuditKey string    `json:"audit_key"` // public; it identifies the master key
 	Freeze   *Freeze   `json:"freeze,omitempty"`
-	Pace     time.Time `json:"pace,omitzero"` // see pace
+	Pace     time.Time `json:"pace,omitzero"` // see quota
 	Posted   Posted    `json:"posted"`
 	Backup   bool      `json:"backup,omitempty"`  // this is a copy that nobody has opened yet
 	Retired  bool      `json:"retired,omitempty"` // the installation lives on in another database
