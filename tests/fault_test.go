@@ -72,8 +72,8 @@ func TestFaults(t *testing.T) {
 	sites := map[string]func(*testing.T){}
 	for _, mode := range []config.SlackMode{config.SocketMode, config.HTTPMode} {
 		sites["postgres_"+string(mode)] = func(t *testing.T) {
-			// A crash would lose the latest commits, if the bot left this setting alone.
-			newDrill(t, mode, pgtest.Start(t, "synchronous_commit = off")).run(3)
+			// A crash would lose the latest commits, if the bot did not insist on durable ones.
+			newDrill(t, mode, pgtest.Start(t, "synchronous_commit = off", "wal_writer_delay = 10s")).run(3)
 		}
 		sites["sqlite_"+string(mode)] = func(t *testing.T) { newDrill(t, mode, nil).run(1) }
 	}
@@ -191,10 +191,10 @@ func (d *drill) strike() {
 	d.replicas[d.random.IntN(len(d.replicas))].kill()
 	switch d.kills++; {
 	case d.kills%strikeCycle == 3:
-		d.replaceKilled()
-		if d.opt.mode == config.SocketMode {
-			check(d.t, d.sim.WaitConnected(d.ctx(), 1))
-		}
+		d.eventually("a connection to drop", func() bool {
+			d.replaceKilled()
+			return d.opt.mode != config.SocketMode || d.sim.Connections() > 0
+		})
 		d.sim.DropSockets()
 	case d.postgres == nil:
 	case d.kills%strikeCycle == 1:
