@@ -27,7 +27,7 @@ import (
 
 // maxInFlight bounds the deliveries being handled or followed up, and with
 // them the memory. The next one is told that the bot is busy.
-const maxInFlight = 256
+const maxInFlight = 128
 
 // A Bot serves one workspace.
 type Bot struct {

@@ -85,7 +85,10 @@ func (b *Bot) present(d *delivery, r reply) (payload json.RawMessage, then follo
 	case r.modal != nil:
 		then = func(ctx context.Context) error { return b.showModal(ctx, d, *r.modal, r.words != nil) }
 	case r.words != nil && d.kind == command:
-		payload = encode(ephemeral(r.words))
+		payload = encode(struct {
+			*slack.WebhookMessage
+			Blocks []slack.Block `json:"blocks"` // slack.Blocks would be encoded and then scanned again
+		}{ephemeral(nil), r.words})
 	case r.words != nil:
 		then = func(ctx context.Context) error { return b.whisper(ctx, d, r.words) }
 	}

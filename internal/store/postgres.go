@@ -86,6 +86,9 @@ func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
 	return postgresTx{postgresSession{ctx, tx}, tx}, nil
 }
 
+// maxGroup is 1 because a transaction ends with the context of whoever began it.
+func (*postgresEngine) maxGroup() int { return 1 }
+
 func (e *postgresEngine) close() error { return e.db.Close() }
 
 type postgresSession struct {

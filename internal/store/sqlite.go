@@ -104,7 +104,7 @@ func createPrivate(path string) error {
 }
 
 func sqliteURI(path string, mode access) string {
-	query := url.Values{"_pragma": {"busy_timeout(250)", "synchronous(FULL)"}, "_txlock": {"immediate"}, "mode": {"rw"}}
+	query := url.Values{"_pragma": {"busy_timeout(250)", "synchronous(FULL)", "temp_store(MEMORY)"}, "_txlock": {"immediate"}, "mode": {"rw"}}
 	if mode == readOnly {
 		query.Set("mode", "ro")
 	}
@@ -138,6 +138,8 @@ func (e *sqliteEngine) begin(ctx context.Context) (transaction, error) {
 		return err
 	})
 }
+
+func (*sqliteEngine) maxGroup() int { return 16 }
 
 func (e *sqliteEngine) close() error {
 	if e.conn != nil {

@@ -3,7 +3,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,7 +15,8 @@ import (
 // A Store implements [gate.Store].
 type Store struct {
 	engine engine
-	turn   chan struct{} // held by this process's one writer
+	turn   chan struct{} // held while this process has a transaction open
+	relay  chan *group   // passes that transaction to a writer that is waiting
 }
 
 // An engine is what differs between databases.
@@ -25,6 +25,8 @@ type engine interface {
 	reader(ctx context.Context) session
 	// begin waits until no other process is writing.
 	begin(ctx context.Context) (transaction, error)
+	// maxGroup is how many writes may share a transaction.
+	maxGroup() int
 	close() error
 }
 
@@ -78,7 +80,7 @@ func open(ctx context.Context, database string, mode access) (*Store, error) {
 }
 
 func connect(ctx context.Context, database string, mode access) (*Store, error) {
-	s := &Store{turn: make(chan struct{}, 1)}
+	s := &Store{turn: make(chan struct{}, 1), relay: make(chan *group)}
 	var err error
 	if IsPostgres(database) {
 		s.engine, err = openPostgres(ctx, database, mode)
@@ -110,50 +112,6 @@ func (s *Store) View(ctx context.Context, fn func(gate.Reader) error) error {
 // Update implements [gate.Store].
 func (s *Store) Update(ctx context.Context, fn func(gate.Tx) error) error {
 	return s.write(ctx, func(tx session) error { return fn(&writer{reader: reader{tx}}) })
-}
-
-func (s *Store) write(ctx context.Context, fn func(session) error) error {
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return fmt.Errorf("waiting for the database: %w", ctx.Err())
-	}
-	tx, err := s.engine.begin(ctx)
-	if err != nil {
-		return err
-	}
-	defer tx.rollback()
-	guarded := &failStop{session: tx}
-	if err := fn(guarded); err != nil || guarded.err != nil {
-		return cmp.Or(err, guarded.err)
-	}
-	return tx.commit()
-}
-
-// failStop runs nothing after a transaction's first failure. When its disk is
-// full SQLite may roll back by itself, and would then commit each later
-// statement on its own: a change without its audit entry.
-type failStop struct {
-	session session
-	err     error
-}
-
-func (f *failStop) exec(query string, args ...any) (result sql.Result, err error) {
-	if f.err == nil && !storable(args) {
-		f.err = errors.New("text with a NUL or with invalid UTF-8 cannot be stored")
-	}
-	if f.err == nil {
-		result, f.err = f.session.exec(query, args...)
-	}
-	return result, f.err
-}
-
-func (f *failStop) query(each func(*sql.Rows) error, query string, args ...any) error {
-	if f.err == nil {
-		f.err = f.session.query(each, query, args...)
-	}
-	return f.err
 }
 
 var errReadOnly = errors.New("the database is open for reading only")

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+)
+
+// A group is one transaction that writers use one after another, so that under
+// load they share the cost of reaching the disk. None of them returns before it
+// has ended, since even a refusal may rest on what an earlier one wrote.
+type group struct {
+	tx           transaction
+	writes       failStop
+	size         int
+	worthKeeping bool // a write has succeeded
+	ended        chan struct{}
+	err          error // set before ended is closed
+}
+
+func (s *Store) write(ctx context.Context, fn func(session) error) error {
+	g, err := s.join(ctx)
+	if err != nil {
+		return err
+	}
+	func() {
+		defer s.leave(g)
+		err = g.run(fn)
+	}()
+	<-g.ended
+	return cmp.Or(g.err, err)
+}
+
+// join waits to be handed the open group, or to begin one.
+func (s *Store) join(ctx context.Context) (*group, error) {
+	select {
+	case g := <-s.relay:
+		return g, nil
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return nil, fmt.Errorf("waiting for the database: %w", ctx.Err())
+	}
+	tx, err := s.engine.begin(ctx)
+	if err != nil {
+		<-s.turn
+		return nil, err
+	}
+	return &group{tx: tx, writes: failStop{session: tx}, ended: make(chan struct{})}, nil
+}
+
+// run undoes fn's writes, and no others, if it fails or panics. The group keeps
+// any error of the statements here.
+func (g *group) run(fn func(session) error) error {
+	g.size++
+	if !g.worthKeeping { // so a failure can roll back the whole
+		err := fn(&g.writes)
+		g.worthKeeping = err == nil
+		return err
+	}
+	_, _ = g.writes.exec(`SAVEPOINT write`)
+	undo := true
+	defer func() {
+		if undo {
+			_, _ = g.writes.exec(`ROLLBACK TO write`)
+		}
+		_, _ = g.writes.exec(`RELEASE write`)
+	}()
+	err := fn(&g.writes)
+	undo = err != nil
+	return err
+}
+
+// leave hands the group to a writer that is already waiting, or else ends it.
+func (s *Store) leave(g *group) {
+	if g.err = g.writes.err; g.err == nil && g.worthKeeping {
+		if g.size < s.engine.maxGroup() {
+			select {
+			case s.relay <- g:
+				return
+			default:
+			}
+		}
+		g.err = g.tx.commit()
+	}
+	g.tx.rollback()
+	close(g.ended)
+	<-s.turn
+}
+
+// failStop runs nothing after a transaction's first failure. When its disk is
+// full SQLite may roll back by itself, and would then commit each later
+// statement on its own: a change without its audit entry.
+type failStop struct {
+	session session
+	err     error
+}
+
+func (f *failStop) exec(query string, args ...any) (result sql.Result, err error) {
+	if f.err == nil && !storable(args) {
+		f.err = errors.New("text with a NUL or with invalid UTF-8 cannot be stored")
+	}
+	if f.err == nil {
+		result, f.err = f.session.exec(query, args...)
+	}
+	return result, f.err
+}
+
+func (f *failStop) query(each func(*sql.Rows) error, query string, args ...any) error {
+	if f.err == nil {
+		f.err = f.session.query(each, query, args...)
+	}
+	return f.err
+}
