@@ -60,7 +60,9 @@ func (b *Bot) runSocket(ctx context.Context) error {
 				if tokenRejected(data.ErrorObj) {
 					return data.ErrorObj
 				}
-				b.log.Warn("cannot connect to Slack", "error", withoutURL(data.ErrorObj))
+				if open.Err() == nil { // slack-go dials once more after it is hung up on
+					b.log.Warn("cannot connect to Slack", "error", withoutURL(data.ErrorObj))
+				}
 				if data.Backoff > longestRedial {
 					time.AfterFunc(longestRedial, hangUp)
 				}
