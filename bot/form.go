@@ -100,6 +100,9 @@ func (b *Bot) formSubmitted(ctx context.Context, d *delivery) (reply, error) {
 	return b.ask(ctx, d.caller(), draft)
 }
 
+// roomForMenus leaves enough of a view's 250 kB for the rest of a form.
+const roomForMenus = 180_000
+
 // form fills in only what the gate would accept, so that nothing unrecognised
 // is echoed. An overlong reason is kept, to be shortened.
 func (b *Bot) form(op *config.Operation, draft gate.Draft, refusal *gate.Refusal) modal {
@@ -111,13 +114,18 @@ func (b *Bot) form(op *config.Operation, draft gate.Draft, refusal *gate.Refusal
 	if op.Name == gate.Enroll {
 		blocks = b.withEnrolmentHelp(blocks)
 	}
+	room := roomForMenus
 	for _, param := range op.Params {
 		value, err := param.Check(draft.Params[param.Name])
 		// Check is not the whole rule, least of all for a built-in parameter.
 		if err != nil || !b.gate.SafeToRepeat(value) || (gate.IsBuiltin(op.Name) && faults[param.Name] != "") {
 			value = ""
 		}
-		blocks = append(blocks, field(param.Name, param.Label, hint(param), control(param, value)))
+		in := field(param.Name, param.Label, hint(param), control(param, value))
+		if room -= len(encode(in)); room < 0 && param.Kind == config.ChoiceParam {
+			in = field(param.Name, param.Label, "Type your choice; there are too many to list.", textInput(param.Name, shorten(value, maxInput), false))
+		}
+		blocks = append(blocks, in)
 	}
 	if !b.gate.SafeToRepeat(draft.Reason) {
 		draft.Reason = ""

@@ -163,6 +163,28 @@ func TestTheFormWithEveryKindOfParameterAnd500Operations(t *testing.T) {
 	})
 }
 
+func TestAFormWithMoreChoicesThanAViewHolds(t *testing.T) {
+	t.Parallel()
+	choice := func(i int) string { return fmt.Sprintf("%075d", i) }
+	var choices, params []string
+	for i := range 100 {
+		choices = append(choices, "'"+choice(i)+"'")
+	}
+	form := slacksim.Form{"Reason": "why"}
+	for i := range 20 {
+		params = append(params, fmt.Sprintf("p%d: {choices: [%s]}", i, strings.Join(choices, ", ")))
+		form[fmt.Sprint("p", i)] = choice(i)
+	}
+	operation := "  wide: {title: Wide, requesters: ops, approvals: 0, params: {" + strings.Join(params, ", ") + "}, run: {command: [./record, '{p0}', '{p19}']}}\n"
+	s := newSite(t, siteOptions{operations: operation}.lenient())
+	s.start()
+	s.requester.slash("wide")
+	s.requester.modal("too many to list")
+	s.requester.submit(form)
+	s.requester.hears(s.requester.answer(), "Succeeded")
+	s.wantRuns(choice(0) + " " + choice(19))
+}
+
 // wantInert fails if anything is live but dates and the given mentions and links.
 func wantInert(t testing.TB, reading blockkit.Reading, allowed ...string) {
 	t.Helper()
