@@ -37,7 +37,7 @@ func newPeopleCommand() *cobra.Command {
 				return err
 			}
 			if *asJSON {
-				err = printASCIIJSON(cmd, report)
+				err = printJSON(cmd, report)
 			} else {
 				_, err = fmt.Fprint(cmd.OutOrStdout(), report)
 			}

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -75,17 +74,7 @@ func printVerdict(cmd *cobra.Command, report audit.Report, err error, asJSON boo
 	if !failed {
 		verdict.Report = &report
 	}
-	return errors.Join(err, printASCIIJSON(cmd, verdict))
-}
-
-// printASCIIJSON is printJSON for a report that holds people's text: it also
-// escapes the controls and direction marks that JSON allows.
-func printASCIIJSON[T any](cmd *cobra.Command, report T) error {
-	line, err := audit.Marshal(report)
-	if err != nil {
-		return err
-	}
-	return printJSON(cmd, json.RawMessage(line))
+	return errors.Join(err, printJSON(cmd, verdict))
 }
 
 // trustFlags name what a check of the log may believe.

@@ -1,12 +1,17 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/internal/plain"
 )
 
 // An exitError sets the exit status. Any other error means 1: a refusal or a
@@ -55,11 +60,28 @@ func jsonFlag(cmd *cobra.Command) *bool {
 	return cmd.Flags().Bool("json", false, "print JSON")
 }
 
+// printJSON escapes the controls and direction marks that JSON allows, since a
+// report may hold people's text and go to a terminal.
 func printJSON[T any](cmd *cobra.Command, report T) error {
-	enc := json.NewEncoder(cmd.OutOrStdout())
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(report)
+	if err := enc.Encode(report); err != nil {
+		return err
+	}
+	var safe []byte
+	for _, r := range text.String() {
+		if r == '\n' || !plain.Hidden(r) {
+			safe = utf8.AppendRune(safe, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			safe = fmt.Appendf(safe, `\u%04x`, unit)
+		}
+	}
+	_, err := cmd.OutOrStdout().Write(safe)
+	return err
 }
 
 // openInput opens a file, or standard input for "-".
