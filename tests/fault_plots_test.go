@@ -25,6 +25,8 @@ type plot struct {
 
 var drillApprovals = map[string]int{"one": 1, "two": 2, "brief": 1}
 
+var cutOffPlot = plot{name: "cut off", operation: "one", seconds: 6, endings: []gate.State{gate.Unknown}, play: (*story).cutOff}
+
 var drillPlots = func() []plot {
 	// Any run is unknown if its server dies, or loses the database while it commits the start.
 	ran := []gate.State{gate.Succeeded, gate.Unknown}
@@ -38,7 +40,7 @@ var drillPlots = func() []plot {
 	}
 	return slices.Concat(usual, usual, usual, []plot{
 		{name: "failing", operation: "one", status: 1, endings: []gate.State{gate.Failed, gate.Unknown}, play: (*story).approved},
-		{name: "cut off", operation: "one", seconds: 6, endings: []gate.State{gate.Unknown}, play: (*story).cutOff},
+		cutOffPlot,
 		{name: "denied", operation: "one", endings: []gate.State{gate.Denied}, play: (*story).denied},
 		{name: "denial races approval", operation: "one", endings: append(ran, gate.Denied), play: (*story).denialRaces},
 		{name: "cancelled", operation: "one", endings: cancelled, play: (*story).cancelled},

@@ -131,6 +131,7 @@ func (d *drill) run(replicas int) {
 	d.sim.SetFaultRate(drillFaultRate)
 	d.makeTrouble()
 	d.sim.SetFaultRate(0)
+	d.cutOffInPeace()
 	if d.t.Failed() {
 		return
 	}
@@ -156,6 +157,17 @@ func (d *drill) makeTrouble() {
 			d.replaceKilled()
 			return
 		}
+		d.replaceKilled()
+	}
+}
+
+// cutOffInPeace makes up for an aimed kill that a random one got ahead of.
+func (d *drill) cutOffInPeace() {
+	for try := 0; d.aimed == 0 && try < 3 && !d.t.Failed(); try++ {
+		s := d.newStory(len(d.stories))
+		s.plot, s.requester = cutOffPlot, d.requester
+		d.stories = append(d.stories, s)
+		allAtOnce(func() { s.play(d.t.Context()) })
 		d.replaceKilled()
 	}
 }
