@@ -93,16 +93,23 @@ func newSite(t *testing.T) *site {
 
 	prompt := must(s.gate.Ask(ctx, gate.Caller{User: "U0REQUEST"}, gate.Draft{Operation: "grant", Reason: "on call"}))
 	s.granted = approve(t, s.gate, answer(t, s.gate, "U0REQUEST", prompt).ID).ID
-	working, stop := context.WithTimeout(ctx, time.Minute)
+	workUntil(t, s.gate, func() bool { return must(read(t, s.store).Request(s.granted)).State == gate.Succeeded })
+	return s
+}
+
+func workUntil(t *testing.T, g *gate.Gate, done func() bool) {
+	t.Helper()
+	working, stop := context.WithTimeout(t.Context(), time.Minute)
 	go func() {
 		defer stop()
-		for working.Err() == nil && must(read(t, s.store).Request(s.granted)).State != gate.Succeeded {
+		for working.Err() == nil && !done() {
 			time.Sleep(5 * time.Millisecond)
 		}
 	}()
-	s.gate.Work(working, time.Minute)
-	equal(t, "the grant's state", must(read(t, s.store).Request(s.granted)).State, gate.Succeeded)
-	return s
+	g.Work(working, time.Minute)
+	if !done() {
+		t.Fatal("the gate did not get there")
+	}
 }
 
 func (s *site) deploy(t *testing.T) gate.RequestID {

@@ -1,0 +1,102 @@
+package store
+
+import (
+	"bytes"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// contents is all that a database holds, as the gate reads it.
+type contents struct {
+	Installation gate.Installation
+	Desk         *gate.Desk
+	People       []*gate.Person
+	KeyOwners    map[gate.UserID]gate.UserID // by the name that the key is made from
+	Tokens       []*gate.Token
+	Requests     map[string]*gate.Request // by reason
+	Live         int
+	Outputs      map[gate.RequestID]gate.Output
+	Notices      []gate.Delivery
+	LogSize      int64
+	LogHash      string
+}
+
+func contentsOf(t *testing.T, s *Store) contents {
+	r, tree := read(t, s), verifiedLog(t, s)
+	c := contents{
+		Installation: must(r.Installation()), Desk: must(r.Desk()), People: must(r.People()), Tokens: must(r.Tokens()),
+		Live: len(must(r.LiveRequests(""))), Notices: must(r.DueNotices(noon.Add(time.Hour), 1000)), LogSize: tree.N, LogHash: tree.Hash.String(),
+		KeyOwners: map[gate.UserID]gate.UserID{}, Requests: map[string]*gate.Request{}, Outputs: map[gate.RequestID]gate.Output{},
+	}
+	for _, p := range c.People {
+		c.KeyOwners[p.ID] = must(r.KeyOwner(device(p.ID).Public().Fingerprint()))
+		for _, request := range must(r.RecentRequests(p.ID, 1000)) {
+			c.Requests[request.Reason], c.Outputs[request.ID] = request, must(r.Output(request.ID))
+		}
+	}
+	return c
+}
+
+// wantAllOf lets a later version add fields, and lose or change none.
+func wantAllOf(t *testing.T, path string, got, want json.RawMessage) {
+	t.Helper()
+	var gotFields, wantFields map[string]json.RawMessage
+	var gotItems, wantItems []json.RawMessage
+	switch {
+	case json.Unmarshal(want, &wantFields) == nil && json.Unmarshal(got, &gotFields) == nil && wantFields != nil:
+		for name := range wantFields {
+			wantAllOf(t, path+"."+name, gotFields[name], wantFields[name])
+		}
+	case json.Unmarshal(want, &wantItems) == nil && json.Unmarshal(got, &gotItems) == nil && len(gotItems) == len(wantItems):
+		for i := range wantItems {
+			wantAllOf(t, path+"[]", gotItems[i], wantItems[i])
+		}
+	case !bytes.Equal(got, want):
+		t.Errorf("%s is %s, and was stored as %s", path, got, want)
+	}
+}
+
+func openSample(t *testing.T, folder string, now time.Time) (*Store, *gate.Gate) {
+	cfg := must(config.Load(filepath.Join(folder, "countersign.yaml")))
+	s := openStore(t, cfg.Database)
+	return s, must(gate.Open(t.Context(), gate.Options{
+		Config: cfg, Store: s, MasterKey: masterKey, Directory: everyoneIsAMember{}, Now: func() time.Time { return now },
+	}))
+}
+
+// TestADatabaseOfSchema1OpensWhole holds every later migration to what was released.
+func TestADatabaseOfSchema1OpensWhole(t *testing.T) {
+	ctx, folder := t.Context(), t.TempDir()
+	check(t, os.CopyFS(folder, os.DirFS("testdata/v1")))
+	s, g := openSample(t, folder, noon)
+	stored := contentsOf(t, s)
+	wantAllOf(t, "contents", must(json.Marshal(stored)), must(os.ReadFile("testdata/v1/contents.json")))
+
+	// What was under way goes on.
+	check(t, g.AdoptConfig(ctx))
+	half, grant := stored.Requests["half approved: é <&> 🔑"], stored.Requests["granted"]
+	open := half.Challenges["U0ADMIN"]
+	prompt := gate.Prompt{Ticket: gate.Ticket{Request: half.ID, Challenge: open.ID}, Challenge: open.Text}
+	equal(t, "the state after the open challenge is answered", answer(t, g, "U0ADMIN", prompt).State, gate.Scheduled)
+
+	token := secret.New(strings.TrimSpace(string(must(os.ReadFile("testdata/v1/sample-token.txt")))))
+	check(t, must(g.Pipeline(ctx, token)).Claim(ctx, stored.Requests["awaits its claim"].ID))
+	equal(t, "the guesser's refusal", gate.KindOf(g.MayAsk(ctx, "U0GUESSER", must(g.Operation("grant")))), gate.Locked)
+	equal(t, "the refusal in the cooldown", gate.KindOf(g.MayAsk(ctx, "U0REQUEST", must(g.Operation("grant")))), gate.TooSoon)
+	equal(t, "the device", verify.PublicKey(must(read(t, s).Person("U0ADMIN")).Devices[0].Key), device("U0ADMIN").Public())
+
+	s, g = openSample(t, folder, noon.Add(time.Hour))
+	workUntil(t, g, func() bool {
+		return must(read(t, s).Request(half.ID)).State == gate.Succeeded && must(read(t, s).Request(grant.ID)).Grant.State == gate.GrantReverted
+	})
+	verifiedSize(t, s)
+}
