@@ -50,9 +50,12 @@ func quote(s string) paragraph {
 	return &slack.RichTextQuote{Type: slack.RTEQuote, Elements: []span{text(plain.VisibleLines(s))}}
 }
 
-func verbatim(s string) paragraph {
-	return &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: []span{text(plain.VisibleLines(s))}}
+// listing is for the bot's own words, and verbatim for anybody else's.
+func listing(s string) paragraph {
+	return &slack.RichTextPreformatted{Type: slack.RTEPreformatted, Elements: []span{text(s)}}
 }
+
+func verbatim(s string) paragraph { return listing(plain.VisibleLines(s)) }
 
 func bullets(lines ...paragraph) paragraph {
 	return slack.NewRichTextList(slack.RTEListBullet, 0, lines...)

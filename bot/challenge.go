@@ -32,7 +32,7 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 	}
 	blocks = withButtons(append(blocks, rich(
 		line(text(how+". Check what it shows, then type its code here. The challenge lasts until "), date(p.Expires), text(".")),
-		verbatim("countersign respond "+p.Challenge),
+		listing("countersign respond "+p.Challenge),
 	)), buttons...)
 	if note := dateNote(b.gate.Now(), p.Zone); note != "" {
 		blocks = append(blocks, footnote(note))

@@ -54,10 +54,10 @@ func (b *Bot) help(ctx context.Context, d *delivery) (reply, error) {
 	parts := []paragraph{
 		line(text("Countersign runs a risky operation only after you, and each approver, answer a challenge on your own device. "),
 			bold("Never type the daily password into Slack.")),
-		verbatim(commands),
+		listing(commands),
 	}
 	if yours.Len() > 0 {
-		parts = append(parts, line(text("You can ask for:")), verbatim(yours.String()[1:]))
+		parts = append(parts, line(text("You can ask for:")), listing(yours.String()[1:]))
 	}
 	blocks := []slack.Block{rich(parts...)}
 	if offer.Partial {

@@ -67,9 +67,9 @@ func BenchmarkReadOnlyCommands(b *testing.B) {
 	})
 }
 
-// answerAll measures the requesters' codes for as many requests as may be open.
-func (s *benchSite) answerAll() loadResult {
-	codes, _ := s.rightCodes(openPerHead)
+// answer measures the requesters' codes for some new requests of each.
+func (s *benchSite) answer(each int) loadResult {
+	codes, _ := s.rightCodes(each)
 	return load{s.srv.url, codes, len(codes), connections, expect("Code accepted")}.run(s.b)
 }
 
@@ -80,7 +80,7 @@ func BenchmarkRightCodes(b *testing.B) {
 		if url := database(); url != "" {
 			baseline = bareCommitRate(b, "pgx", url)
 		}
-		result := s.answerAll()
+		result := s.answer(openPerHead)
 		times := result.byClass[""]
 		report(b, map[string]float64{
 			"codes/s": result.perSecond, "bare-commits/s": baseline, "%-of-bare": 100 * result.perSecond / baseline,
@@ -95,21 +95,32 @@ func BenchmarkLongHistory(b *testing.B) {
 	onBothStores(b, func(b *testing.B, database func() string) {
 		empty, long := newBenchSite(b, database()), newBenchSite(b, database())
 		long.addHistory(100_000)
+		empty.serve()
+		long.serve()
 		measure := func(s *benchSite) (codes, status latencies) {
-			codes = s.serve().answerAll().byClass[""]
+			codes = s.answer(openPerHead / rounds).byClass[""]
 			s.awaitEmptyOutbox()
 			requests := s.commands(func(*person) string { return "status" })
-			status = load{s.srv.url, requests, 5000, connections, expect("pending")}.run(b).byClass[""]
-			reportPeakMemory(b, s.srv)
-			s.stopAll()
-			return codes, status
+			return codes, load{s.srv.url, requests, 3000, connections, expect("pending")}.run(b).byClass[""]
 		}
-		emptyCodes, emptyStatus := measure(empty)
-		longCodes, longStatus := measure(long)
-		report(b, map[string]float64{
-			"code-p50-ratio": longCodes.ms(0.5) / emptyCodes.ms(0.5), "code-p99-ratio": longCodes.ms(0.99) / emptyCodes.ms(0.99),
-			"status-p50-ratio": longStatus.ms(0.5) / emptyStatus.ms(0.5), "start-ms": long.startTime(),
-		})
+		// The two take turns, so that a slow spell of the machine hits both.
+		ratios := map[string][]float64{}
+		for range rounds {
+			emptyCodes, emptyStatus := measure(empty)
+			longCodes, longStatus := measure(long)
+			for unit, ratio := range map[string]float64{
+				"code-p50-ratio": longCodes.ms(0.5) / emptyCodes.ms(0.5), "code-p99-ratio": longCodes.ms(0.99) / emptyCodes.ms(0.99),
+				"status-p50-ratio": longStatus.ms(0.5) / emptyStatus.ms(0.5),
+			} {
+				ratios[unit] = append(ratios[unit], ratio)
+			}
+		}
+		for unit, values := range ratios {
+			b.ReportMetric(median(values), unit)
+		}
+		reportPeakMemory(b, long.srv)
+		long.stopAll()
+		report(b, map[string]float64{"start-ms": long.startTime()})
 	})
 }
 

@@ -16,16 +16,16 @@ type Offer struct {
 }
 
 // Offer says what a person may ask for in Slack.
-func (g *Gate) Offer(ctx context.Context, user UserID) (offer Offer, err error) {
+func (g *Gate) Offer(ctx context.Context, user UserID) (Offer, error) {
 	groups := []config.GroupName{g.cfg.Screening}
 	for i := range g.cfg.Operations {
 		groups = appendNew(groups, g.cfg.Operations[i].Requesters)
 	}
-	err = g.look(ctx, user, attempt{verb: "look", groups: groups}, func(_ *view, who *actor) error {
-		offer = g.offer(who)
-		return nil
-	})
-	return offer, err
+	who, err := g.identify(ctx, user, interactionMaxAge, groups...)
+	if err != nil {
+		return Offer{}, g.recordRefusal(ctx, who.Account, attempt{verb: "look"}.entry(), err)
+	}
+	return g.offer(who), nil
 }
 
 func (g *Gate) offer(who *actor) Offer {

@@ -104,7 +104,9 @@ func createPrivate(path string) error {
 }
 
 func sqliteURI(path string, mode access) string {
-	query := url.Values{"_pragma": {"busy_timeout(250)", "synchronous(FULL)", "temp_store(MEMORY)"}, "_txlock": {"immediate"}, "mode": {"rw"}}
+	// Each connection has a cache of its own, and the system caches the file too.
+	pragmas := []string{"busy_timeout(250)", "synchronous(FULL)", "temp_store(MEMORY)", "cache_size(-1000)"}
+	query := url.Values{"_pragma": pragmas, "_txlock": {"immediate"}, "mode": {"rw"}}
 	if mode == readOnly {
 		query.Set("mode", "ro")
 	}
