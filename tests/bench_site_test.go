@@ -155,6 +155,14 @@ func (s *benchSite) addHistory(requests int) {
 			}))
 		}
 	})
+	if store.IsPostgres(s.opt.database) {
+		// Or autovacuum would catch up on all of it during the measurement.
+		db, err := sql.Open("pgx", s.opt.database)
+		check(s.b, err)
+		defer db.Close()
+		_, err = db.Exec(`VACUUM ANALYZE`)
+		check(s.b, err)
+	}
 }
 
 func (s *benchSite) pastRequest(n int, at time.Time) *gate.Request {
