@@ -14,13 +14,11 @@ import (
 func newAdminCommand() *cobra.Command {
 	return group("admin", "Act on the host, beside a running server; audited and announced",
 		newEnrollCommand(), newRevokeCommand(), newImportCommand(), newPeopleCommand(), newTokenCommand(),
-		newBackupCommand(), newMoveCommand(), newRekeyCommand(),
+		newBackupCommand(), newVoidCommand(), newMoveCommand(), newRekeyCommand(),
 		personCommand("unlock", "Lift a person's lockout", "Unlocked", gate.Host.Unlock),
 		personCommand("suspend", "Stop an account, and cancel its open requests and approvals", "Suspended", gate.Host.Suspend),
 		personCommand("restore", "End a person's suspension", "Restored", gate.Host.Restore),
 		siteCommand("unfreeze", "End a freeze", "The freeze has ended.", gate.Host.Unfreeze),
-		siteCommand("void", "Void all unfinished requests, after restoring a copy that 'admin backup' did not make",
-			"No request is unfinished now.", gate.Host.VoidUnfinished),
 	)
 }
 

@@ -42,6 +42,17 @@ func newBackupCommand() *cobra.Command {
 	return cmd
 }
 
+func newVoidCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "void", Short: "Void all unfinished requests, after restoring a copy that 'admin backup' did not make", Args: cobra.NoArgs}
+	configPath := configFlag(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		return withDatabase(cmd, *configPath, func(opt gate.Options, _ *store.Store) error {
+			return confirm(cmd, gate.VoidUnfinished(cmd.Context(), opt, osUser()), "No request is unfinished now.")
+		})
+	}
+	return cmd
+}
+
 // copyDatabase is withDatabase for a copy, which tidies up when it is interrupted.
 func copyDatabase(cmd *cobra.Command, configPath string, fn func(context.Context, gate.Options, *store.Store) error) error {
 	return withDatabase(cmd, configPath, func(opt gate.Options, db *store.Store) error {

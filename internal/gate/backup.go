@@ -15,13 +15,11 @@ func (h Host) RecordBackup(ctx context.Context) error {
 	})
 }
 
-// VoidUnfinished does for a copy made by other tools what [Open] does for one
-// that is marked as a backup.
-func (h Host) VoidUnfinished(ctx context.Context) error {
-	return h.g.update(ctx, func(c *change) error {
-		c.voidUnfinished(h.by)
-		return nil
-	})
+// VoidUnfinished does for any copy what [Open] does for one that is marked as a
+// backup. It takes the place of Open, so that a marked copy is voided only once.
+func VoidUnfinished(ctx context.Context, opt Options, osUser string) error {
+	_, err := open(ctx, opt, func(c *change) { c.voidUnfinished(c.Host(osUser).by) })
+	return err
 }
 
 // voidUnfinished keeps a copy from starting again what the original may have

@@ -47,6 +47,15 @@ type Gate struct {
 // Open returns the gate of a database, which it claims for the master key if
 // it is new. Opening a backup voids its unfinished requests.
 func Open(ctx context.Context, opt Options) (*Gate, error) {
+	return open(ctx, opt, func(c *change) {
+		if c.site.Backup {
+			c.voidUnfinished(server)
+		}
+	})
+}
+
+// open calls first in the transaction that claims and checks the database.
+func open(ctx context.Context, opt Options, first func(*change)) (*Gate, error) {
 	g, err := newGate(opt)
 	if err != nil {
 		return nil, err
@@ -61,9 +70,7 @@ func Open(ctx context.Context, opt Options) (*Gate, error) {
 		if err := c.checkSite(); err != nil {
 			return err
 		}
-		if c.site.Backup {
-			c.voidUnfinished(server)
-		}
+		first(c)
 		return nil
 	})
 	if err != nil {

@@ -47,7 +47,7 @@ func TestABackupStartsNothingAgain(t *testing.T) {
 			}))
 			w.restart(0)
 		},
-		"made by other tools": func(w *world) { w.ok(w.host.VoidUnfinished(ctx)) },
+		"made by other tools": func(w *world) { w.ok(gate.VoidUnfinished(ctx, w.options(), "root")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)
