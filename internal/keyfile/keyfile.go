@@ -15,6 +15,7 @@ import (
 	"golang.org/x/crypto/chacha20poly1305"
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/countersign-bot/countersign/internal/newfile"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/textfile"
 	"github.com/countersign-bot/countersign/verify"
@@ -135,13 +136,5 @@ func (f File) Create(path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	out, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = out.WriteString(f.encode())
-	if err = errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+	return newfile.Write(path, []byte(f.encode()), 0o600)
 }

@@ -10,12 +10,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/newfile"
 	"github.com/countersign-bot/countersign/internal/secret"
 )
 
@@ -87,20 +86,13 @@ func (p Plan) check(log audit.Reader, stored, newKey string) error {
 
 // save writes a key so that it survives a crash.
 func save(path string, master secret.MasterKey) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	key := master.Reveal()
+	err := newfile.Write(path, append(hex.AppendEncode(nil, key[:]), '\n'), 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s already exists, so nothing was changed; name a new file", path)
 	} else if err != nil {
 		return fmt.Errorf("cannot save the new key, so nothing was changed: %w", err)
 	}
-	key := master.Reveal()
-	_, err = f.WriteString(hex.EncodeToString(key[:]) + "\n")
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(fmt.Errorf("cannot save the new key, so nothing was changed: %w", err), os.Remove(path))
-	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every system can sync a folder
-		dir.Close()
-	}
+	newfile.SyncName(path)
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/deploy"
+	"github.com/countersign-bot/countersign/internal/newfile"
 )
 
 //go:embed template.yaml
@@ -63,18 +64,11 @@ func Init(path string) (Files, error) {
 }
 
 func create(path string, data []byte, mode fs.FileMode) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	err := newfile.Write(path, data, mode)
 	if errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s already exists, so nothing was written; name a file in another folder with --config", path)
 	}
-	if err != nil {
-		return err
-	}
-	_, err = f.Write(data)
-	if err = errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(path))
-	}
-	return nil
+	return err
 }
 
 // NextSteps tells the operator how to get from these files to a running bot.

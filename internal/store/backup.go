@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/countersign-bot/countersign/internal/newfile"
 	"github.com/countersign-bot/countersign/internal/textfile"
 )
 
@@ -119,9 +120,6 @@ func publish(draft, path string) error {
 			return err
 		}
 	}
-	if dir, err := os.Open(filepath.Dir(path)); err == nil {
-		_ = dir.Sync() // not every system can sync a folder
-		_ = dir.Close()
-	}
+	newfile.SyncName(path)
 	return nil
 }
