@@ -1,13 +1,9 @@
 package main
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -63,24 +59,11 @@ func jsonFlag(cmd *cobra.Command) *bool {
 // printJSON escapes the controls and direction marks that JSON allows, since a
 // report may hold people's text and go to a terminal.
 func printJSON[T any](cmd *cobra.Command, report T) error {
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", "  ")
-	if err := enc.Encode(report); err != nil {
+	text, err := plain.JSON(report, "  ", plain.Hidden)
+	if err != nil {
 		return err
 	}
-	var safe []byte
-	for _, r := range text.String() {
-		if r == '\n' || !plain.Hidden(r) {
-			safe = utf8.AppendRune(safe, r)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			safe = fmt.Appendf(safe, `\u%04x`, unit)
-		}
-	}
-	_, err := cmd.OutOrStdout().Write(safe)
+	_, err = cmd.OutOrStdout().Write(append(text, '\n'))
 	return err
 }
 

@@ -6,29 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"unicode/utf16"
+
+	"github.com/countersign-bot/countersign/internal/plain"
 )
 
 // Marshal returns one line of JSON in printable ASCII. Such a line cannot act
 // on a terminal, and keeps its hash through any code page or normalisation.
 func Marshal[T any](value T) ([]byte, error) {
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false)
-	if err := enc.Encode(value); err != nil {
-		return nil, err
-	}
-	line := make([]byte, 0, text.Len())
-	for _, r := range string(bytes.TrimSpace(text.Bytes())) {
-		if r <= '~' {
-			line = append(line, byte(r))
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			line = fmt.Appendf(line, `\u%04x`, unit)
-		}
-	}
-	return line, nil
+	return plain.JSON(value, "", func(r rune) bool { return r > '~' })
 }
 
 // entryPrefix tells an entry from the other lines of a file.
