@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 const (
@@ -66,7 +67,7 @@ func (b *Bot) sendAll(window context.Context, batch []gate.Delivery) {
 				continue
 			}
 			var limited bool
-			if wait, limited = retryAfter(err); !limited {
+			if wait, limited = slackerr.RetryAfter(err); !limited {
 				wait = min(time.Second<<min(d.Failures, 10), longestBackoff)
 				d.Failures++
 				b.log.Warn("cannot send a message to Slack; will try again", "kind", d.Kind, "request", d.Request, "failures", d.Failures, "error", withoutURL(err))
@@ -118,7 +119,7 @@ func (b *Bot) tell(ctx context.Context, user gate.UserID, m message) error {
 		return err
 	}
 	_, err := b.post(ctx, string(user), m)
-	if slackSaid(err, "user_not_found", "channel_not_found", "cannot_dm_bot", "user_disabled", "is_archived") {
+	if slackerr.Is(err, "user_not_found", "channel_not_found", "cannot_dm_bot", "user_disabled", "is_archived") {
 		b.log.Warn("dropping a direct message that can never be delivered", "user", user, "error", err)
 		return nil
 	}
@@ -135,12 +136,12 @@ func (b *Bot) drawCard(ctx context.Context, d gate.Delivery, r *gate.Request) er
 	}
 	summary := "Request " + string(r.ID) + ": " + r.Title + " (" + string(r.State) + ")"
 	err := b.update(ctx, *r.Card, message{summary, b.card(r)})
-	if slackSaid(err, "msg_blocks_too_long", "msg_too_long", "invalid_blocks") {
+	if slackerr.Is(err, "msg_blocks_too_long", "msg_too_long", "invalid_blocks") {
 		err = b.update(ctx, *r.Card, message{summary, b.briefCard(r)})
 	}
-	leftBehind := r.Card.Channel != b.cfg.Slack.Channel && slackSaid(err, "not_in_channel", "is_archived")
+	leftBehind := r.Card.Channel != b.cfg.Slack.Channel && slackerr.Is(err, "not_in_channel", "is_archived")
 	switch {
-	case leftBehind || slackSaid(err, "message_not_found", "channel_not_found", "cant_update_message", "edit_window_closed", "is_inactive"):
+	case leftBehind || slackerr.Is(err, "message_not_found", "channel_not_found", "cant_update_message", "edit_window_closed", "is_inactive"):
 		if d.Failures > 0 { // twice, so that it is no passing fault: post a new card
 			return b.gate.PlaceCard(ctx, d, nil)
 		}

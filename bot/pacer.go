@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -82,12 +81,4 @@ func (p *pacer) pause(method, retryAfter string) error {
 		p.paused[method] = until
 	}
 	return &slack.RateLimitedError{RetryAfter: wait}
-}
-
-// retryAfter returns how long Slack wants to be left alone, if err says so.
-func retryAfter(err error) (time.Duration, bool) {
-	if limited, ok := errors.AsType[*slack.RateLimitedError](err); ok {
-		return limited.RetryAfter, true
-	}
-	return 0, false
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/countersign-bot/countersign/internal/metrics"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 // A wire stands in for the network behind a pacer.
@@ -42,7 +43,7 @@ func (w *wire) call(path string) time.Duration {
 	if err == nil {
 		response.Body.Close()
 	}
-	wait, _ := retryAfter(err)
+	wait, _ := slackerr.RetryAfter(err)
 	return wait
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 // A reply is what to show the person who acted, and nobody else. At most one
@@ -136,7 +137,7 @@ func (b *Bot) showModal(ctx context.Context, d *delivery, m modal, aside bool) (
 	default:
 		_, err = b.slack.api().UpdateViewContext(ctx, m.view(), "", "", d.viewID)
 	}
-	if slackSaid(err, "exchanged_trigger_id") {
+	if slackerr.Is(err, "exchanged_trigger_id") {
 		return nil // the first copy of a repeated delivery opened it
 	}
 	if err != nil && d.responseURL.Reveal() != "" {

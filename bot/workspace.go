@@ -3,10 +3,8 @@ package bot
 import (
 	"cmp"
 	"context"
-	"errors"
 	"log/slog"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -14,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 // callTimeout bounds each call to Slack; slack-go sets no bound of its own.
@@ -64,7 +63,7 @@ func (w *Workspace) Account(ctx context.Context, id gate.UserID, maxAge time.Dur
 			return gate.Account{}, err
 		}
 		user, err := w.api().GetUserInfoContext(ctx, string(id))
-		if slackSaid(err, "user_not_found", "user_not_visible") {
+		if slackerr.Is(err, "user_not_found", "user_not_visible") {
 			return gate.Account{ID: id, Standing: gate.Outsider}, nil
 		} else if err != nil {
 			return gate.Account{}, err
@@ -95,7 +94,7 @@ func standing(user *slack.User, self *slack.AuthTestResponse) gate.Standing {
 func (w *Workspace) Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]gate.UserID, error) {
 	return w.groups.get(ctx, id, maxAge, func(ctx context.Context) (members []gate.UserID, err error) {
 		users, err := w.api().GetUserGroupMembersContext(ctx, string(id))
-		if slackSaid(err, "no_such_subteam") {
+		if slackerr.Is(err, "no_such_subteam") {
 			w.log.Warn("a configured user group does not exist, and so holds nobody", "group", id)
 			return nil, nil
 		}
@@ -106,12 +105,6 @@ func (w *Workspace) Members(ctx context.Context, id config.UserGroupID, maxAge t
 	})
 }
 
-// slackSaid reports whether err is one of these answers from Slack.
-func slackSaid(err error, codes ...string) bool {
-	answer, ok := errors.AsType[slack.SlackErrorResponse](err)
-	return ok && slices.Contains(codes, answer.Err)
-}
-
 func tokenRejected(err error) bool {
-	return slackSaid(err, "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type")
+	return slackerr.Is(err, "invalid_auth", "not_authed", "account_inactive", "token_revoked", "token_expired", "not_allowed_token_type")
 }

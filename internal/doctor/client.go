@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 const (
@@ -40,24 +41,9 @@ func (l *line) Do(req *http.Request) (*http.Response, error) {
 }
 
 // patiently waits out a rate limit, which a large group is bound to meet.
-func patiently[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
-	for tries := 1; ; tries++ {
-		result, err := call(ctx)
-		limited, ok := errors.AsType[*slack.RateLimitedError](err)
-		if !ok || tries == 3 || limited.RetryAfter > longestWait {
-			return result, err
-		}
-		select {
-		case <-time.After(limited.RetryAfter):
-		case <-ctx.Done():
-			return result, ctx.Err()
-		}
-	}
-}
-
-func slackSaid(err error, codes ...string) bool {
-	answer, ok := errors.AsType[slack.SlackErrorResponse](err)
-	return ok && slices.Contains(codes, answer.Err)
+func patiently[T any](ctx context.Context, call func(context.Context) (T, error)) (result T, err error) {
+	err = slackerr.WaitOut(ctx, longestWait, func() (err error) { result, err = call(ctx); return err })
+	return result, err
 }
 
 // slackFailed reports a call that failed. Fix mends Slack's refusals, other
@@ -66,7 +52,7 @@ func (e *examination) slackFailed(check Check, what string, err error, fix strin
 	_, refused := errors.AsType[slack.SlackErrorResponse](err)
 	_, limited := errors.AsType[*slack.RateLimitedError](err)
 	switch {
-	case limited || slackSaid(err, "internal_error", "fatal_error", "service_unavailable", "request_timeout"):
+	case limited || slackerr.Is(err, "internal_error", "fatal_error", "service_unavailable", "request_timeout"):
 		fix = "try again in a minute; the trouble is at Slack"
 	case !refused:
 		fix = "check this host's way to Slack (DNS, firewall, HTTPS_PROXY, trusted certificates), slack.api_url, and Slack's status"

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 // A roster is the configuration's groups as Slack sees them.
@@ -76,7 +77,7 @@ func (e *examination) listGroup(ctx context.Context, w *workspace, setting strin
 			return w.api.GetUserGroupMembersContext(ctx, string(id))
 		})
 		switch {
-		case slackSaid(err, "no_such_subteam"):
+		case slackerr.Is(err, "no_such_subteam"):
 			e.fail(Groups, setting+": the user group "+string(id)+" does not exist", "copy its id from Slack's list of user groups, or list user ids")
 		case err != nil:
 			complete = false

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/deploy"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 const (
@@ -173,10 +174,10 @@ func (e *examination) checkChannel(ctx context.Context, w *workspace) {
 	})
 	invite := "type /invite @" + w.botName + " in the channel"
 	switch {
-	case slackSaid(err, "missing_scope"):
+	case slackerr.Is(err, "missing_scope"):
 		e.skip("channels:read, or groups:read for a private channel", Channel)
 		return
-	case slackSaid(err, "channel_not_found"):
+	case slackerr.Is(err, "channel_not_found"):
 		e.fail(Channel, id+" does not exist, or is private and the bot is not in it", "copy the id from the channel's details into slack.channel, and "+invite)
 		return
 	case err != nil:

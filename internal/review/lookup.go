@@ -10,16 +10,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slack-go/slack"
-
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 const (
 	maxAge = time.Hour // longer than a review takes, so that nothing is asked twice
 	// After this many failures in a row Slack is taken to be down.
-	patience = 3
+	patience    = 3
+	longestWait = 2 * time.Minute // for a rate limit, which a review of many people reaches
 )
 
 // A lookup asks the directory, and remembers what it did not learn.
@@ -43,29 +43,12 @@ func (l *lookup) try(ctx context.Context, call func() error) bool {
 	if l.failures >= patience {
 		return false
 	}
-	if err := patiently(ctx, call); err != nil {
+	if err := slackerr.WaitOut(ctx, longestWait, call); err != nil {
 		l.failures, l.cause = l.failures+1, cmp.Or(l.cause, err)
 		return false
 	}
 	l.failures = 0
 	return true
-}
-
-// patiently waits out Slack's rate limit, which a review of many people reaches.
-func patiently(ctx context.Context, call func() error) error {
-	const longestWait = 2 * time.Minute
-	for tries := 1; ; tries++ {
-		err := call()
-		limited, ok := errors.AsType[*slack.RateLimitedError](err)
-		if !ok || tries == patience || limited.RetryAfter > longestWait {
-			return err
-		}
-		select {
-		case <-time.After(limited.RetryAfter):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
 }
 
 // expand replaces each user group by its members, where it can.
