@@ -10,6 +10,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/phrase"
 )
 
 // homeLocks keep an older drawing of a person's Home from landing on a newer one.
@@ -89,7 +90,7 @@ func andMore(rest []*gate.Request) slack.Block {
 	if len(rest) > most {
 		ids = append(ids, "…")
 	}
-	return footnote(fmt.Sprintf("And %d more, each under /countersign status ID: %s", len(rest), withCommas(ids)))
+	return footnote(fmt.Sprintf("And %d more, each under /countersign status ID: %s", len(rest), phrase.Join(ids, ", ")))
 }
 
 // buttonsFor leaves out of a card's buttons those that are plainly not the viewer's.

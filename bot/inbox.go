@@ -6,11 +6,11 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/screening"
 )
 
@@ -42,7 +42,7 @@ func summary(e screening.Export) slack.Block {
 		if len(ids) == 0 {
 			return line(bold(name), text(" none"))
 		}
-		return line(bold(name), text(" "+withCommas(ids)))
+		return line(bold(name), text(" "+phrase.Join(ids, ", ")))
 	}
 	return rich(
 		line(bold("Policy "), text(gate.DescribePolicy(e.Policy)+". A message must also be sealed, with priority 2 or more.")),
@@ -50,16 +50,8 @@ func summary(e screening.Export) slack.Block {
 	)
 }
 
-func withCommas[T ~string](words []T) string {
-	var texts []string
-	for _, word := range words {
-		texts = append(texts, string(word))
-	}
-	return strings.Join(texts, ", ")
-}
-
 func screened(m screening.Message, d screening.Decision) slack.Block {
-	verdict := fmt.Sprintf(" %s: %s", d.Status, withCommas(d.Reasons))
+	verdict := fmt.Sprintf(" %s: %s", d.Status, phrase.Join(d.Reasons, ", "))
 	if d.Rank != nil {
 		verdict = fmt.Sprintf(" %s, rank %d", d.Status, *d.Rank)
 	}

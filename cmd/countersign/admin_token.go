@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/phrase"
 )
 
 func newTokenCommand() *cobra.Command {
@@ -81,17 +82,9 @@ func printTokens(cmd *cobra.Command, tokens []listedToken) error {
 		if !t.Revoked.IsZero() {
 			state = "revoked " + t.Revoked.Format(time.DateOnly)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", t.Name, withCommas(t.Operations), withCommas(t.Holders), t.Created.Format(time.DateOnly), state)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", t.Name, phrase.Join(t.Operations, ","), phrase.Join(t.Holders, ","), t.Created.Format(time.DateOnly), state)
 	}
 	return table.Flush()
-}
-
-func withCommas[T ~string](names []T) string {
-	var texts []string
-	for _, name := range names {
-		texts = append(texts, string(name))
-	}
-	return strings.Join(texts, ",")
 }
 
 func newTokenRevokeCommand() *cobra.Command {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/phrase"
 )
 
 // Describe says in words what was verified, with the story of a receipt.
@@ -14,7 +15,7 @@ func Describe(r audit.Report) string {
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "Verified %s and %s. The last entry is from %s.\n",
-		count(r.Signed, "entry", "entries"), count(r.Checkpoints, "checkpoint", "checkpoints"), stamp(r.Latest))
+		phrase.Count(r.Signed, "entry", "entries"), phrase.Count(r.Checkpoints, "checkpoint", "checkpoints"), stamp(r.Latest))
 	fmt.Fprintf(&b, "Key: %s\n", r.Key)
 	for _, key := range r.EarlierKeys {
 		fmt.Fprintf(&b, "Earlier key: %s\n", key)
@@ -23,18 +24,11 @@ func Describe(r audit.Report) string {
 		fmt.Fprintf(&b, "Unsigned tail: %s. No checkpoint covers it yet, so a change there would not show.\n", r.Unsigned)
 	}
 	if r.Kept > 0 {
-		fmt.Fprintf(&b, "The log agrees with %s given.\n", count(int64(r.Kept), "checkpoint", "checkpoints"))
+		fmt.Fprintf(&b, "The log agrees with %s given.\n", phrase.Count(r.Kept, "checkpoint", "checkpoints"))
 	} else {
 		b.WriteString("A cut-off tail or an older copy would verify too: rule that out with --checkpoint.\n")
 	}
 	return b.String()
-}
-
-func count(n int64, one, many string) string {
-	if n == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprintf("%d %s", n, many)
 }
 
 func story(r audit.Report) string {
@@ -51,7 +45,7 @@ func story(r audit.Report) string {
 			fmt.Fprintf(&b, "%*s    %s\n", len(when), "", particular)
 		}
 	}
-	fmt.Fprintf(&b, "\nVerified %s in a log of %d.\nKey: %s\n", count(int64(len(r.Receipt.Entries)), "entry", "entries"), r.Size, r.Key)
+	fmt.Fprintf(&b, "\nVerified %s in a log of %d.\nKey: %s\n", phrase.Count(len(r.Receipt.Entries), "entry", "entries"), r.Size, r.Key)
 	b.WriteString("This shows that the holder of the master key recorded these entries. It cannot show\n" +
 		"that none was left out, or that nothing happened later: that takes an export.\n")
 	return b.String()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
 )
@@ -113,7 +114,7 @@ func (e *examination) checkState(s *snapshot) {
 	}
 	e.otherwise(Freeze, "there is none")
 
-	waiting := count(s.backlog.Notices, "message") + " to send"
+	waiting := phrase.Count(s.backlog.Notices, "message", "messages") + " to send"
 	if s.backlog.OldestNotice > overdue {
 		e.warn(Outbox, fmt.Sprintf("%s, and the oldest has waited for %v", waiting, s.backlog.OldestNotice.Round(time.Second)),
 			"start the server; if it is running, its log says why it \"cannot send a message to Slack\"")
@@ -130,7 +131,7 @@ func (e *examination) checkState(s *snapshot) {
 		}
 	}
 	if late > 0 {
-		e.warn(Requests, "a start, an expiry or a revert is overdue for "+count(late, "request"), "start the server; if it is running, read its log")
+		e.warn(Requests, "a start, an expiry or a revert is overdue for "+phrase.Count(late, "request", "requests"), "start the server; if it is running, read its log")
 	}
 	e.otherwise(Requests, "none is overdue or needs settling")
 }

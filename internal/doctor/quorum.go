@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/phrase"
 )
 
 // able returns the members of a group who can answer a challenge.
@@ -38,7 +39,7 @@ func (e *examination) checkQuorum(r *roster, op config.Operation) {
 	}
 	moreApprovers := fmt.Sprintf("have more of %s enrol a device, or add people to it", op.Approvers)
 	if len(approvers) < op.Approvals {
-		e.fail(Quorum, fmt.Sprintf("%s needs %s, but only %d of %s can answer a challenge", op.Name, count(op.Approvals, "approval"), len(approvers), op.Approvers), moreApprovers)
+		e.fail(Quorum, fmt.Sprintf("%s needs %s, but only %d of %s can answer a challenge", op.Name, phrase.Count(op.Approvals, "approval", "approvals"), len(approvers), op.Approvers), moreApprovers)
 		return
 	}
 	// Nobody approves their own request.

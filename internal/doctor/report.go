@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/internal/plain"
 )
 
@@ -93,15 +94,8 @@ func (r *Report) String() string {
 			fmt.Fprintf(&b, "%20s fix: %s\n", "", plain.Visible(f.Fix))
 		}
 	}
-	fmt.Fprintf(&b, "\n%s: %s, %s.\n", plain.Visible(r.Site), count(r.Failures, "failure"), count(r.Warnings, "warning"))
+	fmt.Fprintf(&b, "\n%s: %s, %s.\n", plain.Visible(r.Site), phrase.Count(r.Failures, "failure", "failures"), phrase.Count(r.Warnings, "warning", "warnings"))
 	return b.String()
-}
-
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // oneLine folds an error that a library spread over several lines.

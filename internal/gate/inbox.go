@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/screening"
 )
 
@@ -137,7 +138,7 @@ func (c *change) commitInbox(by author, desk *Desk, preview screening.Preview) e
 	export := next.decide()
 	c.announce(by, audit.Entry{Event: audit.InboxChanged, Params: map[string]string{
 		"messages": strconv.Itoa(len(state.Inbox)), "sha256": string(digestOf(state.Inbox)),
-		"dispatch": join(export.Dispatch), "waiting": join(export.Waiting), "blocked": join(export.Blocked),
+		"dispatch": phrase.Join(export.Dispatch, ","), "waiting": phrase.Join(export.Waiting, ","), "blocked": phrase.Join(export.Blocked, ","),
 	}})
 	return c.tx.SaveDesk(next)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/internal/plain"
 	"github.com/countersign-bot/countersign/internal/secret"
 )
@@ -64,7 +65,7 @@ func (p Pipeline) Ask(ctx context.Context, draft Draft, command []string, key st
 	}
 	err = p.act(ctx, try, func(c *change) error {
 		if !known || !slices.Contains(p.token.Operations, op.Name) {
-			return refuse(Forbidden, "This token can ask only for: "+join(p.token.Operations)+".")
+			return refuse(Forbidden, "This token can ask only for: "+phrase.Join(p.token.Operations, ",")+".")
 		}
 		if _, err := c.tokenOperation(op.Name, p.token.Holders); err != nil {
 			return err

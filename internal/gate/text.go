@@ -66,14 +66,6 @@ func clip(s string, size int) string {
 	return strings.ToValidUTF8(s[:size-len(mark)], "") + mark
 }
 
-func join[T ~string](items []T) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = string(item)
-	}
-	return strings.Join(texts, ",")
-}
-
 // SafeToRepeat reports whether typed text may be shown back to its author, as
 // when a form is filled in from a command.
 func (g *Gate) SafeToRepeat(typed string) bool {

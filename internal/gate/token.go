@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/internal/secret"
 )
 
@@ -67,7 +68,7 @@ func (h Host) CreateToken(ctx context.Context, name string, operations []config.
 		}
 		token.Created = c.now
 		c.announce(h.by, audit.Entry{Event: audit.TokenCreated, Params: map[string]string{
-			"token": name, "operations": join(token.Operations), "holders": join(token.Holders),
+			"token": name, "operations": phrase.Join(token.Operations, ","), "holders": phrase.Join(token.Holders, ","),
 		}})
 		return c.tx.SaveToken(token)
 	})

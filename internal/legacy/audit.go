@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/internal/plain"
 )
 
@@ -122,17 +123,10 @@ func (r Report) WriteText(w io.Writer) error {
 	for _, f := range r.Findings {
 		fmt.Fprintf(&b, "%s:%d: %s: %s\n    %s\n\n", plain.Visible(f.File), f.Line, f.Severity, f.Kind, plain.Visible(f.Message))
 	}
-	fmt.Fprintf(&b, "%s in %s", count(len(r.Findings), "finding"), count(r.Checked, "file"))
+	fmt.Fprintf(&b, "%s in %s", phrase.Count(len(r.Findings), "finding", "findings"), phrase.Count(r.Checked, "file", "files"))
 	if len(r.Unread) > 0 {
 		fmt.Fprintf(&b, "; %d could not be read in full", len(r.Unread))
 	}
 	_, err := fmt.Fprintln(w, b.String())
 	return err
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/legacy/keyname"
 	"github.com/countersign-bot/countersign/internal/legacy/scrub"
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -75,13 +76,13 @@ func (w *workspace) checkLog(file string, log io.Reader) error {
 		w.findings = append(w.findings, place{file, secret.first}.finding(PasswordInLog,
 			"A typed password or its hash is on %d of the log's %s (%d correct for the line's date), for every reader of the log to use. "+
 				"A log must hold neither: replace it, and each copy, with the output of `countersign legacy scrub`.",
-			secret.lines, count(all.lines, "line"), correct.lines))
+			secret.lines, phrase.Count(all.lines, "line", "lines"), correct.lines))
 	}
 	if mislabelled.lines > 0 {
 		other := map[string]string{"PST": "PDT", "PDT": "PST"}[firstLabel]
 		w.findings = append(w.findings, place{file, mislabelled.first}.finding(ZoneLabel,
 			"The zone label is wrong on %s: this one says %s when Los Angeles is on %s, so the time may be an hour out. Log instants in UTC.",
-			count(mislabelled.lines, "line"), firstLabel, other))
+			phrase.Count(mislabelled.lines, "line", "lines"), firstLabel, other))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/legacy/keyname"
+	"github.com/countersign-bot/countersign/internal/phrase"
 )
 
 // A vector is a record that gives the password of a date.
@@ -72,7 +73,7 @@ func wrongVectors(vectors []vector) (found []Finding, err error) {
 	}
 	if len(doubts) > 0 {
 		const shown = 3
-		err = errors.New(count(len(doubts), "vector") + " not checked: " + strings.Join(doubts[:min(len(doubts), shown)], ", ") + "; write dates as YYYY-MM-DD")
+		err = errors.New(phrase.Count(len(doubts), "vector", "vectors") + " not checked: " + strings.Join(doubts[:min(len(doubts), shown)], ", ") + "; write dates as YYYY-MM-DD")
 	}
 	return found, err
 }

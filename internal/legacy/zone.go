@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/legacy/keyname"
+	"github.com/countersign-bot/countersign/internal/phrase"
 )
 
 var (
@@ -92,7 +93,7 @@ func userZones(zones []*node) []Finding {
 	}
 	return []Finding{elsewhere[0].finding(UserTimezone,
 		"Gives a zone for %s, %d outside Los Angeles. A user's zone plays no part in the password: everyone uses the date in America/Los_Angeles, "+
-			"and a local date is wrong for part of each day.", count(len(zones), "user"), len(elsewhere))}
+			"and a local date is wrong for part of each day.", phrase.Count(len(zones), "user", "users"), len(elsewhere))}
 }
 
 // wrongZone finds a setting that takes the password's date from another zone.

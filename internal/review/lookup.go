@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
@@ -84,12 +84,10 @@ func (l *lookup) account(ctx context.Context, id gate.UserID) (name string, stan
 func (l *lookup) gaps() []string {
 	gaps := []string{}
 	if len(l.unexpanded) > 0 {
-		gaps = append(gaps, fmt.Sprintf("the members of these user groups have access, but could not be listed (%v): %s", l.cause, list(l.unexpanded)))
+		gaps = append(gaps, fmt.Sprintf("the members of these user groups have access, but could not be listed (%v): %s", l.cause, phrase.Join(l.unexpanded, ", ")))
 	}
 	if len(l.unchecked) > 0 {
-		gaps = append(gaps, fmt.Sprintf("names and standing in Slack were not checked (%v): %s", l.cause, list(l.unchecked)))
+		gaps = append(gaps, fmt.Sprintf("names and standing in Slack were not checked (%v): %s", l.cause, phrase.Join(l.unchecked, ", ")))
 	}
 	return gaps
 }
-
-func list[T ~string](items []T) string { return strings.Join(words(items), ", ") }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/internal/plain"
 )
 
@@ -30,12 +31,12 @@ func (r *Report) String() string {
 		} else {
 			line("  %s %s", p.ID, strconv.Quote(p.Name))
 		}
-		field("cannot act", list(p.obstacles()))
-		field("groups", cmp.Or(list(p.Groups), "none known"))
-		field("may request", list(p.MayRequest))
-		field("may approve", list(p.MayApprove))
-		field("may also", list(p.powers()))
-		field("holds token", list(p.Tokens))
+		field("cannot act", phrase.Join(p.obstacles(), ", "))
+		field("groups", cmp.Or(phrase.Join(p.Groups, ", "), "none known"))
+		field("may request", phrase.Join(p.MayRequest, ", "))
+		field("may approve", phrase.Join(p.MayApprove, ", "))
+		field("may also", phrase.Join(p.powers(), ", "))
+		field("holds token", phrase.Join(p.Tokens, ", "))
 		for _, d := range p.Devices {
 			field("device", fmt.Sprintf("%s, enrolled %s", d.Fingerprint, d.Enrolled.Format(time.DateOnly)))
 		}
@@ -43,17 +44,17 @@ func (r *Report) String() string {
 	b.WriteString("\nOperations\n")
 	for _, op := range r.Operations {
 		line("  %s", op.Name)
-		field("requesters", cmp.Or(list(op.Requesters), "nobody"))
+		field("requesters", cmp.Or(phrase.Join(op.Requesters, ", "), "nobody"))
 		field("approvals", strconv.Itoa(op.Approvals))
-		field("approvers", cmp.Or(list(op.Approvers), "nobody"))
+		field("approvers", cmp.Or(phrase.Join(op.Approvers, ", "), "nobody"))
 	}
 	if len(r.Tokens) > 0 {
 		b.WriteString("\nTokens\n")
 	}
 	for _, t := range r.Tokens {
 		line("  %s, created %s", t.Name, t.Created.Format(time.DateOnly))
-		field("may request", list(t.Operations))
-		field("holders", list(t.Holders))
+		field("may request", phrase.Join(t.Operations, ", "))
+		field("holders", phrase.Join(t.Holders, ", "))
 	}
 	return b.String()
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/countersign-bot/countersign/internal/phrase"
 	"github.com/countersign-bot/countersign/screening"
 )
 
@@ -59,9 +60,5 @@ func join[S ~string](items []S, separator string) string {
 	if len(items) == 0 {
 		return "-"
 	}
-	joined := string(items[0])
-	for _, item := range items[1:] {
-		joined += separator + string(item)
-	}
-	return joined
+	return phrase.Join(items, separator)
 }

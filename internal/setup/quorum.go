@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/phrase"
 )
 
 // A Quorum says how few distinct people must answer a challenge for an operation to run.
@@ -63,14 +64,10 @@ func overlapNotes(c *config.Config, op config.Operation) []string {
 
 func join[ID ~string](ids []ID) string {
 	const most = 5
-	var words []string
-	for _, id := range ids[:min(len(ids), most)] {
-		words = append(words, string(id))
-	}
 	if len(ids) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(words, ", "), len(ids)-most)
+		return fmt.Sprintf("%s and %d more", phrase.Join(ids[:most], ", "), len(ids)-most)
 	}
-	return strings.Join(words, ", ")
+	return phrase.Join(ids, ", ")
 }
 
 // String is the quorum for a terminal: a line, and one more for each note.
