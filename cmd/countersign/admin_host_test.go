@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"os"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/gatetest"
 	"github.com/countersign-bot/countersign/internal/pgtest"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -67,7 +67,7 @@ func personActs(ts *testscript.TestScript, neg bool, args []string) {
 	db, err := store.Open(ctx, cfg.Database)
 	ts.Check(err)
 	defer db.Close()
-	g, err := gate.Open(ctx, gate.Options{Config: cfg, Store: db, MasterKey: secret.New(hostMasterKey), Directory: openDirectory{}})
+	g, err := gate.Open(ctx, gate.Options{Config: cfg, Store: db, MasterKey: secret.New(hostMasterKey), Directory: &gatetest.Directory{}})
 	ts.Check(err)
 
 	var prompt gate.Prompt
@@ -88,15 +88,4 @@ func personActs(ts *testscript.TestScript, neg bool, args []string) {
 			fmt.Fprintln(ts.Stderr(), err)
 		}
 	}
-}
-
-// openDirectory takes everybody for a full member.
-type openDirectory struct{}
-
-func (openDirectory) Account(_ context.Context, id gate.UserID, _ time.Duration) (gate.Account, error) {
-	return gate.Account{ID: id, Standing: gate.FullMember}, nil
-}
-
-func (openDirectory) Members(context.Context, config.UserGroupID, time.Duration) ([]gate.UserID, error) {
-	return nil, nil
 }

@@ -15,6 +15,8 @@ import (
 // A Directory is a [gate.Directory] in memory. In its zero value everybody is a
 // full member, and every user group is empty.
 type Directory struct {
+	Names map[gate.UserID]string // set before use; anybody else is "Sample" and their id
+
 	mu        sync.Mutex
 	standings map[gate.UserID]gate.Standing
 	members   map[config.UserGroupID][]gate.UserID
@@ -78,7 +80,7 @@ func (d *Directory) Account(ctx context.Context, id gate.UserID, maxAge time.Dur
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return gate.Account{ID: id, Name: "Sample " + string(id), Standing: cmp.Or(d.standings[id], gate.FullMember)}, nil
+	return gate.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Standing: cmp.Or(d.standings[id], gate.FullMember)}, nil
 }
 
 // Members implements [gate.Directory].

@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/gatetest"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -69,7 +70,7 @@ func openSample(t *testing.T, folder string, now time.Time) (*Store, *gate.Gate)
 	cfg := must(config.Load(filepath.Join(folder, "countersign.yaml")))
 	s := openStore(t, cfg.Database)
 	return s, must(gate.Open(t.Context(), gate.Options{
-		Config: cfg, Store: s, MasterKey: masterKey, Directory: everyoneIsAMember{}, Now: func() time.Time { return now },
+		Config: cfg, Store: s, MasterKey: masterKey, Directory: &gatetest.Directory{}, Now: func() time.Time { return now },
 	}))
 }
 

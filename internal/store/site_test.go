@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/gatetest"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -44,23 +45,14 @@ type site struct {
 	granted gate.RequestID // has run; awaits its revert
 }
 
-type everyoneIsAMember struct{}
-
-func (everyoneIsAMember) Account(_ context.Context, id gate.UserID, _ time.Duration) (gate.Account, error) {
-	return gate.Account{ID: id, Standing: gate.FullMember}, nil
-}
-
-func (everyoneIsAMember) Members(context.Context, config.UserGroupID, time.Duration) ([]gate.UserID, error) {
-	return nil, nil
-}
-
 func openGate(ctx context.Context, s gate.Store) (*gate.Gate, error) {
 	return gate.Open(ctx, gate.Options{
 		Config: must(config.Parse("test", []byte(siteConfig), os.TempDir())), Store: s, MasterKey: masterKey,
-		Directory: everyoneIsAMember{}, Now: func() time.Time { return noon },
+		Directory: &gatetest.Directory{}, Now: func() time.Time { return noon },
 	})
 }
 
+// device differs from [gatetest.Device], since the released database holds these keys.
 func device(user gate.UserID) verify.DeviceKey {
 	var seed [32]byte
 	copy(seed[:], user)
@@ -69,8 +61,7 @@ func device(user gate.UserID) verify.DeviceKey {
 
 func answer(t *testing.T, g *gate.Gate, user gate.UserID, prompt gate.Prompt) *gate.Request {
 	t.Helper()
-	code := must(device(user).Answer(must(verify.ParseChallenge(prompt.Challenge)), verify.PasswordAt(noon)))
-	r, err := g.Answer(t.Context(), gate.Caller{User: user}, prompt.Ticket, code.Reveal())
+	r, err := g.Answer(t.Context(), gate.Caller{User: user}, prompt.Ticket, gatetest.Code(t, device(user), prompt.Challenge, noon))
 	check(t, err)
 	return r
 }

@@ -16,9 +16,9 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/gatetest"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 const configuration = `site: sample
@@ -101,10 +101,11 @@ func New(t testing.TB, dir string) *Site {
 
 	var ticks atomic.Int64
 	now := func() time.Time { return time.Date(2026, 3, 2, 17, 0, int(ticks.Add(1)), 0, time.UTC) }
-	s := &Site{Options: gate.Options{Config: cfg, Store: db, Directory: directory{}, Now: now}, Store: db, t: t}
+	directory := &gatetest.Directory{Names: map[gate.UserID]string{Admin: "Sample Admin", Approver: "Zoë Sample", Requester: "Sample Requester"}}
+	s := &Site{Options: gate.Options{Config: cfg, Store: db, Directory: directory, Now: now}, Store: db, t: t}
 	s.open("first")
 	for _, id := range []gate.UserID{Admin, Approver, Requester} {
-		Must(t, s.Host().Enroll(t.Context(), id, device(id).Public().String()))
+		Must(t, s.Host().Enroll(t.Context(), id, gatetest.Device(id).Public().String()))
 	}
 	s.token, err = s.Host().CreateToken(t.Context(), "ci", []config.OperationName{"deploy"}, []gate.UserID{Requester})
 	Must(t, err)
@@ -175,11 +176,8 @@ func (s *Site) Perform(operation config.OperationName, params map[string]string)
 }
 
 func (s *Site) answer(who gate.UserID, prompt gate.Prompt) {
-	challenge, err := verify.ParseChallenge(prompt.Challenge)
-	Must(s.t, err)
-	code, err := device(who).Answer(challenge, verify.PasswordAt(s.Gate.Now()))
-	Must(s.t, err)
-	_, err = s.Gate.Answer(s.t.Context(), gate.Caller{User: who}, prompt.Ticket, code.Reveal())
+	code := gatetest.Code(s.t, gatetest.Device(who), prompt.Challenge, s.Gate.Now())
+	_, err := s.Gate.Answer(s.t.Context(), gate.Caller{User: who}, prompt.Ticket, code)
 	Must(s.t, err)
 }
 
@@ -194,17 +192,4 @@ func (s *Site) SQL() *sql.DB {
 	Must(s.t, err)
 	s.t.Cleanup(func() { db.Close() })
 	return db
-}
-
-func device(id gate.UserID) verify.DeviceKey { return verify.NewDeviceKey(sha256.Sum256([]byte(id))) }
-
-type directory struct{}
-
-func (directory) Account(_ context.Context, id gate.UserID, _ time.Duration) (gate.Account, error) {
-	names := map[gate.UserID]string{Admin: "Sample Admin", Approver: "Zoë Sample", Requester: "Sample Requester"}
-	return gate.Account{ID: id, Name: names[id], Standing: gate.FullMember}, nil
-}
-
-func (directory) Members(context.Context, config.UserGroupID, time.Duration) ([]gate.UserID, error) {
-	return nil, nil
 }
