@@ -9,8 +9,8 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/accessreview"
 	"github.com/countersign-bot/countersign/internal/gate"
-	"github.com/countersign-bot/countersign/internal/review"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
 )
@@ -32,7 +32,7 @@ func newPeopleCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			report, err := review.Gather(cmd.Context(), opt.Config, g.Host(osUser()), dir, g.Now())
+			report, err := accessreview.Gather(cmd.Context(), opt.Config, g.Host(osUser()), dir, g.Now())
 			if err != nil {
 				return err
 			}

@@ -1,4 +1,4 @@
-package review
+package accessreview
 
 import (
 	"cmp"

@@ -1,5 +1,5 @@
-// Package review lists who may request and approve what, for an access review.
-package review
+// Package accessreview lists who may request and approve what, for an access review.
+package accessreview
 
 import (
 	"context"
