@@ -31,7 +31,7 @@ func confirm(cmd *cobra.Command, err error, done string) error {
 }
 
 func personCommand(name, short, done string, act func(gate.Host, context.Context, gate.UserID) error) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " USER", Short: short, Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: name + " USER", Short: short, Args: exactArgs(1)}
 	return hostCommand(cmd, func(host gate.Host, args []string) error {
 		return confirm(cmd, act(host, cmd.Context(), gate.UserID(args[0])), done+" "+args[0]+".")
 	})
@@ -43,11 +43,11 @@ func siteCommand(name, short, done string, act func(gate.Host, context.Context) 
 }
 
 func newEnrollCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "enroll USER KEY", Short: "Give a person a device, by its public key (csk1.…)", Args: cobra.ExactArgs(2)}
+	cmd := &cobra.Command{Use: "enroll USER KEY", Short: "Give a person a device, by its public key (csk1.…)", Args: exactArgs(2)}
 	return hostCommand(cmd, func(host gate.Host, args []string) error {
 		key, err := verify.ParsePublicKey(args[1])
 		if err != nil {
-			return badInput(err)
+			return badInput(fmt.Errorf("KEY, the second argument: %w", err))
 		}
 		err = host.Enroll(cmd.Context(), gate.UserID(args[0]), key.String())
 		return confirm(cmd, err, fmt.Sprintf("Enrolled %s for %s.", key.Fingerprint(), args[0]))
@@ -55,14 +55,14 @@ func newEnrollCommand() *cobra.Command {
 }
 
 func newRevokeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "revoke USER FINGERPRINT", Short: "Take a device away; 'admin people' lists the fingerprints", Args: cobra.ExactArgs(2)}
+	cmd := &cobra.Command{Use: "revoke USER FINGERPRINT", Short: "Take a device away; 'admin people' lists the fingerprints", Args: exactArgs(2)}
 	return hostCommand(cmd, func(host gate.Host, args []string) error {
 		return confirm(cmd, host.Revoke(cmd.Context(), gate.UserID(args[0]), args[1]), "Revoked the device of "+args[0]+".")
 	})
 }
 
 func newImportCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "import FILE", Short: "Replace the screening inbox that Slack shows", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "import FILE", Short: "Replace the screening inbox that Slack shows", Args: exactArgs(1)}
 	asJSON := jsonFlag(cmd)
 	return hostCommand(cmd, func(host gate.Host, args []string) error {
 		inbox, err := readInbox(cmd, args[0])

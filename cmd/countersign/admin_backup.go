@@ -21,7 +21,7 @@ func newBackupCommand() *cobra.Command {
 		Long: "Copy the SQLite database, in use or not, to a new file.\n" +
 			"The first server or admin command to open the copy voids its unfinished requests.\n" +
 			"On PostgreSQL use pg_dump, and run 'countersign admin void' after each restore.",
-		Args: cobra.ExactArgs(1),
+		Args: exactArgs(1),
 	}
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

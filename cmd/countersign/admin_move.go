@@ -18,7 +18,7 @@ func newMoveCommand() *cobra.Command {
 			"Stop the server first, and give any password in PGPASSWORD or PGPASSFILE.\n" +
 			"The SQLite file is retired: it can be read, but no server will use it.\n" +
 			"If a move is cut short, run the same command again.",
-		Args: cobra.ExactArgs(1),
+		Args: exactArgs(1),
 	}
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

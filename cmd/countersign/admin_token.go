@@ -20,7 +20,7 @@ func newTokenCommand() *cobra.Command {
 
 func newTokenCreateCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "create NAME --operation OP… --holder USER…", Short: "Make a token, and print it once", Args: cobra.ExactArgs(1),
+		Use: "create NAME --operation OP… --holder USER…", Short: "Make a token, and print it once", Args: exactArgs(1),
 		Example: "  countersign admin token create deploys --operation deploy,migrate --holder U0REQUEST",
 	}
 	operations := cmd.Flags().StringSlice("operation", nil, "an `OP` that it may ask for; repeat the flag, or use commas")
@@ -88,7 +88,7 @@ func printTokens(cmd *cobra.Command, tokens []listedToken) error {
 }
 
 func newTokenRevokeCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "revoke NAME", Short: "End a token, and cancel its open requests", Args: cobra.ExactArgs(1)}
+	cmd := &cobra.Command{Use: "revoke NAME", Short: "End a token, and cancel its open requests", Args: exactArgs(1)}
 	return hostCommand(cmd, func(host gate.Host, args []string) error {
 		return confirm(cmd, host.RevokeToken(cmd.Context(), args[0]), "Revoked the token "+args[0]+".")
 	})

@@ -98,7 +98,7 @@ func newAuditExportCommand() *cobra.Command {
 
 func newAuditReceiptCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "receipt ID", Short: "Verify the log and print one request's entries with their proofs", Args: cobra.ExactArgs(1),
+		Use: "receipt ID", Short: "Verify the log and print one request's entries with their proofs", Args: exactArgs(1),
 		Example: "  countersign audit receipt r-k3vq7m2a > receipt.jsonl",
 	}
 	configPath := configFlag(cmd)

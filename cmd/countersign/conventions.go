@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -35,7 +36,7 @@ func exitWith(status int) error { return &exitError{status: status} }
 // group returns a command that only holds others.
 func group(name, short string, subcommands ...*cobra.Command) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: name, Short: short, Args: cobra.NoArgs,
+		Use: name, Short: short, Args: unknownCommand, SuggestionsMinimumDistance: 2,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cmd.SetOut(cmd.ErrOrStderr())
 			if err := cmd.Help(); err != nil {
@@ -46,6 +47,31 @@ func group(name, short string, subcommands ...*cobra.Command) *cobra.Command {
 	}
 	cmd.AddCommand(subcommands...)
 	return cmd
+}
+
+// unknownCommand gets whatever word of a group's was not one of its commands.
+func unknownCommand(cmd *cobra.Command, args []string) error {
+	err := cobra.NoArgs(cmd, args)
+	if err == nil {
+		return nil
+	}
+	if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+		return fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
+	}
+	return err
+}
+
+// exactArgs says which arguments are wanted, where Cobra would only count them.
+func exactArgs(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < n:
+			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
+		case len(args) > n:
+			return fmt.Errorf("too many arguments; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
 }
 
 func configFlag(cmd *cobra.Command) *string {

@@ -20,7 +20,7 @@ func newLegacyCommand() *cobra.Command {
 
 func newLegacyAuditCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "audit DIR", Short: "Find what is wrong in the previous system's files", Args: cobra.ExactArgs(1),
+		Use: "audit DIR", Short: "Find what is wrong in the previous system's files", Args: exactArgs(1),
 		Long: "Find what is wrong in the settings, test dates, logs and scripts below DIR.\n\n" +
 			"Exits 1 on a finding, 2 if there is none but a file could not be read, and otherwise 0.",
 	}
@@ -52,7 +52,7 @@ func newLegacyAuditCommand() *cobra.Command {
 
 func newLegacyImportCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "import DIR", Short: "Print a configuration drafted from the previous system's files", Args: cobra.ExactArgs(1),
+		Use: "import DIR", Short: "Print a configuration drafted from the previous system's files", Args: exactArgs(1),
 		Example: "  countersign legacy import old-system > countersign.yaml",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			draft, err := legacy.Import(args[0])
@@ -74,7 +74,7 @@ func newLegacyImportCommand() *cobra.Command {
 
 func newLegacyScrubCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "scrub FILE", Short: "Print a log without its passwords and password hashes", Args: cobra.ExactArgs(1),
+		Use: "scrub FILE", Short: "Print a log without its passwords and password hashes", Args: exactArgs(1),
 		Example: "  countersign legacy scrub auth.log > auth.clean.log\n  gunzip -c auth.log.gz | countersign legacy scrub - | gzip > auth.clean.log.gz",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			log, err := openInput(cmd, args[0])

@@ -19,7 +19,7 @@ func newScreenCommand() *cobra.Command {
 
 What a message says or claims to be decides nothing. "Dispatch" is a label: nothing is sent or run.`,
 		Example: "  countersign screen inbox.json --hold south --capacity 3",
-		Args:    cobra.ExactArgs(1),
+		Args:    exactArgs(1),
 	}
 	policy := screening.DefaultPolicy()
 	cmd.Flags().Func("disable", "disable a base `LANE`, north or south (may repeat)", setLane(&policy.Base, false))
