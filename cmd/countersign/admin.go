@@ -32,7 +32,7 @@ func confirm(cmd *cobra.Command, err error, done string) error {
 
 func personCommand(name, short, done string, act func(gate.Host, context.Context, gate.UserID) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " USER", Short: short, Args: exactArgs(1)}
-	return hostCommand(cmd, func(host gate.Host, args []string) error {
+	return personHostCommand(cmd, func(host gate.Host, args []string) error {
 		return confirm(cmd, act(host, cmd.Context(), gate.UserID(args[0])), done+" "+args[0]+".")
 	})
 }
@@ -44,7 +44,7 @@ func siteCommand(name, short, done string, act func(gate.Host, context.Context) 
 
 func newEnrollCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "enroll USER KEY", Short: "Give a person a device, by its public key (csk1.…)", Args: exactArgs(2)}
-	return hostCommand(cmd, func(host gate.Host, args []string) error {
+	return personHostCommand(cmd, func(host gate.Host, args []string) error {
 		key, err := verify.ParsePublicKey(args[1])
 		if err != nil {
 			return badInput(fmt.Errorf("KEY, the second argument: %w", err))

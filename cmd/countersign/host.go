@@ -3,10 +3,12 @@ package main
 import (
 	"os"
 	"os/user"
+	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -37,6 +39,27 @@ func withDatabase(cmd *cobra.Command, configPath string, fn func(gate.Options, *
 // hostCommand completes cmd as a command that works on the database directly,
 // beside any running server.
 func hostCommand(cmd *cobra.Command, run func(host gate.Host, args []string) error) *cobra.Command {
+	return configuredHostCommand(cmd, func(host gate.Host, _ *config.Config, args []string) error { return run(host, args) })
+}
+
+// personHostCommand is a hostCommand whose first argument is a person. It warns
+// of an id that looks mistyped, since the host does not ask Slack who exists.
+func personHostCommand(cmd *cobra.Command, run func(host gate.Host, args []string) error) *cobra.Command {
+	return configuredHostCommand(cmd, func(host gate.Host, cfg *config.Config, args []string) error {
+		if err := run(host, args); err != nil {
+			return err
+		}
+		for _, group := range cfg.Groups {
+			if slices.Contains(group.Users, config.UserID(args[0])) {
+				return nil
+			}
+		}
+		cmd.PrintErrf("warning: no group in the configuration lists %s; unless they are in one through a Slack user group, check the id\n", args[0])
+		return nil
+	})
+}
+
+func configuredHostCommand(cmd *cobra.Command, run func(host gate.Host, cfg *config.Config, args []string) error) *cobra.Command {
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		return withDatabase(cmd, *configPath, func(opt gate.Options, _ *store.Store) error {
@@ -44,7 +67,7 @@ func hostCommand(cmd *cobra.Command, run func(host gate.Host, args []string) err
 			if err != nil {
 				return err
 			}
-			return run(g.Host(osUser()), args)
+			return run(g.Host(osUser()), opt.Config, args)
 		})
 	}
 	return cmd
