@@ -50,7 +50,7 @@ func (e *examination) checkBotToken(ctx context.Context) *workspace {
 	api := l.client(e.cfg.Slack.APIURL, token.Reveal())
 	self, err := patiently(ctx, api.AuthTestContext)
 	if err != nil {
-		e.slackFailed(BotToken, "Slack did not accept SLACK_BOT_TOKEN", err, copyBotToken)
+		e.slackFailed(BotToken, "cannot sign in to Slack with SLACK_BOT_TOKEN", err, copyBotToken)
 		e.skip(aWorkingToken, Scopes)
 		e.checkClock(l)
 		return nil
@@ -147,7 +147,7 @@ func (e *examination) checkTransport(ctx context.Context) {
 		return address, err
 	})
 	if err != nil {
-		e.slackFailed(Transport, "Slack did not accept SLACK_APP_TOKEN", err, copyAppToken)
+		e.slackFailed(Transport, "cannot sign in to Slack with SLACK_APP_TOKEN", err, copyAppToken)
 	}
 	e.otherwise(Transport, "Slack accepts SLACK_APP_TOKEN for Socket Mode")
 }
