@@ -165,15 +165,15 @@ func (r *Request) AwaitsPreview() bool { return r.Preview != nil && r.Preview.Di
 // AskedBy reports whether the person is the requester, or counts as such.
 func (r *Request) AskedBy(id UserID) bool { return id == r.Requester || slices.Contains(r.Holders, id) }
 
-// ByToken reports whether a pipeline asked.
-func (r *Request) ByToken() bool { return strings.HasPrefix(string(r.Requester), tokenPrefix) }
+// byToken reports whether a pipeline asked.
+func (r *Request) byToken() bool { return strings.HasPrefix(string(r.Requester), tokenPrefix) }
 
 func (r *Request) approvedBy(id UserID) bool {
 	return slices.ContainsFunc(r.Approvals, func(p Proof) bool { return p.User == id })
 }
 
 // verified reports whether the requester has ever stood behind the request.
-func (r *Request) verified() bool { return r.Proof != nil || r.ByToken() }
+func (r *Request) verified() bool { return r.Proof != nil || r.byToken() }
 
 // hasCard is false until the requester's code, so that a Slack account alone
 // puts nothing before approvers. Built-in operations that need no approver are

@@ -75,7 +75,7 @@ func (c *change) tellRequester(r *Request, kind NoticeKind) {
 	for _, to := range r.Holders {
 		c.notify(Notice{Kind: kind, Request: r.ID, To: to})
 	}
-	if !r.ByToken() {
+	if !r.byToken() {
 		c.notify(Notice{Kind: kind, Request: r.ID, To: r.Requester})
 	}
 }

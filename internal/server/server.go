@@ -29,8 +29,8 @@ type Secrets struct {
 	Transport secret.Value[string] // the app-level token, or the signing secret
 }
 
-// TransportVar names the variable that holds [Secrets.Transport].
-func TransportVar(mode config.SlackMode) string {
+// transportVar names the variable that holds [Secrets.Transport].
+func transportVar(mode config.SlackMode) string {
 	if mode == config.SocketMode {
 		return "SLACK_APP_TOKEN"
 	}
@@ -42,7 +42,7 @@ func SecretsFromEnv(mode config.SlackMode) (s Secrets, err error) {
 	var errs [3]error
 	s.MasterKey, errs[0] = secret.MasterKeyFromEnv()
 	s.BotToken, errs[1] = secret.FromEnv("SLACK_BOT_TOKEN")
-	s.Transport, errs[2] = secret.FromEnv(TransportVar(mode))
+	s.Transport, errs[2] = secret.FromEnv(transportVar(mode))
 	return s, errors.Join(errs[:]...)
 }
 

@@ -25,9 +25,8 @@ var (
 
 // An Ack is the bot's immediate answer to a payload.
 type Ack struct {
-	Payload Payload       // what was sent, to give to Sim.Deliver again
-	Body    []byte        // what came back
-	Took    time.Duration // from sending to the answer
+	Payload Payload // what was sent, to give to Sim.Deliver again
+	Body    []byte  // what came back
 
 	Message *Message          // the reply to a command
 	Action  string            // a submission's response_action
@@ -75,7 +74,7 @@ func (s *Sim) VerifyURL(ctx context.Context, url string) error {
 }
 
 // Deliver sends a payload once, and waits for its acknowledgement, which it
-// shows to nobody: only Payload, Body and Took are set.
+// shows to nobody: only Payload and Body are set.
 func (s *Sim) Deliver(ctx context.Context, p Payload) (ack Ack, err error) {
 	s.mu.Lock()
 	var url string
@@ -86,13 +85,12 @@ func (s *Sim) Deliver(ctx context.Context, p Payload) (ack Ack, err error) {
 
 	timed, cancel := context.WithTimeoutCause(ctx, s.options.Deadline, ErrNoAck)
 	defer cancel()
-	start := time.Now()
 	if url != "" {
 		ack, err = s.post(timed, url, p)
 	} else {
 		ack, err = s.emit(timed, p)
 	}
-	ack.Payload, ack.Took = p, time.Since(start)
+	ack.Payload = p
 	if errors.Is(err, ErrNoAck) || errors.Is(err, ErrBadAck) {
 		defer s.change()()
 		rule := LateAck

@@ -85,13 +85,6 @@ func (s *Sim) SetUser(u User) {
 	s.users[u.ID] = u
 }
 
-// User looks a user up.
-func (s *Sim) User(id UserID) (User, bool) {
-	defer s.lock()()
-	u, ok := s.users[id]
-	return u, ok
-}
-
 // SetGroup adds a user group, or replaces its members.
 func (s *Sim) SetGroup(id GroupID, members ...UserID) {
 	defer s.change()()

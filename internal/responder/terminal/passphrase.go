@@ -23,7 +23,7 @@ func (s Session) askPassphrase(question string) (secret.Value[string], error) {
 		return passphrase, badInput(err)
 	}
 	passphrase, err := s.Ask(question)
-	if errors.Is(err, ErrNoTerminal) {
+	if errors.Is(err, errNoTerminal) {
 		err = badInput(fmt.Errorf("%w; give the passphrase in %s or %[2]s_FILE", err, PassphraseVariable))
 	}
 	return passphrase, err

@@ -11,8 +11,8 @@ import (
 	"github.com/countersign-bot/countersign/internal/secret"
 )
 
-// ErrNoTerminal is returned by [Ask] when there is nobody to ask.
-var ErrNoTerminal = errors.New("there is no terminal to ask on")
+// errNoTerminal is returned by [Ask] when there is nobody to ask.
+var errNoTerminal = errors.New("there is no terminal to ask on")
 
 // A Prompt asks a question and returns the answer.
 type Prompt func(question string) (secret.Value[string], error)
@@ -21,7 +21,7 @@ type Prompt func(question string) (secret.Value[string], error)
 // while standard input is a pipe, if standard error is the terminal.
 func Ask(question string) (answer secret.Value[string], err error) {
 	if !term.IsTerminal(int(os.Stdin.Fd())) && !term.IsTerminal(int(os.Stderr.Fd())) {
-		return answer, ErrNoTerminal
+		return answer, errNoTerminal
 	}
 	keyboard, screen := "/dev/tty", "/dev/tty"
 	if runtime.GOOS == "windows" {
@@ -29,12 +29,12 @@ func Ask(question string) (answer secret.Value[string], err error) {
 	}
 	in, err := os.OpenFile(keyboard, os.O_RDWR, 0)
 	if err != nil {
-		return answer, ErrNoTerminal
+		return answer, errNoTerminal
 	}
 	defer in.Close()
 	out, err := os.OpenFile(screen, os.O_WRONLY, 0)
 	if err != nil {
-		return answer, ErrNoTerminal
+		return answer, errNoTerminal
 	}
 	defer out.Close()
 

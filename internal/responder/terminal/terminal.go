@@ -81,7 +81,7 @@ func (s Session) password(given *verify.Password) (verify.Password, error) {
 	question := "Daily password: "
 	for malformed := 0; ; {
 		typed, err := s.Ask(question)
-		if errors.Is(err, ErrNoTerminal) {
+		if errors.Is(err, errNoTerminal) {
 			err = badInput(fmt.Errorf("%w; give the daily password with --password-stdin", err))
 		}
 		if err != nil {
