@@ -19,10 +19,8 @@ var requestID = regexp.MustCompile(`^r-[a-z2-7]{8,12}$`)
 
 func newRequestID() RequestID { return RequestID("r-" + strings.ToLower(rand.Text()[:8])) }
 
-// A State is where a request stands:
-//
-//	unverified → pending → scheduled → running → succeeded | failed | unknown
-//	     └──────────┴──────────┴→ denied | cancelled | expired
+// A State is where a request stands. It passes through the first four in order,
+// unless it is denied, cancelled or expires before it runs.
 type State string
 
 // The states.
