@@ -52,11 +52,11 @@ func (b *Bot) cancelClicked(ctx context.Context, e *event) (reply, error) {
 }
 
 func (b *Bot) revertClicked(ctx context.Context, e *event) (reply, error) {
-	return b.ask(ctx, e.actor(), gate.Draft{Operation: gate.Revert, Params: map[string]string{gate.RequestParam: e.value}})
+	return b.ask(ctx, e.actor(), e.draftAbout(gate.Revert))
 }
 
 func (b *Bot) settleClicked(ctx context.Context, e *event) (reply, error) {
-	form, err := b.emptyForm(ctx, e, gate.Draft{Operation: gate.Settle, Params: map[string]string{gate.RequestParam: e.value}})
+	form, err := b.emptyForm(ctx, e, e.draftAbout(gate.Settle))
 	if err != nil {
 		return reply{}, err
 	}

@@ -12,8 +12,6 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-func misuse(message string) error { return &gate.Refusal{Kind: gate.Invalid, Message: message} }
-
 func (b *Bot) runCommand(ctx context.Context, e *event) (reply, error) {
 	line := splitWord(e.typed.Reveal())
 	if line.word == "freeze" { // whatever follows it

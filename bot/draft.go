@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"time"
@@ -153,21 +152,4 @@ func (d doubts) addMarks(op *config.Operation, draft gate.Draft) {
 			d[param.Name] = doubtMarks
 		}
 	}
-}
-
-// formWithDoubts lets a person settle what they meant. What they then send stands.
-func (b *Bot) formWithDoubts(ctx context.Context, e *event, op *config.Operation, draft gate.Draft, unsure doubts) (reply, error) {
-	if err := b.gate.MayAsk(ctx, e.user, op); err != nil {
-		return reply{}, err
-	}
-	var sentences []string
-	for _, param := range append(slices.Clone(op.Params), config.Param{Name: gate.ReasonField, Label: "The reason"}) {
-		if why, ok := unsure[param.Name]; ok {
-			sentences = append(sentences, param.Label+" "+string(why)+".")
-		}
-	}
-	account, _ := b.slack.Account(ctx, e.user, time.Hour) // without a zone, a local time is asked for again
-	m := b.form(op, draft, account.Location(), &gate.Refusal{Kind: gate.Invalid, Message: strings.Join(sentences, " ") + " Check the form: it is taken as it stands."})
-	m.memo.Doubted = true
-	return show(m), nil
 }

@@ -102,6 +102,11 @@ func (e *event) actor() gate.Actor { return gate.Actor{User: e.user, Event: e.tr
 
 func (e *event) request() request.ID { return request.ID(e.value) }
 
+// draftAbout asks for a built-in operation on the request whose button was clicked.
+func (e *event) draftAbout(op config.OperationName) gate.Draft {
+	return gate.Draft{Operation: op, Params: map[string]string{gate.RequestParam: e.value}}
+}
+
 func commandEvent(user, text, trigger, responseURL string) *event {
 	return &event{kind: command, user: gate.UserID(user), typed: secret.New(text), trigger: trigger, responseURL: secret.New(responseURL)}
 }

@@ -2,10 +2,7 @@ package bot
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,111 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/text/keyboard"
-	"github.com/countersign-bot/countersign/internal/text/plain"
-	"github.com/countersign-bot/countersign/screening"
 )
-
-// pickOperation opens the first step of the form. A screened message lends it
-// its id, to be cited, and nothing else.
-func (b *Bot) pickOperation(ctx context.Context, e *event) (reply, error) {
-	return b.picker(ctx, e, screening.ID(e.value))
-}
-
-func (b *Bot) picker(ctx context.Context, e *event, source screening.ID, above ...slack.Block) (reply, error) {
-	offer, err := b.gate.Offer(ctx, e.user)
-	switch {
-	case err != nil:
-		return reply{}, err
-	case len(offer.Operations) == 0 && offer.Partial != nil:
-		return sayText(partialOffer(offer)), nil //nolint:nilerr // the reply gives the cause
-	case len(offer.Operations) == 0:
-		return sayText("There is no operation that you may ask for. See /countersign help for what else you can do."), nil
-	}
-	const maxOptions = 100
-	var menus []slack.BlockElement
-	for ops := range slices.Chunk(offer.Operations, maxOptions) {
-		var options []*slack.OptionBlockObject
-		for _, op := range ops {
-			options = append(options, option(op.Title, string(op.Name)))
-		}
-		id, prompt := string(chooseOperation), "Choose an operation"
-		if len(menus) > 0 {
-			id, prompt = fmt.Sprint(id, ":", len(menus)), shorten("From "+ops[0].Title, 150)
-		}
-		menus = append(menus, slack.NewOptionsSelectBlockElement(slack.OptTypeStatic, label(prompt), id, options...))
-	}
-	blocks := withButtons(append(above, rich(line(text("What do you want to do?")))), menus...)
-	if offer.Partial != nil {
-		blocks = append(blocks, footnote(partialOffer(offer)))
-	}
-	return show(modal{title: "New request", purpose: chooseOperation, memo: memo{Source: source}, blocks: blocks}), nil
-}
-
-func (b *Bot) operationChosen(ctx context.Context, e *event) (reply, error) {
-	r, err := b.emptyForm(ctx, e, gate.Draft{Operation: config.OperationName(e.value), Source: e.memo.Source})
-	// After a lookup that ran out of time, there is none left to list the operations again.
-	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Kind != gate.Unconfirmed {
-		return b.picker(ctx, e, e.memo.Source, refusalBlock(refusal))
-	}
-	return r, err
-}
-
-func (b *Bot) emptyForm(ctx context.Context, e *event, draft gate.Draft) (reply, error) {
-	op, err := b.gate.Operation(draft.Operation)
-	if err == nil {
-		err = b.gate.MayAsk(ctx, e.user, op)
-	}
-	if err != nil {
-		return reply{}, err
-	}
-	return show(b.form(op, draft, nil, nil)), nil
-}
-
-// askOrForm goes straight to the challenge if a typed command lacks nothing.
-func (b *Bot) askOrForm(ctx context.Context, e *event, op *config.Operation, draft gate.Draft) (reply, error) {
-	blank := draft.Reason == "" && !slices.ContainsFunc(op.Params, func(p config.Param) bool { return draft.Params[p.Name] != "" })
-	if blank && (len(op.Params) > 0 || gate.NeedsReason(op.Name)) {
-		return b.emptyForm(ctx, e, draft)
-	}
-	r, err := b.ask(ctx, e.actor(), draft)
-	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && len(refusal.Fields) > 0 {
-		// The gate has just looked the account up. Without a zone, a local time is asked for again.
-		account, _ := b.slack.Account(ctx, e.user, time.Hour)
-		return show(b.form(op, draft, account.Location(), refusal)), nil
-	}
-	return r, err
-}
-
-func (b *Bot) ask(ctx context.Context, actor gate.Actor, draft gate.Draft) (reply, error) {
-	prompt, err := b.gate.Ask(ctx, actor, draft)
-	if err != nil {
-		return reply{}, err
-	}
-	return show(b.challengeModal(prompt, "")), nil
-}
-
-func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
-	draft := gate.Draft{Operation: e.memo.Operation, Source: e.memo.Source, Params: map[string]string{}}
-	for name, in := range e.inputs.Reveal() {
-		draft.Params[name] = plain.Spaces(in.text())
-	}
-	// Slack has lost untouched initial values, and the gate would take the default in their place.
-	for _, name := range e.memo.Overridden {
-		if strings.TrimSpace(draft.Params[name]) == "" {
-			const lost = "This arrived empty. Enter it again."
-			return reply{}, &gate.Refusal{Kind: gate.Invalid, Message: lost, Fields: map[string]string{name: lost}}
-		}
-	}
-	draft.Reason = draft.Params[gate.ReasonField]
-	delete(draft.Params, gate.ReasonField)
-	if op, err := b.gate.Operation(draft.Operation); err == nil && !e.memo.Doubted {
-		unsure := doubts{}
-		if unsure.addMarks(op, draft); len(unsure) > 0 {
-			return b.formWithDoubts(ctx, e, op, draft, unsure)
-		}
-	}
-	return b.ask(ctx, e.actor(), draft)
-}
 
 // roomForMenus leaves enough of a view's 250 kB for the rest of a form.
 const roomForMenus = 180_000

@@ -12,7 +12,7 @@ import (
 )
 
 func (b *Bot) breakGlassClicked(ctx context.Context, e *event) (reply, error) {
-	form, err := b.emptyForm(ctx, e, gate.Draft{Operation: gate.BreakGlass, Params: map[string]string{gate.RequestParam: e.value}})
+	form, err := b.emptyForm(ctx, e, e.draftAbout(gate.BreakGlass))
 	if err != nil {
 		return reply{}, err
 	}
@@ -26,7 +26,7 @@ func (b *Bot) acceptClicked(ctx context.Context, e *event) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	challenge, err := b.ask(ctx, e.actor(), gate.Draft{Operation: gate.Review, Params: map[string]string{gate.RequestParam: e.value}})
+	challenge, err := b.ask(ctx, e.actor(), e.draftAbout(gate.Review))
 	if err == nil && d.Glass != nil {
 		challenge.modal.title = "Review break glass"
 		challenge.modal.blocks = slices.Insert(challenge.modal.blocks, 1, rich(brokenGlass(d.Glass)...))

@@ -59,7 +59,7 @@ func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
 	channel, _ := req.Context().Value(postingTo{}).(string)
 	q := quota{method, channel}
 	err := p.take(req.Context(), q, 1)
-	if err == nil && method == "apps.connections.open" {
+	if err == nil && method == connectMethod {
 		err = p.dials.Wait(req.Context())
 	}
 	if err != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/text/describe"
 )
 
-// progress shows all that has happened since.
+// progress shows all that has happened to a request since it was made.
 func (b *Bot) progress(r *request.Request) []paragraph {
 	parts := []paragraph{line(b.state(r)...)}
 	if r.Result != nil && r.Result.Detail != "" {

@@ -6,17 +6,14 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"maps"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/slack-go/slack"
 
-	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/slackerr"
-	"github.com/countersign-bot/countersign/internal/text/quantity"
 )
 
 // A reply is what to show the person who acted, and nobody else. At most one
@@ -35,62 +32,6 @@ func say(blocks ...slack.Block) reply { return reply{words: blocks} }
 func sayText(sentence string) reply { return say(rich(line(text(sentence)))) }
 
 func show(m modal) reply { return reply{modal: &m} }
-
-// maxFaults characters fit an acknowledgement, even at six bytes each.
-const maxFaults = 2800
-
-// problem shows a refusal or a fault.
-func (b *Bot) problem(e *event, err error) reply {
-	refusal := b.refusalOf(e, err)
-	inputs := e.inputs.Reveal()
-	switch {
-	case refusal.Kind == gate.Repeated && e.kind != submission:
-		return reply{}
-	case e.kind != submission || len(inputs) == 0:
-		return say(refusalBlock(refusal))
-	}
-	faults := map[string]string{}
-	for field, fault := range refusal.Fields {
-		if in, ok := inputs[field]; ok {
-			faults[in.block] = shorten(fault, maxFaults/len(refusal.Fields))
-		}
-	}
-	if len(faults) == 0 {
-		first := slices.Min(slices.Collect(maps.Keys(inputs)))
-		faults[inputs[first].block] = withAdvice(refusal).Message
-		if !refusal.Until.IsZero() { // plain text cannot show a time in the reader's zone
-			wait := (refusal.Until.Sub(b.gate.Now()) + time.Second - 1).Truncate(time.Second)
-			faults[inputs[first].block] += " Try again in " + quantity.Duration(wait) + "."
-		}
-	}
-	return reply{faults: faults}
-}
-
-// withAdvice adds to the gate's refusal what only holds in Slack.
-func withAdvice(r *gate.Refusal) *gate.Refusal {
-	advised := *r
-	switch r.Kind {
-	case gate.NoDevice:
-		advised.Message += " Start with /countersign enroll, or if you have, give an admin the fingerprint outside Slack."
-	case gate.PasswordTyped:
-		advised.Message = "Never type the daily password into Slack. " + r.Message
-	case gate.Repeated:
-		advised.Message += " See /countersign status."
-	default:
-	}
-	if r.Cause != nil {
-		advised.Message += " " + trouble(r.Cause)
-	}
-	return &advised
-}
-
-func refusalBlock(r *gate.Refusal) slack.Block {
-	spans := []span{text("⚠️ " + withAdvice(r).Message)}
-	if !r.Until.IsZero() {
-		spans = append(spans, text(" Try again "), date(r.Until), text("."))
-	}
-	return rich(line(spans...))
-}
 
 // A followUp is the part of a reply that needs Slack's API.
 type followUp func(context.Context) error

@@ -83,7 +83,7 @@ func (b *Bot) sampleMessages() (all []drawing) {
 
 	link := slack.NewRichTextSectionLinkElement("https://slack.example.com/archives/C0OPS/p1", "its card", nil)
 	for _, stage := range []outbox.Stage{outbox.Wanted, outbox.Approved, outbox.Vetoable, outbox.Closed} {
-		add(outbox.Review, "call to an approver, "+string(stage), b.review(sample(request.Pending), "U0APPROVER", stage, link))
+		add(outbox.Review, "call to an approver, "+string(stage), b.callMessage(sample(request.Pending), "U0APPROVER", stage, link))
 	}
 	add(outbox.Review, "reminder", reminder(sample(request.Pending), link))
 	closed := &outbox.Problem{Channel: "C0OPS", Code: "is_archived", Since: b.gate.Now()}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"sync"
 	"time"
 
@@ -212,12 +211,4 @@ func (b *Bot) receiveEnvelope(s *socket, envelope *socketmode.Request) {
 			b.log.Error("cannot acknowledge an event", "error", err)
 		}
 	})
-}
-
-// withoutURL drops the address from an HTTP error: Slack's hold secrets.
-func withoutURL(err error) error {
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return urlErr.Err
-	}
-	return err
 }

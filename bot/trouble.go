@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -36,4 +37,12 @@ func trouble(err error) string {
 		return "Slack did not answer in time." + tryAgain
 	}
 	return "Countersign cannot reach Slack. If that goes on, tell whoever runs Countersign."
+}
+
+// withoutURL drops the address from an HTTP error: Slack's hold secrets.
+func withoutURL(err error) error {
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return urlErr.Err
+	}
+	return err
 }

@@ -36,7 +36,7 @@ func (b *Bot) call(ctx context.Context, item outbox.Item, r *request.Request) er
 	if err != nil {
 		return err
 	}
-	m := b.review(r, item.To, outbox.Wanted, link)
+	m := b.callMessage(r, item.To, outbox.Wanted, link)
 	if first.TS != "" {
 		m = reminder(r, link)
 	}
@@ -60,7 +60,7 @@ func (b *Bot) redrawCall(ctx context.Context, item outbox.Item, r *request.Reque
 		return b.outbox.Sent(ctx, item)
 	}
 	if stage := outbox.StageOf(r, item.To, b.gate.Now()); stage != where.Stage {
-		where.Stage, err = stage, b.update(ctx, where, b.review(r, item.To, stage, link))
+		where.Stage, err = stage, b.update(ctx, where, b.callMessage(r, item.To, stage, link))
 	}
 	switch {
 	case slackerr.Is(err, messageGone...) || slackerr.Is(err, closedChannel...):
@@ -91,8 +91,8 @@ var stageLeads = map[outbox.Stage]string{
 	outbox.Vetoable: "Approved by others, and you can still deny it", outbox.Closed: "Your approval is no longer needed",
 }
 
-// review shows the stage alone, and leaves the state to the card.
-func (b *Bot) review(r *request.Request, to gate.UserID, stage outbox.Stage, link span) message {
+// callMessage shows the stage alone, and leaves the state to the card.
+func (b *Bot) callMessage(r *request.Request, to gate.UserID, stage outbox.Stage, link span) message {
 	lead := stageLeads[stage] + ": " + r.Title
 	terms := rich(b.terms(r, withoutFingerprint)...)
 	if len(encode(terms)) > maxMessage/2 {

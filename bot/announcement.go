@@ -1,0 +1,102 @@
+package bot
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/slack-go/slack"
+
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// announcement words an audit entry, for the channel or for its subject.
+func announcement(e *audit.Entry, direct bool) message {
+	spans, sequel := describeEvent(e)
+	if e.Actor != audit.Server {
+		spans = append(spans, text(" by "), mention(gate.UserID(e.Actor)))
+	}
+	parts := []paragraph{line(slices.Concat(spans, []span{text(".")}, sequel)...)}
+	if e.Note != "" {
+		parts = append(parts, quote(e.Note))
+	}
+	if len(e.Changes) > 0 {
+		parts = append(parts, verbatim(shorten(strings.Join(e.Changes, "\n"), maxInput)))
+	}
+	if direct && e.Event == audit.Enrolled {
+		parts = append(parts, line(text("Keep a spare device enrolled: with it you can replace a lost one yourself.")))
+	}
+	blocks := []slack.Block{rich(parts...)}
+	if direct && (e.Event == audit.Enrolled || e.Event == audit.Locked) {
+		blocks = withButtons(blocks, suspendButton("This wasn't me"))
+	}
+	return blocks
+}
+
+// describeEvent returns a sentence that can go on with "by somebody", and any that follow it.
+func describeEvent(e *audit.Entry) (sentence, sequel []span) {
+	person, device, token := mention(e.Person), code(string(e.Device)), code(e.Params["token"])
+	switch e.Event {
+	case audit.Enrolled:
+		if by := e.Params["invited_by"]; by != "" {
+			sequel = []span{text(" An invitation from "), mention(gate.UserID(by)), text(" vouched for it.")}
+		}
+		return []span{text("🔑 Device "), device, text(" was enrolled for "), person}, sequel
+	case audit.Invited:
+		return []span{text("✉️ "), person, text(" was invited to enrol a device")},
+			[]span{text(" The invitation comes outside Slack, and works once, until "), date(e.Until), text(".")}
+	case audit.InvitationRevoked:
+		return []span{text("✉️ The invitation of "), person, text(" was revoked")}, nil
+	case audit.Revoked:
+		return []span{text("🔑 Device "), device, text(" of "), person, text(" was revoked")}, nil
+	case audit.Locked:
+		until := text("an admin lifts the lock")
+		if !e.Until.IsZero() {
+			until = date(e.Until)
+		}
+		return []span{text("🔒 "), person, text(" is locked out after too many wrong codes, until "), until}, nil
+	case audit.Unlocked:
+		return []span{text("🔓 "), person, text(" was unlocked")}, nil
+	case audit.Suspended:
+		return []span{text("⛔ "), person, text(" was suspended")},
+			[]span{text(" Their open requests and approvals are cancelled. A suspension lets devices stay enrolled, so check those before restoring the account.")}
+	case audit.Offboarded:
+		return []span{text("⛔ "), person, text(" was offboarded")}, []span{text(" Any reverts run next, and one that fails raises an alarm.")}
+	case audit.Restored:
+		return []span{person, text(" was restored")}, nil
+	case audit.Frozen:
+		return []span{bold("🧊 Countersign was frozen")}, []span{text(" Nothing new runs until an admin ends the freeze; reverts go on.")}
+	case audit.Unfrozen:
+		return []span{bold("The freeze was ended")}, nil
+	case audit.ConfigChanged:
+		return []span{bold("The configuration changed")}, nil
+	case audit.Settled:
+		return []span{text("The unknown outcome of "), code(e.Request), text(" was settled")}, nil
+	case audit.RevertSettled:
+		return []span{text("The failed revert of "), code(e.Request), text(" was settled, without running anything,")}, nil
+	case audit.TokenCreated:
+		if !e.Until.IsZero() {
+			sequel = []span{text(" It expires "), date(e.Until), text(".")}
+		}
+		return []span{text("Token "), token, text(" was created")},
+			slices.Concat([]span{text(" It may ask for "), code(shorten(e.Params["operations"], maxInput)), text(", and is held by ")},
+				mentions(strings.Split(e.Params["holders"], ",")), []span{text(".")}, sequel)
+	case audit.TokenRevoked:
+		return []span{text("Token "), token, text(" was revoked")}, nil
+	case audit.PolicyChanged:
+		return []span{text("The screening policy was changed")}, []span{text(" It is now: " + e.Detail + ".")}
+	case audit.InboxChanged:
+		return []span{text("The screening inbox was replaced")}, []span{text(" Messages in it now: " + e.Params["messages"] + ".")}
+	case audit.KeyChanged:
+		return []span{bold("The master key was replaced")}, []span{text(" The audit log's public key is now "), code(e.Key)}
+	case audit.BackedUp:
+		return []span{text("A backup of the database was taken")}, nil
+	case audit.BackupOpened:
+		return []span{bold("The database was restored from a backup")},
+			[]span{text(" Its unfinished requests were voided. Any grant, revocation, suspension or freeze made since that backup is forgotten.")}
+	case audit.Moved:
+		return []span{text("A move to another database was started")}, nil
+	default:
+		return []span{code(string(e.Event)), text(" was recorded")}, nil
+	}
+}

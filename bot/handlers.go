@@ -1,0 +1,73 @@
+package bot
+
+import (
+	"context"
+	"slices"
+
+	"github.com/countersign-bot/countersign/internal/gate"
+)
+
+// An actionID names a button or a menu, or the purpose of a modal. Cards in
+// Slack outlive any release, so an id is never reused for something else.
+type actionID string
+
+const (
+	chooseOperation actionID = "choose"
+	submitForm      actionID = "form"
+	openChallenge   actionID = "challenge"
+	openResponder   actionID = "responder"
+	submitCode      actionID = "code"
+	submitVouch     actionID = "vouch"
+	denyRequest     actionID = "deny"
+	cancelRequest   actionID = "cancel"
+	revertGrant     actionID = "revert"
+	settleRequest   actionID = "settle"
+	breakGlass      actionID = "glass"
+	acceptReview    actionID = "accept"
+	flagReview      actionID = "flag"
+	showRequest     actionID = "show"
+	showOutput      actionID = "output"
+	newRequest      actionID = "new"
+	enrollDevice    actionID = "enroll"
+	revokeDevice    actionID = "revoke"
+	suspendSelf     actionID = "suspend"
+	refreshHome     actionID = "refresh"
+	openInbox       actionID = "inbox"
+	citeMessage     actionID = "cite"
+	pasteInbox      actionID = "paste"
+	commitInbox     actionID = "commit"
+	discardInbox    actionID = "discard"
+	editPolicy      actionID = "policy"
+	justANotice     actionID = "notice"
+	justASample     actionID = "sample" // must never get a handler
+)
+
+// A handler makes one call on the gate, and says what to show for it.
+type handler func(*Bot, context.Context, *event) (reply, error)
+
+var handlers = map[eventKind]map[actionID]handler{
+	command: {"": (*Bot).runCommand},
+	click: {
+		newRequest: (*Bot).pickOperation, citeMessage: (*Bot).pickOperation, chooseOperation: (*Bot).operationChosen,
+		openChallenge: (*Bot).challengeClicked, denyRequest: (*Bot).denyClicked, cancelRequest: (*Bot).cancelClicked,
+		revertGrant: (*Bot).revertClicked, settleRequest: (*Bot).settleClicked,
+		breakGlass: (*Bot).breakGlassClicked, acceptReview: (*Bot).acceptClicked, flagReview: (*Bot).flagClicked,
+		showRequest: (*Bot).showClicked, showOutput: (*Bot).outputClicked,
+		enrollDevice: (*Bot).enrollClicked, revokeDevice: (*Bot).revokeClicked, suspendSelf: (*Bot).suspendClicked,
+		openInbox: (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
+		commitInbox: (*Bot).commitClicked, discardInbox: (*Bot).discardClicked,
+	},
+	submission: {
+		submitForm: (*Bot).formSubmitted, submitCode: (*Bot).codeSubmitted, submitVouch: (*Bot).vouchSubmitted,
+		denyRequest: (*Bot).denySubmitted, flagReview: (*Bot).flagSubmitted, pasteInbox: (*Bot).pasteSubmitted, editPolicy: (*Bot).policySubmitted,
+	},
+}
+
+// stops reports whether the event must get through while replies that wait for
+// Slack's API fill the room of all others.
+func (e *event) stops() bool {
+	if e.kind == command {
+		return slices.Contains([]string{"freeze", "suspend", string(gate.Revoke)}, splitWord(e.typed.Reveal()).word)
+	}
+	return slices.Contains([]actionID{denyRequest, cancelRequest, suspendSelf, revokeDevice}, e.action)
+}
