@@ -52,7 +52,23 @@ func (b *Bot) cancelClicked(ctx context.Context, e *event) (reply, error) {
 }
 
 func (b *Bot) revertClicked(ctx context.Context, e *event) (reply, error) {
-	return b.ask(ctx, e.actor(), e.draftAbout(gate.Revert))
+	challenge, err := b.ask(ctx, e.actor(), e.draftAbout(gate.Revert))
+	if gate.KindOf(err) != gate.Conflict {
+		return challenge, err
+	}
+	d, showErr := b.gate.Show(ctx, e.user, e.request())
+	switch {
+	case showErr != nil || d.Grant == nil || d.Grant.Outstanding():
+		return reply{}, err
+	case d.Grant.Is(request.GrantSuperseded):
+		return say(withButtons(b.nothingTo("revert", d.Request), button("Revert "+string(d.Grant.Successor), revertGrant, d.Grant.Successor))...), nil
+	}
+	return say(b.nothingTo("revert", d.Request)...), nil
+}
+
+// nothingTo answers a button that events have overtaken, since outcomes and alarms are never updated.
+func (b *Bot) nothingTo(verb string, r *request.Request) []slack.Block {
+	return []slack.Block{rich(line(bold("There is nothing to "+verb+" now."), text(" "), code(string(r.ID)))), rich(b.progress(r)...)}
 }
 
 func (b *Bot) settleClicked(ctx context.Context, e *event) (reply, error) {
@@ -65,8 +81,8 @@ func (b *Bot) settleClicked(ctx context.Context, e *event) (reply, error) {
 		return reply{}, err
 	}
 	r := d.Request
-	if !r.NeedsSettling() { // the message with the button is never updated
-		return say(rich(line(bold("There is nothing to settle now."), text(" "), code(string(r.ID)))), rich(b.progress(r)...)), nil
+	if !r.NeedsSettling() {
+		return say(b.nothingTo("settle", r)...), nil
 	}
 	var choices []paragraph
 	if r.State == request.Unknown {

@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -20,9 +21,7 @@ func announcement(e *audit.Entry, direct bool) message {
 	if e.Note != "" {
 		parts = append(parts, quote(e.Note))
 	}
-	if len(e.Changes) > 0 {
-		parts = append(parts, verbatim(shorten(strings.Join(e.Changes, "\n"), maxInput)))
-	}
+	parts = append(parts, listChanges(e.Changes)...)
 	if direct && e.Event == audit.Enrolled {
 		parts = append(parts, line(text("Keep a spare device enrolled: with it you can replace a lost one yourself.")))
 	}
@@ -31,6 +30,50 @@ func announcement(e *audit.Entry, direct bool) message {
 		blocks = withButtons(blocks, suspendButton("This wasn't me"))
 	}
 	return blocks
+}
+
+var (
+	// Only in these settings is an id certainly a person, and nothing anybody's own words.
+	peopleChange = regexp.MustCompile(`^(groups\.[\w-]+|oidc\.[\w-]+\.actors): `)
+	anyWord      = regexp.MustCompile(`\w+`)
+)
+
+// listChanges puts changes of people first, with mentions for as many as a message has room for.
+func listChanges(changes []string) (parts []paragraph) {
+	var people []paragraph
+	var others []string
+	room := maxMessage / 3
+	for _, change := range changes {
+		if peopleChange.MatchString(change) {
+			item := line(withMentions(change)...)
+			if size := len(encode(item)); size <= room {
+				people, room = append(people, item), room-size
+				continue
+			}
+		}
+		others = append(others, change)
+	}
+	if len(people) > 0 {
+		parts = append(parts, bullets(people...))
+	}
+	if len(others) > 0 {
+		parts = append(parts, verbatim(shorten(strings.Join(others, "\n"), maxInput)))
+	}
+	return parts
+}
+
+// withMentions leaves a user group's id as it is: its mention would notify every member.
+func withMentions(s string) (spans []span) {
+	from := 0
+	for _, at := range anyWord.FindAllStringIndex(s, -1) {
+		if id := gate.UserID(s[at[0]:at[1]]); id.Valid() {
+			spans, from = append(spans, text(s[from:at[0]]), mention(id)), at[1]
+		}
+	}
+	if from < len(s) {
+		spans = append(spans, text(s[from:]))
+	}
+	return spans
 }
 
 // describeEvent returns a sentence that can go on with "by somebody", and any that follow it.

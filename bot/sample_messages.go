@@ -117,6 +117,9 @@ func (b *Bot) sampleMessages() (all []drawing) {
 	announce(channel, audit.Entry{Event: audit.Invited, Actor: "host:root", Person: "U0INVITED", Until: sampleNow})
 	announce(channel, audit.Entry{Event: audit.InvitationRevoked, Actor: "host:root", Person: "U0INVITED"})
 	announce(channel, audit.Entry{Event: audit.Offboarded, Actor: "U0ADMIN", Person: "U0REQUESTER", Changes: []string{"ended: token deploy"}})
+	announce(channel, audit.Entry{Event: audit.ConfigChanged, Actor: audit.Server, Changes: []string{
+		"groups.leads: adds U0LEAD, U0LEAD2, S0ONCALL", "operations.wipe.title: from Delete accounts to groups.leads: adds U0LEAD", "oidc.ci.actors: removes 1001=U0ENGINEER",
+	}})
 	announce(channel, audit.Entry{Event: audit.TokenRevoked, Actor: "host:root", Params: map[string]string{"token": "deploy"}})
 	announce(channel, audit.Entry{Event: audit.PolicyChanged, Actor: admin, Detail: "POLICY"})
 	announce(channel, audit.Entry{Event: audit.InboxChanged, Actor: admin, Params: map[string]string{"messages": "3"}})

@@ -28,7 +28,7 @@ func TestTimedGrants(t *testing.T) {
 	s.super1.hears(id, "Lasts 1d, and is then reverted")
 	s.super1.approve(id)
 	card := s.bystander.sees(id, "Succeeded", "Timed grant: reverts")
-	s.requester.hears(id, "Succeeded", "[Revert now]")
+	outcome := s.requester.hears(id, "Succeeded", "[Revert now]")
 	wantText(t, s.requester.slash("status"), id+" day: succeeded, and not reverted yet")
 	s.bystander.click(card, "Revert now")
 	s.bystander.sees("revert somebody else's grant")
@@ -38,6 +38,8 @@ func TestTimedGrants(t *testing.T) {
 	s.super2.answer()
 	wantAbsent(t, s.bystander.sees(id, "Reverted"), "Revert now")
 	wantText(t, s.requester.slash("revert "+id), "no active grant")
+	s.requester.click(outcome, "Revert now")
+	s.requester.hears("nothing to revert", id, "Reverted")
 
 	// Due while the server is down, and in a freeze.
 	id = s.approved("day reason=incident")
@@ -48,6 +50,21 @@ func TestTimedGrants(t *testing.T) {
 	s.start()
 	s.requester.hears(id, "Reverted")
 	s.wantRuns("grant", "undo", "grant", "undo", "grant", "undo")
+}
+
+func TestTheButtonOfASupersededGrantLeadsToItsSuccessor(t *testing.T) {
+	s := servedSite(t, siteOptions{operations: grantOf("day", "after: 24h, supersede: true"), files: undoFiles})
+	first := s.approved("day reason=incident")
+	outcome := s.requester.hears(first, "[Revert now]")
+	second := s.approved("day reason=longer")
+	s.requester.hears(second, "Succeeded")
+
+	s.requester.click(outcome, "Revert now")
+	s.requester.click(s.requester.hears("nothing to revert", "Superseded by "+second), "Revert "+second)
+	s.requester.modal("Revert a grant now", second)
+	s.requester.answer()
+	s.requester.hears(second, "Reverted")
+	s.wantRuns("grant", "grant", "undo")
 }
 
 func TestFailedRevertIsRaisedUntilSettled(t *testing.T) {

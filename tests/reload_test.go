@@ -36,7 +36,7 @@ func TestReload(t *testing.T) {
 
 		s.configure(func(text string) string { return strings.Replace(withoutUserGroup(text), "Delete an", "Erase an", 1) })
 		srv.reload("reloaded the configuration")
-		s.bystander.sees("configuration changed", "S0SUPERVISORS")
+		s.bystander.sees("configuration changed", "adds @u0super2", "removes S0SUPERVISORS")
 		srv.awaitReadiness(true)
 		s.eventually("the old socket to close", func() bool { return s.sim.Connections() <= 1 })
 		s.super1.pressRefused(s.super1.sees(open, "Waiting for approval"), "Approve", "supervisors")
