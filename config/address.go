@@ -2,7 +2,6 @@ package config
 
 import (
 	"net"
-	"net/netip"
 	"net/url"
 	"path/filepath"
 	"regexp"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/responder"
+	"github.com/countersign-bot/countersign/internal/text/address"
 )
 
 const (
@@ -33,7 +33,7 @@ func (v value) webAddress(maxLength int) string {
 		v.refuse("must be a full address, such as https://example.com/path")
 	case u.User != nil:
 		v.refuse("must not hold a user name or password; remove them")
-	case u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname())):
+	case !address.Secure(u):
 		v.refuse("must start with https://; plain http:// is only for localhost, 127.0.0.1 and [::1]")
 	case strings.Contains(text, "#"):
 		v.refuse("must not have a fragment; remove the # and what follows it")
@@ -43,33 +43,28 @@ func (v value) webAddress(maxLength int) string {
 	return ""
 }
 
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || (err == nil && ip.IsLoopback())
-}
-
 func validPort(port string) bool {
 	_, err := strconv.ParseUint(port, 10, 16)
 	return err == nil
 }
 
 func (v value) apiURL() string {
-	address := v.webAddress(maxURLLength)
-	if address == "" {
+	text := v.webAddress(maxURLLength)
+	if text == "" {
 		return "https://slack.com/api/"
 	}
-	if strings.Contains(address, "?") {
+	if strings.Contains(text, "?") {
 		v.refuse("must not have a query; remove the ? and what follows it")
 	}
-	return strings.TrimSuffix(address, "/") + "/"
+	return strings.TrimSuffix(text, "/") + "/"
 }
 
 func (v value) publicURL() string {
-	address := strings.TrimRight(v.webAddress(maxResponderURLLength-len(responderPath)), "/")
-	if _, err := responder.For(address); err != nil {
+	text := strings.TrimRight(v.webAddress(maxResponderURLLength-len(responderPath)), "/")
+	if _, err := responder.For(text); err != nil {
 		v.refuse("%s", err)
 	}
-	return address
+	return text
 }
 
 func (v value) listenAddress(fallback string) string {

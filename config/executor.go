@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/text/textfile"
 )
 
@@ -60,7 +61,7 @@ func readExecutor(root value, dir string) *Executor {
 	x.Groups = known.byName
 
 	schedules := readSchedules(s.optional("schedules"))
-	vars := &variables{signing: map[string]bool{defaultWebhookSecret: true}}
+	vars := &variables{signing: map[string]bool{secret.WebhookVar: true}}
 	for _, e := range s.required("operations", "{account_deletion: …}").named(maxOperations) {
 		s := e.section(slices.Concat(operationSettings, []string{"max_age", "pipelines"})...)
 		x.Operations[OperationName(e.key)] = &ExecutorOperation{

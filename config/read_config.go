@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/countersign-bot/countersign/internal/secret"
 )
 
 const (
@@ -49,7 +51,7 @@ func readConfig(root value, dir string) *Config {
 	c.Screening = known.reference(s.optional("screening").section("group").required("group", "admins"))
 
 	schedules := readSchedules(s.optional("schedules"))
-	vars := &variables{signing: map[string]bool{defaultWebhookSecret: true}}
+	vars := &variables{signing: map[string]bool{secret.WebhookVar: true}}
 	for _, e := range s.optional("operations").named(maxOperations) {
 		s := e.section(operationSettings...)
 		s.required("run", "{command: [./program]}")

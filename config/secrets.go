@@ -3,9 +3,9 @@ package config
 import (
 	"regexp"
 	"strings"
-)
 
-const defaultWebhookSecret = "COUNTERSIGN_WEBHOOK_SECRET"
+	"github.com/countersign-bot/countersign/internal/secret"
+)
 
 var (
 	// pastedSecret matches the secrets that announce themselves.
@@ -65,7 +65,7 @@ func (vars *variables) pass(v value) string {
 
 func (vars *variables) readSecret(v value) string {
 	if v.absent() {
-		return defaultWebhookSecret
+		return secret.WebhookVar
 	}
 	name := v.variable()
 	if name != strings.ToUpper(name) || strings.HasSuffix(name, "_FILE") {

@@ -23,14 +23,6 @@ func newAdminCommand() *cobra.Command {
 	)
 }
 
-// confirm prints what was done, if it was.
-func confirm(cmd *cobra.Command, err error, done string) error {
-	if err == nil {
-		_, err = fmt.Fprintln(cmd.OutOrStdout(), done)
-	}
-	return err
-}
-
 func personCommand(name, short, done string, act func(gate.Host, context.Context, gate.UserID) error) *cobra.Command {
 	cmd := &cobra.Command{Use: name + " USER", Short: short, Args: exactArgs(1)}
 	return personHostCommand(cmd, func(host gate.Host, args []string) error {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -36,11 +35,7 @@ func newPeopleCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if *asJSON {
-				err = printJSON(cmd, report)
-			} else {
-				_, err = fmt.Fprint(cmd.OutOrStdout(), report)
-			}
+			err = printReport(cmd, report, *asJSON)
 			if err == nil && dir != nil && len(report.Gaps) > 0 {
 				return fmt.Errorf("the review is incomplete: %s", report.Gaps[0])
 			}
@@ -53,7 +48,7 @@ func newPeopleCommand() *cobra.Command {
 // optionalDirectory returns nil if there is no bot token.
 func optionalDirectory(cmd *cobra.Command, cfg *config.Config) (gate.Directory, error) {
 	const variable = "SLACK_BOT_TOKEN"
-	if os.Getenv(variable) == "" && os.Getenv(variable+"_FILE") == "" {
+	if !secret.IsSet(variable) {
 		return nil, nil
 	}
 	token, err := secret.FromEnv(variable)

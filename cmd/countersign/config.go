@@ -1,12 +1,8 @@
 package main
 
 import (
-	"fmt"
-	"io"
-
 	"github.com/spf13/cobra"
 
-	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/cli/setup"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 )
@@ -39,42 +35,4 @@ func newConfigCheckCommand() *cobra.Command {
 		return printAndExit(cmd, report, *asJSON, !*strict || len(report.Warnings) == 0)
 	}
 	return cmd
-}
-
-// printAndExit prints a report, and exits 1 unless it passed.
-func printAndExit(cmd *cobra.Command, report fmt.Stringer, asJSON, passed bool) (err error) {
-	if asJSON {
-		err = printJSON(cmd, report)
-	} else {
-		_, err = fmt.Fprint(cmd.OutOrStdout(), report)
-	}
-	if err == nil && !passed {
-		return exitWith(1)
-	}
-	return err
-}
-
-// loadConfig reads the file that --config names, or standard input for "-".
-func loadConfig(cmd *cobra.Command, path string) (*config.Config, error) {
-	load := config.Load
-	if path == "-" {
-		load = func(string) (*config.Config, error) { return parseConfig(standardInput, cmd.InOrStdin()) }
-	}
-	c, err := load(path)
-	if err != nil {
-		return nil, badInput(err)
-	}
-	return c, nil
-}
-
-const standardInput = "standard input"
-
-// parseConfig takes relative paths to start from the working folder.
-func parseConfig(name string, r io.Reader) (*config.Config, error) {
-	// Parse refuses anything near this size; the bound only stops an endless stream.
-	data, err := io.ReadAll(io.LimitReader(r, 8<<20))
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", name, err)
-	}
-	return config.Parse(name, data, ".")
 }

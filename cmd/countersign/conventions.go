@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -93,14 +91,26 @@ func printJSON[T any](cmd *cobra.Command, report T) error {
 	return err
 }
 
-// openInput opens a file, or standard input for "-".
-func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
-	if path == "-" {
-		return io.NopCloser(cmd.InOrStdin()), nil
+// confirm prints what was done, if it was.
+func confirm(cmd *cobra.Command, err error, done string) error {
+	if err == nil {
+		_, err = fmt.Fprintln(cmd.OutOrStdout(), done)
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, badInput(err)
+	return err
+}
+
+func printReport(cmd *cobra.Command, report fmt.Stringer, asJSON bool) error {
+	if asJSON {
+		return printJSON(cmd, report)
 	}
-	return f, nil
+	_, err := fmt.Fprint(cmd.OutOrStdout(), report)
+	return err
+}
+
+// printAndExit prints a report, and exits 1 unless it passed.
+func printAndExit(cmd *cobra.Command, report fmt.Stringer, asJSON, passed bool) error {
+	if err := printReport(cmd, report, asJSON); err != nil || passed {
+		return err
+	}
+	return exitWith(1)
 }

@@ -35,15 +35,7 @@ func newDoctorCommand() *cobra.Command {
 			fmt.Fprintln(cmd.ErrOrStderr(), "Trying sample messages, which takes a minute or two. Ctrl-C stops that and cleans up.")
 			report = doctor.Live(ctx, cfg, report)
 		}
-		if *asJSON {
-			err = printJSON(cmd, report)
-		} else {
-			_, err = fmt.Fprint(cmd.OutOrStdout(), report)
-		}
-		if err == nil && report.Failures > 0 {
-			return exitWith(1)
-		}
-		return err
+		return printAndExit(cmd, report, *asJSON, report.Failures == 0)
 	}
 	return cmd
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/responder/terminal"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/text/plain"
-	"github.com/countersign-bot/countersign/internal/text/textfile"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -103,19 +102,6 @@ func readChallenge(cmd *cobra.Command, arg string, passwordStdin bool) (challeng
 	}
 	challenge, err = parseArgument(cmd, arg, verify.ParseChallenge)
 	return challenge, password, err
-}
-
-// parseArgument parses arg, or standard input if arg is "-".
-func parseArgument[T any](cmd *cobra.Command, arg string, parse func(string) (T, error)) (parsed T, err error) {
-	if arg != "-" {
-		return parse(arg)
-	}
-	const limit = 16 << 10
-	input, err := textfile.Read(cmd.InOrStdin(), limit)
-	if err != nil {
-		return parsed, fmt.Errorf("standard input: %w", err)
-	}
-	return parse(string(input))
 }
 
 func printAnswer[T interface{ Reveal() string }](cmd *cobra.Command, compute func() (T, error)) error {

@@ -98,12 +98,10 @@ func (f *runFlags) finish(cmd *cobra.Command, result client.Result, err error) e
 	if kind := gate.KindOf(err); result.Request.ID == "" && (kind == gate.Invalid || kind == api.TooLarge) {
 		return badInput(err)
 	}
-	text := result.Output()
 	var printErr error
 	if *f.asJSON && result.Request.ID != "" {
-		text, printErr = result.JSON()
-	}
-	if printErr == nil && text != "" {
+		printErr = printJSON(cmd, result.Request)
+	} else if text := result.Output(); text != "" {
 		_, printErr = fmt.Fprint(cmd.OutOrStdout(), text)
 	}
 	// The status tells what became of the operation, whatever else went wrong.

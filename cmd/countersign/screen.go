@@ -71,7 +71,7 @@ func readInbox(cmd *cobra.Command, path string) (screening.Inbox, error) {
 	inbox, err := screening.Parse(data)
 	if err != nil {
 		if path == "-" {
-			path = "standard input"
+			path = standardInput
 		}
 		return nil, badInput(fmt.Errorf("%s: %w", path, err))
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// Hidden reports whether earlier rules take every request that the operation's
+// Shadowed reports whether earlier rules take every request that the operation's
 // i-th rule matches. It may miss that, but never says so wrongly.
-func Hidden(op *config.Operation, i int) bool {
+func Shadowed(op *config.Operation, i int) bool {
 	rules := op.AllRules()
 	return !region{op, rules[i : i+1]}.reaches(rules[:i])
 }

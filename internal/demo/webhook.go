@@ -11,10 +11,8 @@ import (
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/secret"
 )
-
-// webhookSecretVar is the default, and the one that an executor reads.
-const webhookSecretVar = "COUNTERSIGN_WEBHOOK_SECRET"
 
 // standsFor is the query parameter with the address that a rehearsed webhook does not reach.
 const standsFor = "for"
@@ -34,7 +32,7 @@ func (d *Demo) startReceiver() error {
 		return err
 	}
 	// The server takes a webhook's secret from the environment alone.
-	if err := os.Setenv(webhookSecretVar, text); err != nil {
+	if err := os.Setenv(secret.WebhookVar, text); err != nil {
 		return err
 	}
 	l, err := d.listen()

@@ -18,13 +18,13 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/connlimit"
 	"github.com/countersign-bot/countersign/internal/runner"
+	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/signers"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
 const (
-	secretVariable = "COUNTERSIGN_WEBHOOK_SECRET"
-	maxBody        = 128 << 10 // 21 signed payloads take about half
+	maxBody = 128 << 10 // 21 signed payloads take about half
 	// maxWebhooks at a time leave a flood no way to starve a revert of memory or processes.
 	maxWebhooks = 64
 	maxLogged   = 500 // bytes of anything that a refused webhook can choose
@@ -32,7 +32,7 @@ const (
 
 // Check names all that would keep an executor from doing its work.
 func Check(cfg *config.Executor) error {
-	_, badSecret := runner.Signer(secretVariable)
+	_, badSecret := runner.Signer(secret.WebhookVar)
 	_, badSigners := signers.Load(cfg.Signers)
 	errs := []error{badSecret, badSigners}
 	if cfg.Database == "" {
@@ -57,7 +57,7 @@ func Check(cfg *config.Executor) error {
 // Serve takes webhooks on l until ctx ends. Running commands then get drain to finish.
 func Serve(ctx context.Context, cfg *config.Executor, l net.Listener, drain time.Duration, log *slog.Logger) error {
 	defer l.Close()
-	webhook, err := runner.Signer(secretVariable)
+	webhook, err := runner.Signer(secret.WebhookVar)
 	if err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ var statuses = map[runner.Status]int{
 func (e *executor) serveWebhook(w http.ResponseWriter, r *http.Request, webhook *standardwebhooks.Webhook) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if err != nil || webhook.Verify(body, r.Header) != nil {
-		http.Error(w, "the webhook's signature is wrong or out of date; check "+secretVariable+" and the clocks", http.StatusUnauthorized)
+		http.Error(w, "the webhook's signature is wrong or out of date; check "+secret.WebhookVar+" and the clocks", http.StatusUnauthorized)
 		return
 	}
 	var result runner.Result

@@ -22,7 +22,7 @@ type Metrics struct {
 	registry *prometheus.Registry
 	events   *prometheus.CounterVec
 
-	Acks        *prometheus.HistogramVec // by kind of delivery
+	Acks        *prometheus.HistogramVec // by kind of event
 	Failures    *prometheus.CounterVec   // by cause
 	SlackCalls  *prometheus.CounterVec   // by method and HTTP status
 	SlackErrors *prometheus.CounterVec   // by one of slackerr.Names
@@ -47,7 +47,7 @@ func New() *Metrics {
 	m := &Metrics{
 		registry:    registry,
 		events:      counter("countersign_audit_events_total", "Audit entries that this process committed.", "event"),
-		Failures:    counter("countersign_delivery_failures_total", "Deliveries from Slack that were not handled.", "cause"),
+		Failures:    counter("countersign_delivery_failures_total", "Events from Slack that were not handled.", "cause"),
 		SlackCalls:  counter("countersign_slack_calls_total", "Calls to Slack's API; status 0 means no answer.", "method", "status"),
 		SlackErrors: counter("countersign_slack_errors_total", "Calls to Slack's API that failed, also with status 200.", "error"),
 		Abandoned:   counter("countersign_outbox_abandoned_total", "Messages that Slack refused permanently, and that were given up.").WithLabelValues(),
@@ -91,7 +91,7 @@ var (
 	readyGauge  = prometheus.NewDesc("countersign_ready", "1 if /readyz would say yes.", nil, nil)
 	outboxGauge = prometheus.NewDesc("countersign_outbox_messages", "Slack messages that are queued.", nil, nil)
 	reviewGauge = prometheus.NewDesc("countersign_reviews_overdue", "Uses of break glass whose review is late.", nil, nil)
-	oldestGauge = prometheus.NewDesc("countersign_outbox_oldest_seconds", "How long the oldest of them has waited.", nil, nil)
+	oldestGauge = prometheus.NewDesc("countersign_outbox_oldest_seconds", "How long the oldest queued Slack message has waited.", nil, nil)
 )
 
 func (watcher) Describe(out chan<- *prometheus.Desc) {

@@ -193,7 +193,7 @@ func TestBrowsersThatCannotAnswer(t *testing.T) {
 
 func TestWrittenPageProtectsItself(t *testing.T) {
 	tab := browsertest.New(t)
-	url := staticHost(t, Page())
+	url := staticHost(t, offline.HTML)
 	tab.Open(url)
 	tab.WaitText("#home", "Answer a challenge")
 	if browsertest.Eval[bool](tab, "fetch(location.href).then(() => true, () => false)") {
@@ -204,7 +204,7 @@ func TestWrittenPageProtectsItself(t *testing.T) {
 	tab.Wait(`frames[0].document.body.innerText.includes("inside another page")`)
 
 	path := filepath.Join(t.TempDir(), "index.html")
-	if err := os.WriteFile(path, Page(), 0o600); err != nil {
+	if err := os.WriteFile(path, offline.HTML, 0o600); err != nil {
 		t.Fatal(err)
 	}
 	tab.Open("file://" + filepath.ToSlash(path))
@@ -215,6 +215,6 @@ func TestWrittenPageProtectsItself(t *testing.T) {
 func framing() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/respond", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(`<iframe src="/page"></iframe>`)) })
-	mux.HandleFunc("/page", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(Page()) })
+	mux.HandleFunc("/page", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(offline.HTML) })
 	return mux
 }

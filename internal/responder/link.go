@@ -1,12 +1,11 @@
 package responder
 
 import (
-	"errors"
-	"net/netip"
 	"net/url"
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/text/address"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -46,16 +45,9 @@ func InvitationLink(responderURL string, invitation verify.Invitation) secret.Va
 // AnswersURL returns where a device posts to the server at this address. An
 // error continues a sentence that starts with the name of the setting.
 func AnswersURL(server string) (*url.URL, error) {
-	u, err := url.Parse(server)
-	if err != nil || u.Hostname() == "" || (u.Scheme != "https" && u.Scheme != "http") {
-		return nil, errors.New("must be the server's address, like https://countersign.example.com")
-	}
-	ip, _ := netip.ParseAddr(u.Hostname()) // a name is no loopback address
-	switch {
-	case u.User != nil || strings.ContainsAny(server, "?#"):
-		return nil, errors.New("must hold no user name, password, query or fragment")
-	case u.Scheme == "http" && !ip.IsLoopback() && !strings.EqualFold(u.Hostname(), "localhost"):
-		return nil, errors.New("must use https, except to this machine")
+	u, err := address.Server(server)
+	if err != nil {
+		return nil, err
 	}
 	return u.JoinPath(AnswersPath), nil
 }

@@ -38,7 +38,7 @@ var policySource = regexp.MustCompile(`^https?://[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*
 // as those of [AnswersURL].
 func For(server string) (Document, error) {
 	if server == "" {
-		return Handler(), nil
+		return assemble("", "This page sends nothing anywhere."), nil
 	}
 	answers, err := AnswersURL(server)
 	if err != nil {
@@ -71,12 +71,6 @@ func hash(inline string) string {
 	sum := sha256.Sum256([]byte(inline))
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
-
-// Handler returns the page for no server.
-func Handler() Document { return assemble("", "This page sends nothing anywhere.") }
-
-// Page returns the HTML of [Handler].
-func Page() []byte { return Handler().HTML }
 
 // Script returns the page's protocol code, which touches neither the DOM nor
 // storage. It defines the global CountersignProtocol.

@@ -11,10 +11,13 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
+// offline is the page for no server, which cannot fail.
+var offline, _ = For("")
+
 func TestHandler(t *testing.T) {
 	w := httptest.NewRecorder()
-	Handler().ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/respond", nil))
-	if w.Code != http.StatusOK || !bytes.Equal(w.Body.Bytes(), Page()) {
+	offline.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/respond", nil))
+	if w.Code != http.StatusOK || !bytes.Equal(w.Body.Bytes(), offline.HTML) {
 		t.Fatalf("status %d, %d bytes", w.Code, w.Body.Len())
 	}
 	policy, unframed := strings.CutSuffix(w.Header().Get("Content-Security-Policy"), "; frame-ancestors 'none'")
@@ -26,17 +29,17 @@ func TestHandler(t *testing.T) {
 	}
 
 	w = httptest.NewRecorder()
-	Handler().ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/respond", nil))
+	offline.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/respond", nil))
 	if w.Code != http.StatusMethodNotAllowed {
 		t.Errorf("POST: status %d", w.Code)
 	}
 }
 
 func TestPageIsASCIIAndHoldsTheScript(t *testing.T) {
-	if i := bytes.IndexFunc(Page(), func(r rune) bool { return r > unicode.MaxASCII }); i >= 0 {
-		t.Errorf("not ASCII at %.40q", Page()[i:])
+	if i := bytes.IndexFunc(offline.HTML, func(r rune) bool { return r > unicode.MaxASCII }); i >= 0 {
+		t.Errorf("not ASCII at %.40q", offline.HTML[i:])
 	}
-	if !bytes.Contains(Page(), Script()) {
+	if !bytes.Contains(offline.HTML, Script()) {
 		t.Error("the page runs other protocol code than Script returns")
 	}
 }

@@ -63,7 +63,7 @@ type visitor struct {
 // visit starts a phone's browser that runs script before the page. The test
 // fails if the page makes a request, opens a dialog or reports an error.
 func visit(t *testing.T, script string) *visitor {
-	v := visitPage(t, Handler(), script)
+	v := visitPage(t, offline, script)
 	t.Cleanup(func() {
 		var requests []string
 		for _, url := range v.Requests() {

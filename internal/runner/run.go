@@ -3,8 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
 
 	"github.com/countersign-bot/countersign/config"
 )
@@ -42,17 +40,6 @@ func Check(step config.Step, dir string) error {
 	return err
 }
 
-// Reads returns the names of the server's variables whose values a step's env passes on.
-func Reads(step config.Step) []string {
-	names := slices.Clone(step.Env)
-	for _, v := range step.SetEnv {
-		if v.From != "" {
-			names = append(names, v.From)
-		}
-	}
-	return names
-}
-
 func notStarted(why error) Result {
 	return Result{Status: Failed, Summary: "not started: " + why.Error()}
 }
@@ -63,35 +50,4 @@ func interruption(ctx context.Context, step config.Step) string {
 		return "timed out after " + step.Timeout.String()
 	}
 	return "interrupted"
-}
-
-// checkParams does not take the database's word for a value: a parameter's rule
-// may be all that keeps it from being run as code.
-func (job Job) checkParams() error {
-	if job.Operation == nil {
-		return nil
-	}
-	for _, p := range job.Operation.Params {
-		value := job.Params[p.Name]
-		if value == "" {
-			continue // refused wherever it is used
-		}
-		if canonical, err := p.Check(value); err != nil || canonical != value {
-			return fmt.Errorf("the value of %s does not fit its rule in the configuration", p.Name)
-		}
-	}
-	return nil
-}
-
-// list returns the items of the named parameter, if it is a list.
-func (job Job) list(name string) (items []string, isList bool) {
-	if job.Operation == nil {
-		return nil, false
-	}
-	for _, p := range job.Operation.Params {
-		if p.Name == name && p.List > 0 {
-			return p.Items(job.Params[name]), true
-		}
-	}
-	return nil, false
 }

@@ -13,6 +13,9 @@ import (
 
 const maxFileSize = 64 << 10
 
+// WebhookVar holds the signing secret of an executor, and of a webhook that names no other.
+const WebhookVar = "COUNTERSIGN_WEBHOOK_SECRET"
+
 // ErrQuoted continues a sentence that starts with a variable's name.
 var ErrQuoted = errors.New("has quotes around it, which are taken for part of it; remove them where it is set")
 
@@ -26,6 +29,9 @@ func checkQuotes(name, text string) error {
 	}
 	return nil
 }
+
+// IsSet reports whether the variable name, or name_FILE, has a value.
+func IsSet(name string) bool { return os.Getenv(name) != "" || os.Getenv(name+"_FILE") != "" }
 
 // FromEnv reads the variable name, or the file that name_FILE points to. It is
 // for keys, tokens and addresses, none of which can be in quotes.

@@ -1,4 +1,4 @@
-// Package web is the public HTTP listener: Slack's deliveries, the two pages,
+// Package web is the public HTTP listener: Slack's events, the two pages,
 // the health checks, and the API for pipelines and devices. It holds no rule.
 package web
 

@@ -24,7 +24,8 @@ func delivery(body io.Reader) *http.Request {
 
 func TestPages(t *testing.T) {
 	h := web.Handler(web.Options{})
-	for path, page := range map[string][]byte{"/respond": responder.Page(), "/desk": screening.Desk()} {
+	offline, _ := responder.For("")
+	for path, page := range map[string][]byte{"/respond": offline.HTML, "/desk": screening.Desk()} {
 		a := expect(t, h, get(path), 200)
 		equal(t, path+" whole", a.Body.String() == string(page), true)
 		equal(t, path+" unframeable", strings.Contains(a.Header().Get("Content-Security-Policy"), "frame-ancestors 'none'"), true)

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/cli/setup"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -146,12 +147,12 @@ func (r *Report) operation(cfg *config.Config, op config.Operation, groups map[c
 	}
 	for _, t := range r.Tokens {
 		if slices.Contains(t.Operations, op.Name) {
-			o.Requesters = append(o.Requesters, "token:"+t.Name)
+			o.Requesters = append(o.Requesters, request.TokenPrefix+t.Name)
 		}
 	}
 	for _, t := range cfg.OIDC {
 		if slices.Contains(t.Operations, op.Name) {
-			o.Requesters = append(o.Requesters, "token:"+gate.TrustPrefix+t.Name)
+			o.Requesters = append(o.Requesters, request.TokenPrefix+gate.TrustPrefix+t.Name)
 		}
 	}
 	return o

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/request"
 )
 
 // A Query is a filter as somebody typed it. An empty field matches everything.
@@ -58,7 +59,7 @@ func RequestID(typed string) string { return strings.ToLower(strings.TrimSpace(t
 
 func parsePerson(typed string) (string, error) {
 	typed = strings.TrimSpace(typed)
-	if typed == "" || typed == string(audit.Server) || strings.HasPrefix(typed, "token:") || strings.HasPrefix(typed, "host:") {
+	if typed == "" || typed == string(audit.Server) || strings.HasPrefix(typed, request.TokenPrefix) || strings.HasPrefix(typed, "host:") {
 		return typed, nil
 	}
 	if !config.UserID(typed).Valid() {

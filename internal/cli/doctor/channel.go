@@ -50,7 +50,7 @@ func (e *examination) checkChannel(ctx context.Context, w *workspace, setting, i
 	})
 	invite := "type /invite @" + w.botName + " in the channel"
 	switch {
-	case slackerr.Is(err, "missing_scope"):
+	case slackerr.Is(err, slackerr.MissingScope):
 		e.skip("channels:read, or groups:read for a private channel, to look at "+id, Channel)
 		return ""
 	case slackerr.Is(err, "channel_not_found"):

@@ -19,18 +19,18 @@ const (
 	longestWait = time.Minute // Slack's rate limits are per minute
 )
 
-// A line carries calls to Slack, one at a time, and remembers the latest answer.
-type line struct {
+// A recorder carries calls to Slack, one at a time, and remembers the latest answer.
+type recorder struct {
 	header         http.Header
 	answer         slackerr.Answer // slack-go keeps the warnings of a success to itself
 	sent, answered time.Time
 }
 
-func (l *line) client(apiURL, botToken string, options ...slack.Option) *slack.Client {
-	return slack.New(botToken, append(options, slack.OptionAPIURL(apiURL), slack.OptionHTTPClient(l))...)
+func (rec *recorder) client(apiURL, botToken string, options ...slack.Option) *slack.Client {
+	return slack.New(botToken, append(options, slack.OptionAPIURL(apiURL), slack.OptionHTTPClient(rec))...)
 }
 
-func (l *line) Do(req *http.Request) (*http.Response, error) {
+func (rec *recorder) Do(req *http.Request) (*http.Response, error) {
 	client := http.Client{
 		Timeout: callTimeout,
 		// A redirect would carry the token elsewhere.
@@ -41,11 +41,11 @@ func (l *line) Do(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	*l = line{header: resp.Header, sent: sent, answered: time.Now()}
+	*rec = recorder{header: resp.Header, sent: sent, answered: time.Now()}
 	body, err := io.ReadAll(resp.Body)
 	resp.Body.Close()
 	resp.Body = io.NopCloser(bytes.NewReader(body))
-	_ = json.Unmarshal(body, &l.answer) // slack-go reports what is not JSON
+	_ = json.Unmarshal(body, &rec.answer) // slack-go reports what is not JSON
 	return resp, err
 }
 
@@ -59,7 +59,7 @@ func withRetry[T any](ctx context.Context, call func(context.Context) (T, error)
 // than those that any call can meet.
 func (e *examination) slackFailed(check Check, what string, err error, fix string) {
 	_, refused := errors.AsType[slack.SlackErrorResponse](err)
-	_, limited := errors.AsType[*slack.RateLimitedError](err)
+	_, limited := slackerr.RetryAfter(err)
 	switch {
 	case limited || slackerr.Is(err, slackerr.Outage...):
 		fix = "try again in a minute; the trouble is at Slack"

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/cli/setup"
 	"github.com/countersign-bot/countersign/internal/runner"
 )
 
@@ -32,12 +33,8 @@ func Examine(ctx context.Context, cfg *config.Config) *Report {
 
 func (e *examination) checkSteps() {
 	for _, op := range e.cfg.Operations {
-		if op.Preview != nil {
-			e.checkStep(op.Name, runner.PreviewPhase, *op.Preview)
-		}
-		e.checkStep(op.Name, runner.RunPhase, op.Run)
-		if op.Revert != nil {
-			e.checkStep(op.Name, runner.RevertPhase, op.Revert.Step)
+		for phase, step := range setup.Steps(&op) {
+			e.checkStep(op.Name, phase, step)
 		}
 	}
 	e.otherwise(Steps, "every program and webhook secret is in place")

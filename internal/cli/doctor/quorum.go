@@ -62,7 +62,7 @@ func (e *examination) checkQuorum(r *roster, op *config.Operation) {
 		if len(op.Rules) > 0 {
 			name += " (" + describe.When(op, rule) + ")"
 		}
-		if rule.Quorum.Total() == 0 || configdiff.Hidden(op, i) {
+		if rule.Quorum.Total() == 0 || configdiff.Shadowed(op, i) {
 			continue
 		}
 		if askers, approvers := among(rule.RequesterIn), request.Candidates(rule.Quorum, able); known {

@@ -46,13 +46,13 @@ func (e *examination) checkBotToken(ctx context.Context) *workspace {
 		e.skip(aWorkingToken, Scopes, Clock)
 		return nil
 	}
-	var l line
-	api := l.client(e.cfg.Slack.APIURL, token.Reveal())
+	var rec recorder
+	api := rec.client(e.cfg.Slack.APIURL, token.Reveal())
 	self, err := withRetry(ctx, api.AuthTestContext)
 	if err != nil {
 		e.slackFailed(BotToken, "cannot sign in to Slack with SLACK_BOT_TOKEN", err, copyBotToken)
 		e.skip(aWorkingToken, Scopes)
-		e.checkClock(l)
+		e.checkClock(rec)
 		return nil
 	}
 	switch kind, _, _ := strings.Cut(token.Reveal(), "-"); kind {
@@ -64,8 +64,8 @@ func (e *examination) checkBotToken(ctx context.Context) *workspace {
 	default:
 		e.ok(BotToken, fmt.Sprintf("@%s in %s (%s)", self.User, self.Team, self.TeamID))
 	}
-	e.checkScopes(slackerr.Scopes(l.header))
-	e.checkClock(l)
+	e.checkScopes(slackerr.Scopes(rec.header))
+	e.checkClock(rec)
 	return &workspace{api, bot.NewWorkspace(e.cfg, token, slog.New(slog.DiscardHandler)), self.User}
 }
 
@@ -93,15 +93,15 @@ func (e *examination) checkScopes(granted []string) {
 
 // checkClock reports only the skew that the Date header proves. That is cut to
 // the second, and was written at some time during the call.
-func (e *examination) checkClock(l line) {
-	date, err := http.ParseTime(l.header.Get("Date"))
+func (e *examination) checkClock(rec recorder) {
+	date, err := http.ParseTime(rec.header.Get("Date"))
 	if err != nil {
 		e.skip("a dated answer from Slack", Clock)
 		return
 	}
-	skew, direction := date.Sub(l.answered), "behind"
+	skew, direction := date.Sub(rec.answered), "behind"
 	if skew < 0 {
-		skew, direction = l.sent.Sub(date.Add(time.Second)), "ahead of"
+		skew, direction = rec.sent.Sub(date.Add(time.Second)), "ahead of"
 	}
 	message := fmt.Sprintf("this host's clock is about %v %s Slack's", skew.Round(time.Second), direction)
 	const fix = "synchronise the clock with NTP; challenges, signatures and the daily password depend on it"
@@ -125,8 +125,8 @@ func (e *examination) checkTransport(ctx context.Context) {
 		e.fail(Transport, err.Error(), copyAppToken)
 		return
 	}
-	var l line
-	api := l.client(e.cfg.Slack.APIURL, "", slack.OptionAppLevelToken(token.Reveal()))
+	var rec recorder
+	api := rec.client(e.cfg.Slack.APIURL, "", slack.OptionAppLevelToken(token.Reveal()))
 	// The address is not dialled: Slack would send people's clicks to that connection.
 	_, err = withRetry(ctx, func(ctx context.Context) (string, error) {
 		_, address, err := api.StartSocketModeContext(ctx)
@@ -134,7 +134,7 @@ func (e *examination) checkTransport(ctx context.Context) {
 	})
 	if err != nil {
 		e.slackFailed(Transport, "cannot sign in to Slack with SLACK_APP_TOKEN", err, copyAppToken)
-	} else if l.answer.SocketModeOff() {
+	} else if rec.answer.SocketModeOff() {
 		e.fail(Transport, "Socket Mode is turned off for the app, so Slack sends nothing to the socket",
 			"turn it on on the app's Socket Mode page, or set slack.mode to http")
 	}

@@ -51,7 +51,7 @@ func Fewest(c *config.Config, op *config.Operation) Quorum {
 		roles = append(roles, op.Requesters)
 	}
 	for i, rule := range op.AllRules() {
-		if i > 0 && configdiff.Hidden(op, i) {
+		if i > 0 && configdiff.Shadowed(op, i) {
 			continue
 		}
 		q.Ways = append(q.Ways, way(op, rule))

@@ -28,7 +28,7 @@ func Review(c *config.Config) Report {
 	for _, op := range c.Operations {
 		report.Operations = append(report.Operations, Fewest(c, &op))
 		report.checkPolicy(c, &op)
-		for phase, step := range steps(&op) {
+		for phase, step := range Steps(&op) {
 			report.checkStep(&op, phase, step, c.Dir)
 		}
 		for _, name := range unusedParams(op) {
@@ -65,7 +65,7 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 			setting += fmt.Sprintf(".rules[%d]", i)
 		}
 		switch {
-		case configdiff.Hidden(op, i):
+		case configdiff.Shadowed(op, i):
 			r.warn("%s: never applies, since the rules above it take all its requests; move it up, or remove it", setting)
 		case disjoint(c, op.Requesters, rule.RequesterIn):
 			r.warn("%s: never applies, since nobody in %s is also in %s, which may ask", setting, rule.RequesterIn, op.Requesters)

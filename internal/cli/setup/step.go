@@ -12,7 +12,8 @@ import (
 	"github.com/countersign-bot/countersign/internal/secret"
 )
 
-func steps(op *config.Operation) iter.Seq2[runner.Phase, config.Step] {
+// Steps yields those that an operation has, in the order in which they run.
+func Steps(op *config.Operation) iter.Seq2[runner.Phase, config.Step] {
 	return func(yield func(runner.Phase, config.Step) bool) {
 		if (op.Preview == nil || yield(runner.PreviewPhase, *op.Preview)) && yield(runner.RunPhase, op.Run) && op.Revert != nil {
 			yield(runner.RevertPhase, op.Revert.Step)
@@ -52,7 +53,7 @@ func (r *Report) checkStep(op *config.Operation, phase runner.Phase, step config
 func QuotedSecrets(c *config.Config) (found []error) {
 	names := []string{"PGPASSWORD"}
 	for _, op := range c.Operations {
-		for _, step := range steps(&op) {
+		for _, step := range Steps(&op) {
 			names = append(append(names, step.Secret), runner.Reads(step)...)
 		}
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
 // An edit is one command's turn with the data.
@@ -83,11 +85,7 @@ func eachAccount(act func(*edit, *Account)) func(*edit, []string) error {
 }
 
 func (e *edit) describe(a *Account) {
-	noun := "invoices"
-	if a.Invoices == 1 {
-		noun = "invoice"
-	}
-	e.say("account %s (%s): %d open %s", a.ID, a.Name, a.Invoices, noun)
+	e.say("account %s (%s): %s", a.ID, a.Name, phrase.Count(a.Invoices, "open invoice", "open invoices"))
 }
 
 func (e *edit) delete(a *Account) {

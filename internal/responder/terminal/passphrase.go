@@ -3,7 +3,6 @@ package terminal
 import (
 	"errors"
 	"fmt"
-	"os"
 
 	"github.com/countersign-bot/countersign/internal/responder/keyfile"
 	"github.com/countersign-bot/countersign/internal/secret"
@@ -13,12 +12,8 @@ import (
 // PassphraseVariable gives scripts a way to supply a key's passphrase, also as NAME_FILE.
 const PassphraseVariable = "COUNTERSIGN_KEY_PASSPHRASE"
 
-func passphraseIsSet() bool {
-	return os.Getenv(PassphraseVariable) != "" || os.Getenv(PassphraseVariable+"_FILE") != ""
-}
-
 func (s Session) askPassphrase(question string) (secret.Value[string], error) {
-	if passphraseIsSet() {
+	if secret.IsSet(PassphraseVariable) {
 		passphrase, err := secret.PhraseFromEnv(PassphraseVariable)
 		return passphrase, badInput(err)
 	}
@@ -59,7 +54,7 @@ func (s Session) open(file keyfile.File) (verify.DeviceKey, error) {
 			return verify.DeviceKey{}, err
 		}
 		key, err := file.Open(passphrase)
-		if err == nil || try == maxTries || passphraseIsSet() {
+		if err == nil || try == maxTries || secret.IsSet(PassphraseVariable) {
 			return key, err
 		}
 		fmt.Fprintln(s.Out, "That passphrase does not open the key.")
@@ -69,7 +64,7 @@ func (s Session) open(file keyfile.File) (verify.DeviceKey, error) {
 // SigningKey returns the device's key for a signers file, which only the private
 // key gives. Unless it may ask for the passphrase, it returns "" for a file that stays shut.
 func (s Session) SigningKey(file keyfile.File, mayAsk bool) (string, error) {
-	if !mayAsk && !passphraseIsSet() {
+	if !mayAsk && !secret.IsSet(PassphraseVariable) {
 		return file.SigningKey(), nil
 	}
 	switch key, err := s.open(file); {

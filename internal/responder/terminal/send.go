@@ -42,13 +42,12 @@ func Send(ctx context.Context, route string, answer verify.LongAnswer) (request.
 	}
 	defer resp.Body.Close()
 	var reply struct {
-		Request string        `json:"request"`
-		State   request.State `json:"state"`
+		api.Accepted
 		api.Failure
 	}
 	if json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(&reply) == nil {
 		switch status := resp.StatusCode; {
-		case status == http.StatusOK && reply.Request == answer.Request && reply.State != "":
+		case status == http.StatusOK && string(reply.Request) == answer.Request && reply.State != "":
 			return reply.State, nil
 		case (status == http.StatusForbidden || status == http.StatusConflict) && reply.Error.Message != "":
 			return "", fmt.Errorf("%w: %s", ErrRefused, plain.Visible(reply.Error.Message))

@@ -17,12 +17,12 @@ import (
 type Directory struct {
 	Names map[gate.UserID]string // set before use; anybody else is "Sample" and their id
 
-	mu        sync.Mutex
-	standings map[gate.UserID]gate.AccountStatus
-	members   map[config.UserGroupID][]gate.UserID
-	outage    Outage
-	known     map[config.UserGroupID][]gate.UserID // as last answered
-	maxAges   []time.Duration
+	mu       sync.Mutex
+	statuses map[gate.UserID]gate.AccountStatus
+	members  map[config.UserGroupID][]gate.UserID
+	outage   Outage
+	known    map[config.UserGroupID][]gate.UserID // as last answered
+	maxAges  []time.Duration
 }
 
 // An Outage says how a [Directory] fails.
@@ -53,13 +53,13 @@ func (d *Directory) Forget() {
 }
 
 // SetStatus changes what kind of account a person has.
-func (d *Directory) SetStatus(id gate.UserID, standing gate.AccountStatus) {
+func (d *Directory) SetStatus(id gate.UserID, status gate.AccountStatus) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.standings == nil {
-		d.standings = map[gate.UserID]gate.AccountStatus{}
+	if d.statuses == nil {
+		d.statuses = map[gate.UserID]gate.AccountStatus{}
 	}
-	d.standings[id] = standing
+	d.statuses[id] = status
 }
 
 // SetMembers replaces a user group's members.
@@ -88,7 +88,7 @@ func (d *Directory) Account(ctx context.Context, id gate.UserID, maxAge time.Dur
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return gate.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.standings[id], gate.FullMember)}, nil
+	return gate.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.statuses[id], gate.FullMember)}, nil
 }
 
 // Members implements [gate.Directory].

@@ -70,7 +70,7 @@ type noAudit struct{ gate.Tx }
 
 func (noAudit) AddRecord(audit.Record) error { return ErrInjected }
 
-// NoOutbox fails each write of a notice, and leaves the transaction usable.
+// NoOutbox fails each write of a message, and leaves the transaction usable.
 func NoOutbox(ctx context.Context, store gate.Store, fn func(gate.Tx) error) error {
 	return store.Update(ctx, func(tx gate.Tx) error { return fn(noOutbox{tx}) })
 }

@@ -151,10 +151,10 @@ func (s *Site) Await(state request.State) (r *request.Request) {
 // Approve waits for a pending request, and answers its challenge.
 func (s *Site) Approve() {
 	s.t.Helper()
-	caller := gate.Actor{User: Approver}
-	prompt, err := s.Gate.Challenge(s.t.Context(), caller, s.Await(request.Pending).ID, "")
+	approver := gate.Actor{User: Approver}
+	prompt, err := s.Gate.Challenge(s.t.Context(), approver, s.Await(request.Pending).ID, "")
 	s.must(err)
-	r, err := s.Gate.Answer(s.t.Context(), caller, prompt.Ticket, gatetest.Code(s.t, gatetest.Device(Approver), prompt.Challenge, s.Clock.Now()))
+	r, err := s.Gate.Answer(s.t.Context(), approver, prompt.Ticket, gatetest.Code(s.t, gatetest.Device(Approver), prompt.Challenge, s.Clock.Now()))
 	s.must(err)
 	s.must(s.Gate.CardShown(s.t.Context(), r)) // as the bot would
 }

@@ -12,7 +12,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"os"
 	"regexp"
@@ -22,6 +21,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/text/address"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
@@ -53,32 +53,28 @@ type timing struct {
 
 // FromEnv returns the client that COUNTERSIGN_URL and COUNTERSIGN_TOKEN describe.
 func FromEnv() (*Client, error) {
-	address, addressErr := secret.FromEnv(urlVar)
+	server, serverErr := secret.FromEnv(urlVar)
 	variable := tokenVar
 	if wantsJobToken() {
 		variable = actionsTokenVar
 	}
 	token, tokenErr := secret.FromEnv(variable)
-	if err := errors.Join(addressErr, tokenErr); err != nil {
+	if err := errors.Join(serverErr, tokenErr); err != nil {
 		return nil, err
 	}
-	c, err := newClient(address.Reveal(), token)
+	c, err := newClient(server.Reveal(), token)
 	if err == nil && wantsJobToken() {
-		c.jobs, err = newJobTokens(os.Getenv(actionsURLVar), address.Reveal())
+		c.jobs, err = newJobTokens(os.Getenv(actionsURLVar), server.Reveal())
 	}
 	return c, err
 }
 
 // newClient repeats neither argument in an error, in case they were swapped.
-func newClient(address string, token secret.Value[string]) (*Client, error) {
-	base, err := url.Parse(address)
+func newClient(server string, token secret.Value[string]) (*Client, error) {
+	base, err := address.Server(server)
 	switch {
-	case err != nil || base.Hostname() == "" || (base.Scheme != "https" && base.Scheme != "http"):
-		return nil, errors.New(urlVar + " must be the server's address, like https://countersign.example.com")
-	case base.User != nil || strings.ContainsAny(address, "?#"):
-		return nil, errors.New(urlVar + " must hold no user name, password, query or fragment")
-	case base.Scheme == "http" && !isLoopback(base.Hostname()):
-		return nil, errors.New(urlVar + " must use https, except to this machine: plain http would expose the token and let others forge an approval")
+	case err != nil:
+		return nil, fmt.Errorf("%s %w", urlVar, err)
 	case !printable.MatchString(token.Reveal()):
 		return nil, errors.New(tokenVar + " must hold only the line that 'countersign admin token create' printed")
 	}
@@ -88,11 +84,6 @@ func newClient(address string, token secret.Value[string]) (*Client, error) {
 		http:   &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
 		timing: timing{poll: time.Second, ask: time.Minute, outage: 15 * time.Minute, grace: 10 * time.Second},
 	}, nil
-}
-
-func isLoopback(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return host == "localhost" || (err == nil && ip.IsLoopback())
 }
 
 // A call is one POST or GET.

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/text/address"
 )
 
 // GitHub Actions sets these for a job that has the permission id-token: write.
@@ -34,13 +35,13 @@ type jobTokens struct {
 
 // wantsJobToken reports whether this is a GitHub Actions job without a stored token.
 func wantsJobToken() bool {
-	return os.Getenv(tokenVar) == "" && os.Getenv(tokenVar+"_FILE") == "" && os.Getenv(actionsURLVar) != ""
+	return !secret.IsSet(tokenVar) && os.Getenv(actionsURLVar) != ""
 }
 
 // newJobTokens takes the server's address for the audience, so that no other server accepts the tokens.
 func newJobTokens(source, server string) (*jobTokens, error) {
 	u, err := url.Parse(source)
-	if err != nil || (u.Scheme != "https" && (u.Scheme != "http" || !isLoopback(u.Hostname()))) {
+	if err != nil || !address.Secure(u) {
 		return nil, errors.New(actionsURLVar + " must be an https address")
 	}
 	query := u.Query()

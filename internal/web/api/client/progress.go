@@ -106,19 +106,3 @@ func ending(state request.State, o api.Outcome) string {
 }
 
 func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
-
-// Output returns what the server's own step printed, made safe for a terminal.
-func (r Result) Output() string {
-	if r.Request.Outcome == nil || r.Request.Outcome.Output == "" {
-		return ""
-	}
-	text := strings.ReplaceAll(string(plain.Unstyled([]byte(r.Request.Outcome.Output))), "\r\n", "\n")
-	return plain.VisibleLines(strings.TrimSuffix(text, "\n")) + "\n"
-}
-
-// JSON returns the request, with escapes also for the hidden characters that
-// encoding/json would let through to a terminal.
-func (r Result) JSON() (string, error) {
-	text, err := plain.JSON(r.Request, "  ", plain.Hidden)
-	return string(text) + "\n", err
-}

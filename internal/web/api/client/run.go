@@ -8,11 +8,13 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/retry"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
@@ -38,7 +40,7 @@ var errClaimLost = errors.New("the answer to the claim was lost, so the command 
 // Run asks, and sees the request to its end. An error comes with a failing
 // status, except that a command's own status stands when it cannot be reported.
 func (c *Client) Run(ctx context.Context, job Job) (Result, error) {
-	r := &run{Client: c, job: job, stop: watch(ctx, job), progress: progress{w: job.Stderr}}
+	r := &run{Client: c, job: job, stop: watch(ctx, job, c.timing.grace), progress: progress{w: job.Stderr}}
 	defer r.stop.release()
 	if err := r.ask(); err != nil {
 		return Result{Status: 1}, err
@@ -55,20 +57,20 @@ func (r *run) ask() error {
 	if err != nil {
 		return err
 	}
-	create := call{method: http.MethodPost, path: api.Path, key: cmp.Or(r.job.Key, rand.Text()), body: body, timeout: callTimeout}
-	ctx, done := r.stop.afterGrace(r.timing.grace)
+	key := cmp.Or(r.job.Key, rand.Text())
+	ctx, done := r.stop.afterGrace()
 	defer done()
 	var mayExist bool
 	err = r.persist(ctx, r.timing.ask, func() (final bool, err error) {
 		if !mayExist && r.stop.reason() != nil {
 			return true, fmt.Errorf("%w before a request was made", r.stop.reason())
 		}
-		request, status, err := send(ctx, r.Client, create, isRequest)
+		request, created, err := r.Ask(ctx, body, key)
 		if err == nil {
-			r.progress.asked(request, status == http.StatusOK && r.job.Key != "" && !mayExist)
+			r.progress.asked(request, !created && r.job.Key != "" && !mayExist)
 			r.see(request)
 		}
-		final = refused(err) || misaddressed(err)
+		final = Final(err)
 		mayExist = mayExist || (!final && !neverArrived(err))
 		return final, err
 	})
@@ -111,7 +113,7 @@ func (r *run) follow() (status int, err error) {
 
 // claim returns how long the command may take. Start it only if the error is nil.
 func (r *run) claim() (time.Duration, error) {
-	ctx, done := r.stop.afterGrace(r.timing.grace)
+	ctx, done := r.stop.afterGrace()
 	defer done()
 	claim := about(r.request.ID, http.MethodPost, "/claim")
 	if r.request.Preview != "" { // which the server runs again first
@@ -134,7 +136,7 @@ func (r *run) execute(timeout time.Duration) (status int, err error) {
 	if report.body, err = json.Marshal(result); err != nil {
 		return status, err
 	}
-	ctx, done := r.stop.afterGrace(r.timing.grace)
+	ctx, done := r.stop.afterGrace()
 	defer done()
 	if err := r.update(ctx, report); err != nil {
 		return status, fmt.Errorf("the command ended with status %d, but that could not be recorded, and an admin may have to settle %s: %w", status, r.progress.id, err)
@@ -145,7 +147,7 @@ func (r *run) execute(timeout time.Duration) (status int, err error) {
 // withdraw cancels the request. If it is too late for that, the truth stands.
 func (r *run) withdraw(reason error) (status int, err error) {
 	r.progress.say("cancelling: " + reason.Error())
-	ctx, done := r.stop.afterGrace(r.timing.grace)
+	ctx, done := r.stop.afterGrace()
 	defer done()
 	err = r.update(ctx, about(r.request.ID, http.MethodPost, "/cancel"))
 	if gate.KindOf(err) == gate.Conflict {
@@ -202,4 +204,13 @@ func statusOf(r api.Request) int {
 		return *exit
 	}
 	return 1
+}
+
+// Output returns what the server's own step printed, made safe for a terminal.
+func (r Result) Output() string {
+	if r.Request.Outcome == nil || r.Request.Outcome.Output == "" {
+		return ""
+	}
+	text := strings.ReplaceAll(string(plain.Unstyled([]byte(r.Request.Outcome.Output))), "\r\n", "\n")
+	return plain.VisibleLines(strings.TrimSuffix(text, "\n")) + "\n"
 }

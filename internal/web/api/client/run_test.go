@@ -4,7 +4,6 @@ package client
 
 import (
 	"context"
-	"encoding/json"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -81,12 +80,7 @@ func TestOthersTextCannotActOnTheTerminal(t *testing.T) {
 	const note = "no\x1b[2J\n::error::\u009b\u202e\U000E0041!"
 	w.Deny(note)
 	p.exits(1, `no\u{1B}[2J\u{A}::error::`)
-	text, err := p.result.JSON()
-	var back api.Request
-	if err != nil || json.Unmarshal([]byte(text), &back) != nil || back.Outcome.Note != note {
-		t.Errorf("the JSON does not give the note back: %v %s", err, text)
-	}
-	if all := text + p.stderr.String(); plain.VisibleLines(all) != all {
+	if all := p.stderr.String(); plain.VisibleLines(all) != all {
 		t.Errorf("hidden characters in %q", all)
 	}
 }

@@ -16,6 +16,7 @@ import (
 // signal either prevents the command or reaches it.
 type stopper struct {
 	ctx     context.Context // ends when the job is told to stop
+	grace   time.Duration
 	release func()
 
 	mu      sync.Mutex
@@ -23,10 +24,10 @@ type stopper struct {
 	command *os.Process
 }
 
-func watch(parent context.Context, job Job) *stopper {
+func watch(parent context.Context, job Job, grace time.Duration) *stopper {
 	ctx, cancel := context.WithCancelCause(parent)
 	released := make(chan struct{})
-	s := &stopper{ctx: ctx, release: func() { close(released); cancel(nil) }}
+	s := &stopper{ctx: ctx, grace: grace, release: func() { close(released); cancel(nil) }}
 	var timeUp <-chan time.Time
 	if job.Timeout > 0 {
 		s.timer = time.NewTimer(job.Timeout)
@@ -56,10 +57,10 @@ func watch(parent context.Context, job Job) *stopper {
 func (s *stopper) reason() error { return context.Cause(s.ctx) }
 
 // afterGrace returns a context that ends some time after the job is told to stop.
-func (s *stopper) afterGrace(grace time.Duration) (ctx context.Context, done func()) {
+func (s *stopper) afterGrace() (ctx context.Context, done func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(s.ctx))
 	forget := context.AfterFunc(s.ctx, func() {
-		retry.Sleep(ctx, grace)
+		retry.Sleep(ctx, s.grace)
 		cancel()
 	})
 	return ctx, func() { forget(); cancel() }

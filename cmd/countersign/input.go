@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/text/textfile"
+)
+
+// openInput opens a file, or standard input for "-".
+func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
+	if path == "-" {
+		return io.NopCloser(cmd.InOrStdin()), nil
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return f, nil
+}
+
+const standardInput = "standard input"
+
+// loadConfig reads the file that --config names, or standard input for "-".
+func loadConfig(cmd *cobra.Command, path string) (*config.Config, error) {
+	load := config.Load
+	if path == "-" {
+		load = func(string) (*config.Config, error) { return parseConfig(standardInput, cmd.InOrStdin()) }
+	}
+	c, err := load(path)
+	if err != nil {
+		return nil, badInput(err)
+	}
+	return c, nil
+}
+
+// parseConfig takes relative paths to start from the working folder.
+func parseConfig(name string, r io.Reader) (*config.Config, error) {
+	// Parse refuses anything near this size; the bound only stops an endless stream.
+	data, err := io.ReadAll(io.LimitReader(r, 8<<20))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return config.Parse(name, data, ".")
+}
+
+// readInput parses a file or standard input. Its errors leave out the path,
+// where a secret may have been pasted.
+func readInput[T any](cmd *cobra.Command, path string, parse func(io.Reader) (T, error)) (parsed T, err error) {
+	f, err := openInput(cmd, path)
+	if err == nil {
+		defer f.Close()
+		parsed, err = parse(f)
+	}
+	return parsed, textfile.Cause(err)
+}
+
+// parseArgument parses arg, or standard input if arg is "-".
+func parseArgument[T any](cmd *cobra.Command, arg string, parse func(string) (T, error)) (parsed T, err error) {
+	if arg != "-" {
+		return parse(arg)
+	}
+	const limit = 16 << 10
+	input, err := textfile.Read(cmd.InOrStdin(), limit)
+	if err != nil {
+		return parsed, fmt.Errorf("standard input: %w", err)
+	}
+	return parse(string(input))
+}
