@@ -5,7 +5,7 @@ import "testing"
 func TestRunbookForALeaver(t *testing.T) {
 	s := servedSite(t, siteOptions{})
 	id := s.requester.ask(aDeletion)
-	wantText(t, s.follow("Somebody leaves", 0, "USER", string(s.requester.id)), "Would end:", "Ended:", id, s.requester.fingerprint())
+	wantText(t, s.followPage("people.md", "Somebody leaves", 0, "USER", string(s.requester.id)), "Would end:", "Ended:", id, s.requester.fingerprint())
 	s.bystander.sees(id, "Cancelled")
 	s.bystander.sees("was offboarded by host:")
 }

@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/countersign-bot/countersign/config"
 )
 
 // manualSection returns a page of the manual from a heading to the next, or all of it for "".
@@ -38,7 +36,12 @@ func codeBlocks(text, language string) (blocks []string) {
 // placeholders filled in. Every line must succeed.
 func (s *site) follow(heading string, block int, placeholders ...string) printed {
 	s.t.Helper()
-	script := strings.NewReplacer(placeholders...).Replace(codeBlocks(manualSection(s.t, "recovery.md", heading), "sh")[block])
+	return s.followPage("recovery.md", heading, block, placeholders...)
+}
+
+func (s *site) followPage(page, heading string, block int, placeholders ...string) printed {
+	s.t.Helper()
+	script := strings.NewReplacer(placeholders...).Replace(codeBlocks(manualSection(s.t, page, heading), "sh")[block])
 	shell := exec.Command("sh", "-ec", script)
 	shell.Dir, shell.Env = s.dir, s.command().Env
 	shell.Env = append(shell.Env, "PATH="+filepath.Dir(binary(s.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
@@ -70,18 +73,9 @@ func TestTheThreatModelNamesRealTests(t *testing.T) {
 	}
 }
 
-func TestOperationsPageExamples(t *testing.T) {
-	page := manualSection(t, "operations.md", "")
-	examples := codeBlocks(page, "yaml")
-	operations := regexp.MustCompile(`(?m)^(.)`).ReplaceAllString(strings.Join(examples, ""), "  $1")
-	s := servedSite(t, siteOptions{operations: operations})
-
-	text, err := os.ReadFile(filepath.Join(s.dir, "countersign.yaml"))
-	check(t, err)
-	cfg, err := config.Parse("operations.md", text, s.dir)
-	if check(t, err); len(examples) == 0 || len(cfg.Operations) != 1+len(examples) {
-		t.Fatalf("%d examples added %d operations", len(examples), len(cfg.Operations)-1)
-	}
+func TestOperationsPageExampleTakesItsCommand(t *testing.T) {
+	page := manualSection(t, "operations.md", "Show what will be affected")
+	s := servedSite(t, siteOptions{operations: strings.TrimPrefix(codeBlocks(page, "yaml")[0], "operations:\n")})
 	typed := regexp.MustCompile(`(?m)^/countersign (.*)$`).FindStringSubmatch(page)[1]
 	s.bystander.sees(s.requester.ask(typed), "(3) 4521, 4522, 4523")
 }

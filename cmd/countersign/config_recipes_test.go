@@ -12,11 +12,11 @@ const recipeSite = `site: sample
 database: sample.db
 slack: {mode: socket, channel: C0APPROVALS}
 groups: {admins: [U0ANN, U0BOB], support: [U0SUPPORT], support_leads: [U0LEAD], finance: [S0FINANCE], security: [S0SECURITY],
-  engineers: [S0ENGINEERS], dbas: [S0DBAS], oncall: [S0ONCALL], hr: [S0PEOPLE]}
+  engineers: [S0ENGINEERS], dbas: [S0DBAS], oncall: [S0ONCALL], hr: [S0PEOPLE], ops: [S0OPS], supervisors: [S0SUPERVISORS]}
 `
 
 func TestRecipesLoadWithoutAWarning(t *testing.T) {
-	page, err := os.ReadFile("../../docs/recipes.md")
+	page, err := os.ReadFile("../../docs/operations.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,6 +25,7 @@ func TestRecipesLoadWithoutAWarning(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Chdir(t.TempDir())
+	t.Setenv("COUNTERSIGN_WEBHOOK_SECRET", strings.Repeat("c2FtcGxl", 4))
 	run := func(line string) {
 		t.Helper()
 		var complaints strings.Builder

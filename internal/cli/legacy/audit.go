@@ -18,7 +18,7 @@ import (
 // A Kind is a class of fault.
 type Kind string
 
-// The kinds, which docs/migration.md explains.
+// The kinds, which docs/daily_password_verification_design.md explains.
 const (
 	PasswordInLog Kind = "password-in-log"
 	UnsafeLogging Kind = "unsafe-logging"

@@ -51,7 +51,7 @@ operations:
     run:
       command: [echo, 'Rehearsed {request.id}; nothing was changed.']
 
-# Six samples follow; docs/recipes.md has more. To use one, remove the first #
+# Six samples follow; docs/operations.md has more. To use one, remove the first #
 # of its lines, and point it at a program of your own.
 
 #  account_deletion:
