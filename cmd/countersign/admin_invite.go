@@ -54,6 +54,9 @@ func newInviteCommand() *cobra.Command {
 		}
 		warnOfUnlisted(cmd, cfg, people...)
 		cmd.PrintErrf("Hand each over outside Slack. It works once, until %s, and cannot be shown again.\n", until.Format(time.RFC3339))
+		if cfg.ResponderURL == "" {
+			cmd.PrintErrln("These are not links, since neither public_url nor responder_url is set. Each person gives theirs to 'countersign key accept -'.")
+		}
 		if *asCSV {
 			return csv.NewWriter(cmd.OutOrStdout()).WriteAll(rows)
 		}

@@ -121,7 +121,7 @@ func (q *Quorum) noteOverlap(c *config.Config, op *config.Operation, rule config
 	case len(stranded) > 0:
 		q.note("a request by %s can never be approved: too few others are in %s", join(stranded), groups)
 	case len(both) > 0:
-		q.note("members of %s need nobody else: %s can both ask and approve, though never for the same request", groups, join(both))
+		q.note("nobody outside %s is needed: %s can both ask and approve, though never for the same request", groups, join(both))
 	}
 }
 
