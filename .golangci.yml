@@ -5,6 +5,7 @@ linters:
   default: standard
   enable:
     - bodyclose
+    - depguard
     - errorlint
     - exhaustive
     - gocritic
@@ -15,6 +16,13 @@ linters:
     - unparam
     - usestdlibvars
   settings:
+    depguard:
+      rules:
+        templates:
+          files: [$all, '!$test']
+          deny:
+            - {pkg: text/template, desc: 'it makes the linker keep every exported method, which costs the server 4 MiB of memory'}
+            - {pkg: html/template, desc: it uses text/template}
     exhaustive:
       default-signifies-exhaustive: true
     nolintlint:

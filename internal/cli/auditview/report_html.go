@@ -6,7 +6,7 @@ import (
 	_ "embed" // the page
 	"fmt"
 	"html"
-	"html/template"
+	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -18,9 +18,10 @@ import (
 )
 
 //go:embed report.html
-var pageSource string
+var pageStart string
 
-var page = template.Must(template.New("").Funcs(template.FuncMap{"text": plain.Visible, "when": when}).Parse(pageSource))
+// escape is how all text gets into the page.
+func escape[T ~string](text T) string { return html.EscapeString(plain.Visible(string(text))) }
 
 // A style is a class in report.html.
 type style string
@@ -34,8 +35,7 @@ const (
 	alarm  style = "alarm"
 )
 
-// A tableLine is a <tr>. A template would be too slow for a long log, so all
-// of the log's text goes through add.
+// A tableLine is a <tr>.
 type tableLine struct{ strings.Builder }
 
 func (l *tableLine) cell(label string) {
@@ -48,7 +48,7 @@ func (l *tableLine) cell(label string) {
 // add writes a line of the cell, unless the text is empty.
 func (l *tableLine) add(s style, label, text string) {
 	if text != "" {
-		l.WriteString(`<p class="` + string(s) + `">` + html.EscapeString(plain.Visible(label+text)) + "</p>")
+		l.WriteString(`<p class="` + string(s) + `">` + escape(label+text) + "</p>")
 	}
 }
 
@@ -138,32 +138,69 @@ func htmlEvent(_ exception, e audit.Entry) ([]byte, error) {
 	return l.end()
 }
 
-type section struct {
-	ID     exception
-	Title  string
-	Count  int
-	pieces []extent
-}
-
 func writeHTML(w *bufio.Writer, d *document) error {
-	var sections []section
-	for _, e := range exceptions {
-		sections = append(sections, section{e.kind, e.title, d.totals.Exceptions[e.kind], d.exceptional[e.kind]})
+	fmt.Fprintf(w, "%s<p>%s</p>\n", pageStart, escape(d.scope()))
+	writeTotals(w, d.totals)
+	fmt.Fprintf(w, `<p class="quiet">Made from a log of %d entries, which verified under the key <span class="code">%s</span>.`+"\n", d.log.Size, escape(d.log.Key))
+	if d.log.Unsigned != nil {
+		fmt.Fprintf(w, "No checkpoint covered %s yet. ", d.log.Unsigned)
 	}
-	err := page.ExecuteTemplate(w, "top", struct {
-		Made       time.Time
-		During     string
-		Filters    filters
-		Log        audit.Report
-		Totals     totals
-		Exceptions []section
-	}{d.now, during(d.filters.Span), d.filters, d.log, d.totals, sections})
-	for _, s := range append(sections, section{"requests", "All requests", d.totals.Requests, d.rows}) {
-		if s.Count > 0 {
-			err = cmp.Or(err, page.ExecuteTemplate(w, "section", s), d.spool.each(s.pieces, func(text []byte) { _, _ = w.Write(text) }))
+	fmt.Fprintln(w, "This page is not signed: an export of the same period is the proof.</p>")
+	var err error
+	table := func(id exception, title string, count int, pieces []extent) {
+		if count > 0 {
+			fmt.Fprintf(w, `<h2 id="%s">%s (%d)</h2>`+"\n", id, escape(title), count)
+			fmt.Fprintln(w, "<table><thead><tr><th>When<th>Who<th>What, and why<th>Approval<th>Outcome<th>Afterwards</thead><tbody>")
+			err = cmp.Or(err, d.spool.each(pieces, func(text []byte) { _, _ = w.Write(text) }))
 			fmt.Fprintln(w, "</tbody></table>")
 		}
 	}
+	for _, e := range exceptions {
+		table(e.kind, e.title, d.totals.Exceptions[e.kind], d.exceptional[e.kind])
+	}
+	table("requests", "All requests", d.totals.Requests, d.rows)
 	fmt.Fprintln(w, "</body></html>")
 	return err
+}
+
+func (d *document) scope() string {
+	scope := "Requests with a step " + during(d.filters.Span)
+	if d.filters.Operation != "" {
+		scope += "; operation " + d.filters.Operation
+	}
+	if d.filters.Person != "" {
+		scope += "; person " + d.filters.Person
+	}
+	for _, p := range d.filters.Params {
+		scope += "; " + p.Name + " = " + p.Value
+	}
+	return scope + ". Made " + when(d.now) + ". Times are in UTC."
+}
+
+func writeTotals(w io.Writer, t totals) {
+	link := func(s style, id exception, title string, count int) {
+		if count == 0 {
+			writeCounts(w, map[string]int{title: 0})
+		} else {
+			fmt.Fprintf(w, `<p class="%s"><a href="#%s">%s</a> <b>%d</b></p>`+"\n", s, id, escape(title), count)
+		}
+	}
+	fmt.Fprintln(w, `<div class="totals">`+"\n<section><h2>Exceptions</h2>")
+	for _, e := range exceptions {
+		link(alarm, e.kind, e.title, t.Exceptions[e.kind])
+	}
+	fmt.Fprintln(w, "</section>\n<section><h2>Outcomes</h2>")
+	link(strong, "requests", "All requests", t.Requests)
+	writeCounts(w, t.Outcomes)
+	if len(t.Operations) > 0 {
+		fmt.Fprintln(w, "</section>\n<section><h2>Operations</h2>")
+		writeCounts(w, t.Operations)
+	}
+	fmt.Fprintln(w, "</section>\n</div>")
+}
+
+func writeCounts[K ~string](w io.Writer, counts map[K]int) {
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		fmt.Fprintf(w, "<p>%s <b>%d</b></p>\n", escape(name), counts[name])
+	}
 }

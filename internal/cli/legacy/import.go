@@ -1,17 +1,14 @@
 package legacy
 
 import (
-	_ "embed" // for the template
 	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"text/template"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/cli/legacy/keyname"
-	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
 // Blank marks, in a comment, each value that the operator must supply.
@@ -25,14 +22,6 @@ type Draft struct {
 	Blanks     int
 	Unread     []Note // whose operations and settings are missing from it
 }
-
-//go:embed draft.yaml.tmpl
-var draftText string
-
-var draftTemplate = template.Must(template.New("").Funcs(template.FuncMap{
-	"comment": plain.Readable,
-	"quoted":  func(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" },
-}).Parse(draftText))
 
 // A draftSetting is a line of the draft, with where its value came from.
 type draftSetting struct{ Key, Value, Source string }
@@ -71,11 +60,8 @@ func Import(dir string) (Draft, error) {
 		return Draft{Unread: w.unread}, fmt.Errorf("%s has no operations and no settings to carry over; 'countersign init' starts afresh", dir)
 	}
 	im.listLeft(w)
-	var out strings.Builder
-	if err := draftTemplate.Execute(&out, im); err != nil {
-		return Draft{}, err
-	}
-	return Draft{out.String(), len(im.Operations), strings.Count(out.String(), "# "+Blank+":"), w.unread}, nil
+	text := im.yaml()
+	return Draft{text, len(im.Operations), strings.Count(text, "# "+Blank+":"), w.unread}, nil
 }
 
 // accepted asks the config package, whose rules these are, whether it would

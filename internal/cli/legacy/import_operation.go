@@ -118,8 +118,3 @@ func approvalsOf(field *node) (approvals int, known bool) {
 	}
 	return 1, true
 }
-
-// NeedsApprovers reports whether the draft must have a group of approvers.
-func (im *importer) NeedsApprovers() bool {
-	return slices.ContainsFunc(im.Operations, func(d *draftOperation) bool { return d.Approvals > 0 })
-}
