@@ -61,14 +61,36 @@ func (k OneTimeKey) Check(c Challenge, code Code, devices []PublicKey, passwords
 	})
 }
 
+// Prepare returns k with the slow part of a check, which needs no answer, done
+// for these devices. It changes the result of no check.
+func (k OneTimeKey) Prepare(devices []PublicKey) OneTimeKey {
+	keys := map[PublicKey]macKey{}
+	for _, device := range devices {
+		keys[device] = k.macKey(device)
+	}
+	k.prepared = secret.New(keys)
+	return k
+}
+
+// macKey is nil for a low-order key, which answers nothing.
+func (k OneTimeKey) macKey(device PublicKey) macKey {
+	if key, ok := k.prepared.Reveal()[device]; ok {
+		return key
+	}
+	shared, err := agree(k.Reveal(), device)
+	if err != nil {
+		return nil
+	}
+	return newMACKey(shared, publicOf(k.Reveal()), device)
+}
+
 // match finds the first device and password for which compute gives got.
 func (k OneTimeKey) match(got []byte, devices []PublicKey, passwords []Password, compute func(macKey, Password) []byte) (match Match, ok bool) {
 	for d, device := range devices {
-		shared, err := agree(k.Reveal(), device)
-		if err != nil {
-			continue // a low-order key answers nothing
+		key := k.macKey(device)
+		if key == nil {
+			continue
 		}
-		key := newMACKey(shared, publicOf(k.Reveal()), device)
 		for p, password := range passwords {
 			if hmac.Equal(compute(key, password), got) && !ok {
 				match, ok = Match{d, p}, true

@@ -43,7 +43,7 @@ func (v vector) device() DeviceKey {
 }
 
 func (v vector) oneTime() OneTimeKey {
-	return OneTimeKey{secret.New(privateKey([32]byte(must(hex.DecodeString(v.OneTimePrivate)))))}
+	return OneTimeKey{hidden: secret.New(privateKey([32]byte(must(hex.DecodeString(v.OneTimePrivate)))))}
 }
 
 func TestVectors(t *testing.T) {
@@ -63,9 +63,11 @@ func TestVectors(t *testing.T) {
 			}
 			devices := []PublicKey{{}, NewDeviceKey([32]byte{7}).Public(), public}
 			passwords := []Password{must(ParsePassword("01011")), password}
-			match, ok := v.oneTime().Check(challenge, must(ParseCode(v.Code)), devices, passwords)
-			if !ok || match != (Match{Device: 2, Password: 1}) {
-				t.Errorf("Check = %+v, %t", match, ok)
+			for prepared := range len(devices) + 1 {
+				match, ok := v.oneTime().Prepare(devices[:prepared]).Check(challenge, must(ParseCode(v.Code)), devices, passwords)
+				if !ok || match != (Match{Device: 2, Password: 1}) {
+					t.Errorf("with %d prepared, Check = %+v, %t", prepared, match, ok)
+				}
 			}
 		})
 	}
@@ -89,6 +91,7 @@ func TestCodeIsBoundToEverything(t *testing.T) {
 	refuses("another device", v.oneTime(), challenge, code, []PublicKey{NewDeviceKey([32]byte{7}).Public()}, passwords)
 	refuses("another password", v.oneTime(), challenge, code, devices, []Password{must(ParsePassword("12243"))})
 	refuses("no device", v.oneTime(), challenge, code, nil, passwords)
+	refuses("a device that was only prepared", v.oneTime().Prepare(devices), challenge, code, nil, passwords)
 	refuses("no password", v.oneTime(), challenge, code, devices, nil)
 	refuses("no code", v.oneTime(), challenge, Code{}, devices, passwords)
 

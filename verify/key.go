@@ -35,6 +35,9 @@ func ParsePublicKey(text string) (PublicKey, error) {
 	return decodePublicKey(encoded)
 }
 
+// anyScalar takes a low-order point to zero, which ECDH refuses.
+var anyScalar = privateKey([keySize]byte{1})
+
 func decodePublicKey(encoded string) (PublicKey, error) {
 	raw, err := b64.DecodeString(encoded)
 	if err != nil || len(raw) != keySize || len(encoded) != b64.EncodedLen(keySize) {
@@ -44,8 +47,7 @@ func decodePublicKey(encoded string) (PublicKey, error) {
 	if !key.canonical() {
 		return PublicKey{}, errors.New("the public key is not in canonical form; copy it again")
 	}
-	// Any scalar takes a low-order point to zero, which ECDH refuses.
-	if _, err := agree(privateKey([keySize]byte{1}), key); err != nil {
+	if _, err := agree(anyScalar, key); err != nil {
 		return PublicKey{}, errors.New("the public key is a low-order point, for which anyone could answer")
 	}
 	return key, nil
@@ -96,7 +98,10 @@ func NewDeviceKey(seed [32]byte) DeviceKey { return DeviceKey{secret.New(private
 func (k DeviceKey) Public() PublicKey { return publicOf(k.Reveal()) }
 
 // A OneTimeKey is the server's private key for one challenge.
-type OneTimeKey struct{ hidden[*ecdh.PrivateKey] }
+type OneTimeKey struct {
+	hidden[*ecdh.PrivateKey]
+	prepared hidden[map[PublicKey]macKey]
+}
 
 // A Nonce is the 128 random bits of one challenge or invitation.
 type Nonce [16]byte
@@ -104,7 +109,7 @@ type Nonce [16]byte
 // DeriveOneTimeKey returns the key of the challenge with this nonce. Deriving
 // it on demand means that a database holds nothing that yields a code.
 func DeriveOneTimeKey(master [32]byte, nonce Nonce) OneTimeKey {
-	return OneTimeKey{secret.New(privateKey(derive(master[:], nonce[:], "countersign-v1 one-time key")))}
+	return OneTimeKey{hidden: secret.New(privateKey(derive(master[:], nonce[:], "countersign-v1 one-time key")))}
 }
 
 func derive(from, salt []byte, info string) [keySize]byte {

@@ -27,8 +27,8 @@ type Checkpoint struct {
 type Reader interface {
 	// LogSize returns one more than the highest index.
 	LogSize() (int64, error)
-	// LogHashes returns the Hashes of one record.
-	LogHashes(index int64) ([]tlog.Hash, error)
+	// LogHashes returns the Hashes of at least these records, by index. Do not change the result.
+	LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error)
 	// Records streams every record in order of index.
 	Records() iter.Seq2[Record, error]
 	// RecordsAfter streams those with a higher index.
@@ -85,26 +85,24 @@ func (s *Signer) Seal(w Writer) (Checkpoint, error) {
 	return checkpoint, w.AddCheckpoint(checkpoint)
 }
 
-// storedHashes reads each record once, since a root and its proofs share most nodes.
+// storedHashes reads the nodes that one computation needs in one query.
 func storedHashes(r Reader) tlog.HashReader {
-	read := map[int64][]tlog.Hash{}
 	return tlog.HashReaderFunc(func(indexes []int64) ([]tlog.Hash, error) {
-		found := make([]tlog.Hash, len(indexes))
+		records, levels := make([]int64, len(indexes)), make([]int, len(indexes))
 		for i, index := range indexes {
 			level, n := tlog.SplitStoredHashIndex(index)
-			last := (n+1)<<level - 1 // the record that completed this node
-			hashes, ok := read[last]
-			if !ok {
-				var err error
-				if hashes, err = r.LogHashes(last); err != nil {
-					return nil, err
-				}
-				read[last] = hashes
+			records[i], levels[i] = (n+1)<<level-1, level // the record that completed this node
+		}
+		stored, err := r.LogHashes(records...)
+		if err != nil {
+			return nil, err
+		}
+		found := make([]tlog.Hash, len(indexes))
+		for i, record := range records {
+			if levels[i] >= len(stored[record]) {
+				return nil, fmt.Errorf("audit entry %d lacks a hash; run 'countersign audit verify'", record)
 			}
-			if level >= len(hashes) {
-				return nil, fmt.Errorf("audit entry %d lacks a hash; run 'countersign audit verify'", last)
-			}
-			found[i] = hashes[level]
+			found[i] = stored[record][levels[i]]
 		}
 		return found, nil
 	})

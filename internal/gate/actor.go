@@ -36,19 +36,12 @@ func (a attempt) lookup() lookup {
 	return toInteract
 }
 
-func (g *Gate) writeFor(ctx context.Context, try attempt, fn func(*writeTx) error) error {
-	if try.stop {
-		return g.writeAnyway(ctx, fn)
-	}
-	return g.write(ctx, fn)
-}
-
 // act is the one way in for a person who changes something: it identifies
 // them, applies rule in a transaction, and records a refusal.
 func (g *Gate) act(ctx context.Context, actor Actor, try attempt, rule func(*writeTx, *member) error) error {
 	who, err := g.identify(ctx, actor.User, try.lookup(), try.groups...)
 	if err == nil {
-		err = g.writeFor(ctx, try, func(tx *writeTx) error {
+		err = g.writeFor(ctx, actor.User, try, func(tx *writeTx) error {
 			if err := tx.admit(actor); err != nil {
 				return err
 			}
@@ -64,9 +57,14 @@ func (g *Gate) actOn(ctx context.Context, actor Actor, id request.ID, try attemp
 	if err != nil {
 		return err
 	}
+	return g.actOnSeen(ctx, actor, seen, try, rule)
+}
+
+// actOnSeen is actOn for a request that has been read, and may have changed since.
+func (g *Gate) actOnSeen(ctx context.Context, actor Actor, seen *request.Request, try attempt, rule func(*writeTx, *member, *request.Request) error) error {
 	try.request, try.operation, try.groups = seen.ID, seen.Operation, seen.GroupsFor(actor.User)
 	return g.act(ctx, actor, try, func(tx *writeTx, who *member) error {
-		r, err := tx.request(id)
+		r, err := tx.request(seen.ID)
 		if err != nil {
 			return err
 		}

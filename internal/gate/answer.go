@@ -23,16 +23,27 @@ func (g *Gate) Answer(ctx context.Context, actor Actor, ticket Ticket, typed str
 	if err != nil {
 		return nil, err
 	}
-	return g.answer(ctx, actor, ticket, a, (*writeTx).recordFailedAttempt)
+	var c checker
+	seen, err := fetch(ctx, g, func(tx *readTx) (*request.Request, error) {
+		r, err := tx.requestFor(actor.User, ticket.Request)
+		if err == nil {
+			c = tx.checkerFor(actor.User, r, ticket.Challenge)
+		}
+		return r, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return g.answer(ctx, actor, seen, c, a, (*writeTx).recordFailedAttempt)
 }
 
 // A penalty is what a wrong answer costs. It returns what to tell the sender.
 type penalty func(*writeTx, *member, *request.Request, answer) error
 
-func (g *Gate) answer(ctx context.Context, actor Actor, ticket Ticket, a answer, charge penalty) (*request.Request, error) {
+func (g *Gate) answer(ctx context.Context, actor Actor, seen *request.Request, c checker, a answer, charge penalty) (*request.Request, error) {
 	var answered *request.Request
 	var wrong error // not the rule's own error, since the failed attempt must commit
-	err := g.actOn(ctx, actor, ticket.Request, attempt{verb: "answer"}, func(tx *writeTx, who *member, r *request.Request) error {
+	err := g.actOnSeen(ctx, actor, seen, attempt{verb: "answer"}, func(tx *writeTx, who *member, r *request.Request) error {
 		// Every refusal comes before the check, so that none tells a guesser
 		// anything for free.
 		if err := tx.mayProve(who, r); err != nil {
@@ -41,11 +52,10 @@ func (g *Gate) answer(ctx context.Context, actor Actor, ticket Ticket, a answer,
 		if a.long == nil && tx.Signed(r) {
 			return refuse(Invalid, "This operation is signed, so it takes the long answer (csa1.…), and no code."+notATry)
 		}
-		ch := r.Challenges[who.ID]
-		if ch.ID != ticket.Challenge || !tx.stands(who.ID, ch) {
+		if ch := r.Challenges[who.ID]; ch.ID != c.challenge || !tx.stands(who.ID, ch) {
 			return errStaleChallenge
 		}
-		if e, right := tx.check(who.ID, r, ch, a); right {
+		if e, right := tx.check(who.ID, r, c, a); right {
 			answered = r
 			return tx.accept(who, r, e)
 		}

@@ -73,11 +73,10 @@ func (tx *readTx) mayProve(who *member, r *request.Request) error {
 	if err := wants(r, who); err != nil {
 		return err
 	}
-	p := tx.person(who.ID)
-	if len(ceremonyOf(r).devices(p, r.Role())) == 0 {
+	if len(tx.devices(who.ID, r)) == 0 {
 		return errNoDevice
 	}
-	return p.mayAnswer(tx.now)
+	return tx.person(who.ID).mayAnswer(tx.now)
 }
 
 // wants refuses anybody but those whose code an open request is waiting for.
@@ -122,7 +121,7 @@ func (tx *writeTx) saveChallenge(r *request.Request, user UserID, ch request.Cha
 }
 
 func (tx *readTx) keysFor(user UserID, r *request.Request) (keys []verify.Fingerprint) {
-	for _, d := range ceremonyOf(r).devices(tx.person(user), r.Role()) {
+	for _, d := range tx.devices(user, r) {
 		keys = append(keys, d.Fingerprint)
 	}
 	return keys

@@ -48,22 +48,48 @@ type evidence struct {
 	signature *verify.Signature // nil for a code
 }
 
-func (tx *readTx) check(user UserID, r *request.Request, ch request.Challenge, a answer) (e evidence, right bool) {
-	devices := ceremonyOf(r).devices(tx.person(user), r.Role())
-	var keys []verify.PublicKey
-	for _, d := range devices {
-		keys = append(keys, verify.PublicKey(d.Key))
+// A checker judges the answers to one challenge. Making it is the slow part, so
+// that is done before the transaction, and without the answer.
+type checker struct {
+	challenge string // its id; empty if there is none
+	issued    verify.Challenge
+	key       verify.OneTimeKey
+}
+
+// checkerFor returns the zero checker unless the person's challenge has that id.
+func (tx *readTx) checkerFor(user UserID, r *request.Request, challenge string) checker {
+	ch, ok := r.Challenges[user]
+	if !ok || ch.ID != challenge {
+		return checker{}
 	}
 	issued, err := verify.ParseChallenge(ch.Text)
 	tx.fail(err)
-	oneTime := verify.DeriveOneTimeKey(tx.opt.MasterKey.Reveal(), verify.Nonce(ch.Nonce))
-	passwords := verify.Accepted(tx.now, tx.cfg.Verification.MidnightGrace)
+	key := verify.DeriveOneTimeKey(tx.opt.MasterKey.Reveal(), verify.Nonce(ch.Nonce))
+	return checker{ch.ID, issued, key.Prepare(publicKeys(tx.devices(user, r)))}
+}
+
+// devices returns those whose codes count for a person's part in a request.
+func (tx *readTx) devices(user UserID, r *request.Request) []Device {
+	return ceremonyOf(r).devices(tx.person(user), r.Role())
+}
+
+func publicKeys(devices []Device) (keys []verify.PublicKey) {
+	for _, d := range devices {
+		keys = append(keys, verify.PublicKey(d.Key))
+	}
+	return keys
+}
+
+// check goes by the devices and the time of this transaction, not those of the checker's.
+func (tx *readTx) check(user UserID, r *request.Request, c checker, a answer) (e evidence, right bool) {
+	devices := tx.devices(user, r)
+	keys, passwords := publicKeys(devices), verify.Accepted(tx.now, tx.cfg.Verification.MidnightGrace)
 	var match verify.Match
 	if a.long != nil {
 		e.signature = new(verify.Signature)
-		match, *e.signature, right = oneTime.CheckLong(issued, *a.long, keys, passwords)
+		match, *e.signature, right = c.key.CheckLong(c.issued, *a.long, keys, passwords)
 	} else {
-		match, right = oneTime.Check(issued, a.code, keys, passwords)
+		match, right = c.key.Check(c.issued, a.code, keys, passwords)
 	}
 	if !right {
 		return evidence{}, false

@@ -75,7 +75,7 @@ func (p Pipeline) stillGood(tx *readTx) (err error) {
 
 // act is [Gate.act] for a token.
 func (p Pipeline) act(ctx context.Context, try attempt, rule func(*writeTx) error) error {
-	err := p.g.writeFor(ctx, try, func(tx *writeTx) error {
+	err := p.g.writeFor(ctx, p.token.account().ID, try, func(tx *writeTx) error {
 		if err := p.stillGood(tx.readTx); err != nil {
 			return err
 		}
@@ -169,7 +169,7 @@ func sameRequest(a, b request.Terms) error {
 func (p Pipeline) Request(ctx context.Context, id request.ID) (r *request.Request, output Output, err error) {
 	err = p.g.read(ctx, func(tx *readTx) error {
 		if r, err = p.own(tx, id); err == nil {
-			output, err = tx.db.Output(r.ID)
+			output, err = tx.output(r)
 		}
 		return err
 	})

@@ -29,16 +29,17 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (*request.Request, e
 	}
 	id, user, a := request.ID(long.Request), UserID(long.User), answer{long: &long}
 	var ticket Ticket
+	var c checker
 	var right bool
 	r, err := fetch(ctx, g, func(tx *readTx) (*request.Request, error) {
-		r, err := tx.request(id)
+		r, err := tx.requestFor(user, id)
 		if err != nil {
 			return nil, errUnproven
 		}
 		ch := r.Challenges[user]
 		if issued, err := verify.ParseChallenge(ch.Text); err == nil && long.For(issued) && g.Postable(r) && ch.Misses < maxMisses {
-			ticket = Ticket{r.ID, ch.ID}
-			_, right = tx.check(user, r, ch, a)
+			ticket, c = Ticket{r.ID, ch.ID}, tx.checkerFor(user, r, ch.ID)
+			_, right = tx.check(user, r, c, a)
 		}
 		return r, nil
 	})
@@ -51,7 +52,7 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (*request.Request, e
 		return nil, g.miss(ctx, user, ticket)
 	}
 
-	r, err = g.answer(ctx, Actor{User: user}, ticket, a, func(*writeTx, *member, *request.Request, answer) error { return errUnproven })
+	r, err = g.answer(ctx, Actor{User: user}, r, c, a, func(*writeTx, *member, *request.Request, answer) error { return errUnproven })
 	if err != nil {
 		if r, _ := g.load(ctx, id); r != nil && g.approvedWith(r, a) { // a copy came in between
 			return r, nil

@@ -3,7 +3,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/outbox"
@@ -61,10 +60,10 @@ func (g *Gate) Status(ctx context.Context, user UserID) (status Status, err erro
 
 func (tx *readTx) status(user UserID) Status {
 	const latest = 5
-	recent, err := tx.db.RecentRequests(user, latest)
+	s, err := tx.db.OwnSnapshot(user, latest)
 	tx.fail(err)
-	over := slices.DeleteFunc(recent, func(r *request.Request) bool { return !r.Due().IsZero() })
-	return Status{tx.person(user), tx.site().Freeze, append(tx.live(user), over...)}
+	requests := tx.keep(user, s)
+	return Status{tx.person(user), tx.site().Freeze, requests}
 }
 
 // An Overview is everything that concerns a person.
@@ -124,21 +123,22 @@ type Details struct {
 }
 
 // Show returns a request to somebody who has a part in it, or to an admin.
-func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (d Details, err error) {
-	r, err := g.load(ctx, id)
-	if err != nil {
-		return d, err
-	}
-	try := attempt{verb: "look", request: r.ID, operation: r.Operation, groups: g.groupsOf(r)}
-	err = g.look(ctx, user, try, func(tx *readTx, who *member) error {
-		if !tx.concerns(r, who) {
-			return errNoSuchRequest
+func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (Details, error) {
+	return fetch(ctx, g, func(tx *readTx) (Details, error) {
+		r, err := tx.requestFor(user, id)
+		if err != nil {
+			return Details{}, err
+		}
+		who, err := g.identify(ctx, user, toInteract, g.groupsOf(r)...)
+		if err == nil && !tx.concerns(r, who) {
+			err = errNoSuchRequest
+		}
+		if err != nil {
+			return Details{}, g.recordRefusal(ctx, who.Account, attempt{verb: "look", request: r.ID, operation: r.Operation}.entry(), err)
 		}
 		output, err := tx.outputFor(user, r)
-		d = Details{r, output, tx.permissions(r, who)}
-		return err
+		return Details{r, output, tx.permissions(r, who)}, err
 	})
-	return d, err
 }
 
 // Devices returns a person's record to an admin or to that person, who may need
@@ -165,6 +165,13 @@ type Output struct {
 // outputFor is empty for anybody but the requester.
 func (tx *readTx) outputFor(user UserID, r *request.Request) (Output, error) {
 	if user != r.Requester || tx.person(user).Suspended {
+		return Output{}, nil
+	}
+	return tx.output(r)
+}
+
+func (tx *readTx) output(r *request.Request) (Output, error) {
+	if r.Result == nil { // there is none yet
 		return Output{}, nil
 	}
 	return tx.db.Output(r.ID)

@@ -77,7 +77,7 @@ func (tx *readTx) person(id UserID) *Person {
 }
 
 func (tx *readTx) request(id request.ID) (*request.Request, error) {
-	id = request.ID(strings.ToLower(keyboard.Clean(string(id))))
+	id = cleanID(id)
 	if tx.requests[id] == nil && id.Valid() {
 		r, err := tx.db.Request(id)
 		tx.fail(err)
@@ -89,17 +89,45 @@ func (tx *readTx) request(id request.ID) (*request.Request, error) {
 	return tx.requests[id], nil
 }
 
+func cleanID(typed request.ID) request.ID {
+	return request.ID(strings.ToLower(keyboard.Clean(string(typed))))
+}
+
+// readAhead fetches in one query what would otherwise take three.
+func (tx *readTx) readAhead(user UserID, id request.ID) {
+	s, err := tx.db.Snapshot(user, cleanID(id))
+	tx.fail(err)
+	tx.keep(user, s)
+}
+
+// requestFor is request, for a rule that will also look at a person.
+func (tx *readTx) requestFor(user UserID, id request.ID) (*request.Request, error) {
+	tx.readAhead(user, id)
+	return tx.request(id)
+}
+
+// keep adds to what has been read, and replaces none of it.
+func (tx *readTx) keep(user UserID, s Snapshot) []*request.Request {
+	tx.installation = cmp.Or(tx.installation, &s.Installation)
+	tx.people[user] = cmp.Or(tx.people[user], s.Person, &Person{ID: user})
+	return tx.keepRequests(s.Requests)
+}
+
+func (tx *readTx) keepRequests(read []*request.Request) []*request.Request {
+	for i, r := range read {
+		read[i] = cmp.Or(tx.requests[r.ID], r)
+		tx.requests[r.ID] = read[i]
+	}
+	return read
+}
+
 const everyone UserID = ""
 
 // live returns the requests that are not over yet, of one requester or of everyone.
 func (tx *readTx) live(requester UserID) []*request.Request {
 	live, err := tx.db.LiveRequests(requester)
 	tx.fail(err)
-	for i, r := range live {
-		live[i] = cmp.Or(tx.requests[r.ID], r)
-		tx.requests[r.ID] = live[i]
-	}
-	return live
+	return tx.keepRequests(live)
 }
 
 // open returns those of the live requests that can still be stopped.

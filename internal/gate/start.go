@@ -77,7 +77,7 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 	var d request.Decision
 	var holders []UserID
 	err = g.read(ctx, func(tx *readTx) error {
-		if r, err = tx.request(id); err == nil {
+		if r, err = tx.requestFor("", id); err == nil {
 			d, holders = request.Decide(r, tx.facts(r, pre)), tx.unsuspended(r.Holders)
 		}
 		return err

@@ -33,6 +33,12 @@ type Reader interface {
 	Configuration() ([]byte, error)
 	Inbox() (*inbox.Inbox, error)
 
+	// Snapshot has one request at most.
+	Snapshot(UserID, request.ID) (Snapshot, error)
+	// OwnSnapshot has the person's live requests, oldest first, and then those
+	// of their latest few that are over, newest first.
+	OwnSnapshot(person UserID, latest int) (Snapshot, error)
+
 	Person(UserID) (*Person, error)
 	People() ([]*Person, error)
 	// DuePeople returns those whose Due has come.
@@ -44,8 +50,6 @@ type Reader interface {
 	// LiveRequests returns, oldest first, the requests that have a Due, of one
 	// requester or, for "", of all.
 	LiveRequests(requester UserID) ([]*request.Request, error)
-	// RecentRequests returns a requester's latest, newest first.
-	RecentRequests(requester UserID, limit int) ([]*request.Request, error)
 	// DueRequests returns those whose Due has come, longest overdue first.
 	DueRequests(now time.Time) ([]request.ID, error)
 	Output(request.ID) (Output, error)
@@ -74,6 +78,13 @@ type Tx interface {
 	SaveOutput(request.ID, Output) error
 	DeleteOutput(request.ID) error
 	SaveToken(*Token) error
+}
+
+// A Snapshot is the records that most rules need, read in one query.
+type Snapshot struct {
+	Installation Installation
+	Person       *Person
+	Requests     []*request.Request
 }
 
 // Health is what the database says about whether this process may still rely on it.

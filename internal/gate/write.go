@@ -40,21 +40,28 @@ func (tx *sealingTx) AddCheckpoint(checkpoint audit.Checkpoint) error {
 
 // write runs fn as a transaction, if this process may decide things.
 func (g *Gate) write(ctx context.Context, fn func(*writeTx) error) error {
-	return g.writeAnyway(ctx, func(tx *writeTx) error {
-		if err := tx.mayDecide(); err != nil {
-			return err
-		}
-		return fn(tx)
-	})
+	return g.writeFor(ctx, "", attempt{}, fn)
 }
 
 // writeAnyway is for stops and results, which even a server that is out of date
 // must take. Only a rekey or a move takes the database away altogether.
 func (g *Gate) writeAnyway(ctx context.Context, fn func(*writeTx) error) error {
+	return g.writeFor(ctx, "", attempt{stop: true}, fn)
+}
+
+// writeFor is one of those two, as the attempt says. It reads the person and the request ahead.
+func (g *Gate) writeFor(ctx context.Context, user UserID, try attempt, fn func(*writeTx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
 	return g.transact(ctx, func(tx *writeTx) error {
-		if err := tx.checkSite(); err != nil {
+		if user != "" || try.request != "" {
+			tx.readAhead(user, try.request)
+		}
+		err := tx.checkSite()
+		if err == nil && !try.stop {
+			err = tx.mayDecide()
+		}
+		if err != nil {
 			return err
 		}
 		return fn(tx)
@@ -80,7 +87,7 @@ func withRequest(id request.ID, fn func(*writeTx, *request.Request) error) func(
 }
 
 func (g *Gate) writeRequest(ctx context.Context, id request.ID, fn func(*writeTx, *request.Request) error) error {
-	return g.write(ctx, withRequest(id, fn))
+	return g.writeFor(ctx, "", attempt{request: id}, withRequest(id, fn))
 }
 
 func (g *Gate) transact(ctx context.Context, fn func(*writeTx) error) error {

@@ -98,7 +98,7 @@ func markAsBackup(ctx context.Context, path string) error {
 	if err := db.PingContext(ctx); err != nil {
 		return err
 	}
-	w := &writer{reader: reader{&statements{on: db}}}
+	w := newWriter(&statements{on: db})
 	site, err := w.Installation()
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"time"
@@ -16,15 +15,14 @@ func (r reader) Health() (gate.Health, error) { return r.health() }
 // Check fails if the database cannot be written now, or its schema has changed.
 // It commits a write that leaves nothing behind, so a full disk fails it too.
 func (s *Store) Check(ctx context.Context) error {
-	err := s.write(ctx, func(tx session) error {
+	err := s.write(ctx, func(tx *writer) error {
 		if health, err := tx.health(); err != nil {
 			return err
 		} else if health.SchemaChanged {
 			return errSchemaChanged
 		}
-		_, _ = tx.exec(`INSERT INTO singletons (name, doc) VALUES ('check', '')`) // the next statement repeats its error
-		_, err := tx.exec(`DELETE FROM singletons WHERE name = 'check'`)
-		return err
+		_ = tx.exec(`INSERT INTO singletons (name, doc) VALUES ('check', '')`) // the next statement repeats its error
+		return tx.exec(`DELETE FROM singletons WHERE name = 'check'`)
 	})
 	if err != nil {
 		return fmt.Errorf("cannot write to the database: %w", err)
@@ -42,21 +40,21 @@ func (s *statements) health() (gate.Health, error) {
 // healthColumns are what scanHealth reads on PostgreSQL.
 const healthColumns = `clock_timestamp(), (` + selectVersion + `)`
 
-func scanHealth(rows *sql.Rows) (health gate.Health, err error) {
+func scanHealth(row row) (health gate.Health, err error) {
 	var version int64
-	err = rows.Scan(&health.Clock, &version)
+	err = row.Scan(&health.Clock, &version)
 	health.SchemaChanged = version != latestVersion()
 	return health, err
 }
 
-func (s postgresSession) health() (gate.Health, error) {
+func (s postgresReader) health() (gate.Health, error) {
 	return one(s, scanHealth, `SELECT `+healthColumns)
 }
 
 // health moves the clock that was read with the lock forward by the time since.
-func (t postgresTx) health() (gate.Health, error) {
-	health := t.atLock
-	health.Clock = health.Clock.Add(time.Since(t.locked))
+func (tx *postgresTx) health() (gate.Health, error) {
+	health := tx.atLock
+	health.Clock = health.Clock.Add(time.Since(tx.locked))
 	return health, nil
 }
 

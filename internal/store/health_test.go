@@ -47,8 +47,8 @@ func clockFollowsLock(t *testing.T, database string) {
 	var waiting sync.WaitGroup
 	update(t, holder, func(gate.Tx) error {
 		waiting.Go(func() {
-			_ = waiter.write(t.Context(), func(tx session) error {
-				read = tx.(*failStop).session.(postgresTx).atLock.Clock
+			_ = waiter.write(t.Context(), func(tx *writer) error {
+				read = tx.querier.(*failStop).session.(*postgresTx).atLock.Clock
 				return nil
 			})
 		})

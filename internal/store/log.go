@@ -3,6 +3,7 @@ package store
 import (
 	"database/sql"
 	"iter"
+	"maps"
 	"math"
 	"slices"
 
@@ -23,9 +24,28 @@ func (w *writer) LogSize() (size int64, err error) {
 	return w.logSize.Int64, err
 }
 
-func (r reader) LogHashes(index int64) ([]tlog.Hash, error) {
-	joined, err := one(r, scanValue[[]byte], `SELECT hashes FROM audit_entries WHERE idx = $1`, index)
-	return splitHashes(joined), err
+func (r reader) LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error) {
+	found := map[int64][]tlog.Hash{}
+	if len(indexes) == 0 {
+		return found, nil
+	}
+	args := make([]any, len(indexes))
+	for i, index := range indexes {
+		args[i] = index
+	}
+	return found, r.query(func(row row) error {
+		var index int64
+		var joined []byte
+		err := row.Scan(&index, &joined)
+		found[index] = splitHashes(joined)
+		return err
+	}, `SELECT idx, hashes FROM audit_entries WHERE idx IN (`+placeholders(len(args))+`)`, args...)
+}
+
+func (w *writer) LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error) {
+	found, err := w.reader.LogHashes(slices.DeleteFunc(slices.Clone(indexes), func(i int64) bool { return w.logHashes[i] != nil })...)
+	maps.Copy(w.logHashes, found)
+	return w.logHashes, err
 }
 
 // splitHashes pads a damaged column, so that it fails to verify and not to load.
@@ -43,22 +63,20 @@ func (w *writer) AddRecord(record audit.Record) error {
 	for _, hash := range record.Hashes {
 		joined = append(joined, hash[:]...)
 	}
-	w.logSize = sql.NullInt64{Int64: record.Index + 1, Valid: true}
-	_, err := w.exec(`INSERT INTO audit_entries (idx, entry, hashes) VALUES ($1, $2, $3)`, record.Index, string(record.Data), blob(joined))
-	return err
+	w.logSize, w.logHashes[record.Index] = sql.NullInt64{Int64: record.Index + 1, Valid: true}, record.Hashes
+	return w.exec(`INSERT INTO audit_entries (idx, entry, hashes) VALUES ($1, $2, $3)`, record.Index, string(record.Data), blob(joined))
 }
 
 func (w *writer) AddCheckpoint(c audit.Checkpoint) error {
-	_, err := w.exec(`INSERT INTO audit_checkpoints (size, note) VALUES ($1, $2) ON CONFLICT (size) DO NOTHING`, c.Size, string(c.Note))
-	return err
+	return w.exec(`INSERT INTO audit_checkpoints (size, note) VALUES ($1, $2) ON CONFLICT (size) DO NOTHING`, c.Size, string(c.Note))
 }
 
 func (r reader) Records() iter.Seq2[audit.Record, error] { return r.RecordsAfter(math.MinInt64) }
 
 func (r reader) RecordsAfter(index int64) iter.Seq2[audit.Record, error] {
-	scan := func(rows *sql.Rows) (record audit.Record, err error) {
-		var joined sql.RawBytes
-		err = rows.Scan(&record.Index, &record.Data, &joined)
+	scan := func(row row) (record audit.Record, err error) {
+		var joined []byte
+		err = row.Scan(&record.Index, &record.Data, &joined)
 		record.Hashes = splitHashes(joined)
 		return record, err
 	}
@@ -67,8 +85,8 @@ func (r reader) RecordsAfter(index int64) iter.Seq2[audit.Record, error] {
 }
 
 func (r reader) Checkpoints() iter.Seq2[audit.Checkpoint, error] {
-	scan := func(rows *sql.Rows) (c audit.Checkpoint, err error) {
-		err = rows.Scan(&c.Size, &c.Note)
+	scan := func(row row) (c audit.Checkpoint, err error) {
+		err = row.Scan(&c.Size, &c.Note)
 		return c, err
 	}
 	return pages(r, scan, func(c audit.Checkpoint) int64 { return c.Size }, math.MinInt64,
@@ -79,7 +97,7 @@ const pageSize = 1000
 
 // pages streams a table by its key, after start. No cursor stays open between pages, so the
 // consumer may run other queries, and a slow one holds nothing up.
-func pages[T any](s session, scan func(*sql.Rows) (T, error), key func(T) int64, start int64, query string) iter.Seq2[T, error] {
+func pages[T any](s querier, scan func(row) (T, error), key func(T) int64, start int64, query string) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for after := start; ; {
 			page, err := all(s, scan, query, after, pageSize)
@@ -90,8 +108,8 @@ func pages[T any](s session, scan func(*sql.Rows) (T, error), key func(T) int64,
 			if len(page) == 0 {
 				return
 			}
-			for _, row := range page {
-				if !yield(row, nil) {
+			for _, value := range page {
+				if !yield(value, nil) {
 					return
 				}
 			}

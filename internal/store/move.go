@@ -70,12 +70,12 @@ type move struct {
 
 // onTarget runs fn as one transaction, however long that takes.
 func (m move) onTarget(ctx context.Context, fn func(*writer) error) error {
-	return m.target.write(ctx, func(tx session) error {
-		_, err := tx.exec(`SELECT set_config('idle_in_transaction_session_timeout', '0', true), set_config('statement_timeout', '0', true)`)
+	return m.target.write(ctx, func(w *writer) error {
+		err := w.exec(`SELECT set_config('idle_in_transaction_session_timeout', '0', true), set_config('statement_timeout', '0', true)`)
 		if err != nil {
 			return err
 		}
-		return fn(&writer{reader: reader{tx}})
+		return fn(w)
 	})
 }
 

@@ -54,7 +54,8 @@ func usable(t *testing.T, databases ...string) (found []string) {
 }
 
 func rowsOf(t *testing.T, s *Store, name table) []string {
-	return must(all(s.engine.reader(t.Context()), func(rows *sql.Rows) (string, error) {
+	return must(all(s.engine.reader(t.Context()), func(row row) (string, error) {
+		rows := row.(*sql.Rows)
 		cells := make([]sql.NullString, len(must(rows.Columns())))
 		var into []any
 		for i := range cells {
@@ -68,7 +69,7 @@ func rowsOf(t *testing.T, s *Store, name table) []string {
 func moveCarriesEverything(t *testing.T, s *site, server *pgtest.Server) {
 	ctx, url := t.Context(), server.Database(t)
 	update(t, s.store, func(tx gate.Tx) (err error) {
-		for i := range 2 * batchRows { // the first is empty
+		for i := range 2 * maxQueued { // the first is empty
 			err = errors.Join(err, tx.SaveOutput(request.ID(fmt.Sprint(i)), gate.Output{Text: make([]byte, i)}))
 		}
 		return errors.Join(err, tx.SavePosition(outbox.Position{Request: s.pending, Channel: "C1", TS: "1.2"}))
@@ -81,7 +82,7 @@ func moveCarriesEverything(t *testing.T, s *site, server *pgtest.Server) {
 
 	for _, name := range must(sqliteTables(s.store.engine.reader(ctx))) {
 		want := rowsOf(t, s.store, name)
-		if len(want) == 0 || (name != `"singletons"` && !reflect.DeepEqual(rowsOf(t, moved, name), want)) {
+		if len(want) == 0 || (name != "singletons" && !reflect.DeepEqual(rowsOf(t, moved, name), want)) {
 			t.Errorf("%s, of %d rows, is untested or differs", name, len(want))
 		}
 	}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"database/sql"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -17,9 +16,9 @@ func (w *writer) AddMessage(id outbox.ID, m outbox.Message, now time.Time) error
 }
 
 func (r reader) DueMessages(level priority.Level, now time.Time, limit int) ([]outbox.Item, error) {
-	scan := func(rows *sql.Rows) (d outbox.Item, err error) {
-		var doc sql.RawBytes
-		if err := rows.Scan(&d.ID, &d.Version, &d.Failures, &d.Priority, &doc); err != nil {
+	scan := func(row row) (d outbox.Item, err error) {
+		var doc []byte
+		if err := row.Scan(&d.ID, &d.Version, &d.Failures, &d.Priority, &doc); err != nil {
 			return d, err
 		}
 		return d, decode(doc, &d.Message)
@@ -29,23 +28,17 @@ func (r reader) DueMessages(level priority.Level, now time.Time, limit int) ([]o
 }
 
 func (w *writer) DeferMessage(d outbox.Item, due time.Time) error {
-	_, err := w.exec(`UPDATE messages SET failures = $1, due_at = $2 WHERE id = $3`, d.Failures, nanos(due), string(d.ID))
-	return err
+	return w.exec(`UPDATE messages SET failures = $1, due_at = $2 WHERE id = $3`, d.Failures, nanos(due), string(d.ID))
 }
 
 func (w *writer) RemoveMessage(d outbox.Item) (bool, error) {
-	result, err := w.exec(`DELETE FROM messages WHERE id = $1 AND version = $2`, string(d.ID), d.Version)
-	if err != nil {
-		return false, err
-	}
-	removed, err := result.RowsAffected()
-	return removed > 0, err
+	return one(w, scanValue[bool], `DELETE FROM messages WHERE id = $1 AND version = $2 RETURNING TRUE`, string(d.ID), d.Version)
 }
 
 func (r reader) Backlog(now time.Time) (outbox.Backlog, error) {
-	scan := func(rows *sql.Rows) (b outbox.Backlog, err error) {
+	scan := func(row row) (b outbox.Backlog, err error) {
 		var oldest int64
-		err = rows.Scan(&b.Messages, &oldest)
+		err = row.Scan(&b.Messages, &oldest)
 		b.Oldest = max(0, now.Sub(time.Unix(0, oldest)))
 		return b, err
 	}
@@ -54,8 +47,8 @@ func (r reader) Backlog(now time.Time) (outbox.Backlog, error) {
 
 const selectPositions = `SELECT request, recipient, channel, ts, stage FROM positions WHERE request = $1`
 
-func scanPosition(rows *sql.Rows) (p outbox.Position, err error) {
-	err = rows.Scan(&p.Request, &p.To, &p.Channel, &p.TS, &p.Stage)
+func scanPosition(row row) (p outbox.Position, err error) {
+	err = row.Scan(&p.Request, &p.To, &p.Channel, &p.TS, &p.Stage)
 	return p, err
 }
 
@@ -68,15 +61,13 @@ func (r reader) Positions(id request.ID) ([]outbox.Position, error) {
 }
 
 func (w *writer) SavePosition(p outbox.Position) error {
-	_, err := w.exec(`INSERT INTO positions (request, recipient, channel, ts, stage) VALUES ($1, $2, $3, $4, $5)
+	return w.exec(`INSERT INTO positions (request, recipient, channel, ts, stage) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (request, recipient) DO UPDATE SET channel = excluded.channel, ts = excluded.ts, stage = excluded.stage`,
 		string(p.Request), string(p.To), string(p.Channel), p.TS, string(p.Stage))
-	return err
 }
 
 func (w *writer) RemovePosition(id request.ID, to config.UserID) error {
-	_, err := w.exec(`DELETE FROM positions WHERE request = $1 AND recipient = $2`, string(id), string(to))
-	return err
+	return w.exec(`DELETE FROM positions WHERE request = $1 AND recipient = $2`, string(id), string(to))
 }
 
 func (r reader) Problems() ([]outbox.Problem, error) {

@@ -13,13 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
-
-	"github.com/countersign-bot/countersign/internal/gate"
 )
-
-// writerLock is the advisory lock that makes writers take turns. The audit log
-// needs one order for all changes, so finer locks would gain nothing.
-const writerLock = 0x636f756e74657273 // "counters"
 
 const (
 	postgresConnections = 8
@@ -83,65 +77,20 @@ func spillsPassword(url string) bool {
 	return strings.Contains(user, ":") && strings.ContainsAny(user, "@/?#")
 }
 
-func (e *postgresEngine) reader(ctx context.Context) session { return postgresSession{ctx, e.db} }
-
-func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
-	if e.mode == readOnly {
-		return nil, errReadOnly
-	}
-	// Under READ COMMITTED each statement after the lock sees the last writer's work.
-	tx, err := e.db.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
-	if err != nil {
-		return nil, err
-	}
-	// A commit must be durable whatever the server's default, and a replica
-	// that hangs must not keep the lock. The clock is read once the lock is
-	// held; the schema's version is from before the wait, and so from before
-	// any write that queued behind this one.
-	s := postgresSession{ctx, tx}
-	health, err := one(s, scanHealth, `SELECT `+healthColumns+` FROM
-		set_config('synchronous_commit', COALESCE(NULLIF(current_setting('synchronous_commit'), 'off'), 'on'), true) AS durable,
-		set_config('idle_in_transaction_session_timeout', '10s', true) AS bounded,
-		pg_advisory_xact_lock($1)`, writerLock)
-	if err != nil {
-		_ = tx.Rollback()
-		return nil, err
-	}
-	return postgresTx{s, tx, health, time.Now()}, nil
-}
-
-// maxGroup is 1 because a transaction ends with the context of whoever began it.
-func (*postgresEngine) maxGroup() int { return 1 }
-
 func (e *postgresEngine) close() error { return e.db.Close() }
 
-type postgresSession struct {
+func (e *postgresEngine) reader(ctx context.Context) querier { return postgresReader{ctx, e.db} }
+
+type postgresReader struct {
 	ctx context.Context
-	on  interface {
-		ExecContext(context.Context, string, ...any) (sql.Result, error)
-		QueryContext(context.Context, string, ...any) (*sql.Rows, error)
-	}
+	db  *sql.DB
 }
 
-func (s postgresSession) exec(query string, args ...any) (sql.Result, error) {
-	return s.on.ExecContext(s.ctx, query, args...)
-}
-
-func (s postgresSession) query(each func(*sql.Rows) error, query string, args ...any) error {
-	rows, err := s.on.QueryContext(s.ctx, query, args...)
+func (r postgresReader) query(each func(row) error, query string, args ...any) error {
+	rows, err := r.db.QueryContext(r.ctx, query, args...)
 	if err != nil {
 		return err
 	}
+	defer rows.Close()
 	return eachRow(rows, each)
 }
-
-type postgresTx struct {
-	postgresSession
-	tx     *sql.Tx
-	atLock gate.Health
-	locked time.Time
-}
-
-func (t postgresTx) commit() error { return t.tx.Commit() }
-
-func (t postgresTx) rollback() { _ = t.tx.Rollback() }

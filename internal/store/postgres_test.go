@@ -69,12 +69,13 @@ func TestPostgres(t *testing.T) {
 		writersTakeTurns(t, server.Database(t)+"&default_transaction_isolation=serializable")
 	})
 	t.Run("a hung writer is cut off", func(t *testing.T) {
-		check(t, openStore(t, server.Database(t)).write(t.Context(), func(tx session) error {
+		check(t, openStore(t, server.Database(t)).write(t.Context(), func(tx *writer) error {
 			limit, err := one(tx, scanValue[string], `SHOW idle_in_transaction_session_timeout`)
 			equal(t, "limit", limit, "10s")
 			return err
 		}))
 	})
+	t.Run("an interrupted writer frees the lock", func(t *testing.T) { interruptedWriterFreesTheLock(t, server.Database(t)) })
 	t.Run("the clock is read after the lock", func(t *testing.T) { clockFollowsLock(t, server.Database(t)) })
 	t.Run("a migration waits for another", func(t *testing.T) {
 		database := server.Database(t)

@@ -29,7 +29,7 @@ func absentIsZero(t *testing.T, database string) {
 	equal(t, "notices", must(r.DueMessages(priority.Card, noon, 1)), nil)
 	equal(t, "backlog", must(r.Backlog(noon)), outbox.Backlog{})
 	equal(t, "log size", must(r.LogSize()), 0)
-	equal(t, "hashes", must(r.LogHashes(0)), nil)
+	equal(t, "hashes", must(r.LogHashes(0))[0], nil)
 	equal(t, "records", collect(r.Records()), nil)
 	equal(t, "checkpoints", collect(r.Checkpoints()), nil)
 	findsNothing(t, r, "U1")
@@ -41,7 +41,9 @@ func findsNothing(t *testing.T, r gate.Reader, key string) {
 	equal(t, "key owner", must(r.KeyOwner(verify.Fingerprint(key))), "")
 	equal(t, "request", must(r.Request(request.ID(key))), nil)
 	equal(t, "live requests", must(r.LiveRequests(gate.UserID(key))), nil)
-	equal(t, "recent requests", must(r.RecentRequests(gate.UserID(key), 1)), nil)
+	site := gate.Snapshot{Installation: must(r.Installation())}
+	equal(t, "snapshot", must(r.Snapshot(gate.UserID(key), request.ID(key))), site)
+	equal(t, "own snapshot", must(r.OwnSnapshot(gate.UserID(key), 1)), site)
 	equal(t, "output", must(r.Output(request.ID(key))), gate.Output{})
 	equal(t, "token", must(r.Token(key)), nil)
 }
@@ -128,13 +130,16 @@ func requests(t *testing.T, database string) {
 	s := openStore(t, database)
 	a, b := sampleRequest("a", "U1", request.Pending, 3, 20), sampleRequest("b", "U1", request.Running, 1, 30)
 	c, over := sampleRequest("c", "U2", request.Pending, 2, 10), sampleRequest("over", "U1", request.Denied, 2, 5)
+	site, person := gate.Installation{AuditKey: "key"}, &gate.Person{ID: "U1", Epoch: 2}
 	saved(t, s, func(tx gate.Tx) error {
-		return errors.Join(tx.SaveRequest(a), tx.SaveRequest(b), tx.SaveRequest(c), tx.SaveRequest(over))
+		return errors.Join(tx.SaveRequest(a), tx.SaveRequest(b), tx.SaveRequest(c), tx.SaveRequest(over), tx.SaveInstallation(site), tx.SavePerson(person))
 	}, func(r gate.Reader) {
 		equal(t, "request", must(r.Request("a")), a)
 		equal(t, "all live", requestIDs(must(r.LiveRequests(""))), ids{"b", "c", "a"})
 		equal(t, "one's live", requestIDs(must(r.LiveRequests("U1"))), ids{"b", "a"})
-		equal(t, "recent", requestIDs(must(r.RecentRequests("U1", 2))), ids{"a", "over"})
+		equal(t, "own", requestIDs(must(r.OwnSnapshot("U1", 2)).Requests), ids{"b", "a", "over"})
+		equal(t, "own, with the latest one", requestIDs(must(r.OwnSnapshot("U1", 1)).Requests), ids{"b", "a"})
+		equal(t, "snapshot", must(r.Snapshot("U1", "c")), gate.Snapshot{Installation: site, Person: person, Requests: []*request.Request{c}})
 		equal(t, "due", must(r.DueRequests(at(20))), ids{"c", "a"})
 		equal(t, "due a moment earlier", must(r.DueRequests(at(20).Add(-1))), ids{"c"})
 	})
@@ -142,6 +147,7 @@ func requests(t *testing.T, database string) {
 	saved(t, s, func(tx gate.Tx) error { return tx.SaveRequest(a) }, func(r gate.Reader) {
 		equal(t, "replaced", must(r.Request("a")), a)
 		equal(t, "still live", requestIDs(must(r.LiveRequests("U1"))), ids{"b"})
+		equal(t, "own, newest of the ended first", requestIDs(must(r.OwnSnapshot("U1", 2)).Requests), ids{"b", "a", "over"})
 		equal(t, "still due", must(r.DueRequests(at(99))), ids{"c", "b"})
 	})
 }
@@ -204,7 +210,7 @@ func auditLog(t *testing.T, database string) {
 			tx.AddCheckpoint(first), tx.AddCheckpoint(audit.Checkpoint{Size: 2, Note: []byte("second")}))
 	}, func(r gate.Reader) {
 		equal(t, "size", must(r.LogSize()), 2)
-		equal(t, "hashes", must(r.LogHashes(1)), record(1).Hashes)
+		equal(t, "hashes", must(r.LogHashes(0, 1, 99))[1], record(1).Hashes)
 		equal(t, "records", collect(r.Records()), []audit.Record{record(0), record(1)})
 		equal(t, "checkpoints", collect(r.Checkpoints()), []audit.Checkpoint{first})
 	})
@@ -227,7 +233,7 @@ func paging(t *testing.T, database string) {
 		equal(t, "records", collect(r.Records()), records)
 		equal(t, "checkpoints", collect(r.Checkpoints()), checkpoints)
 		for first := range r.Records() {
-			equal(t, "a query between two records", must(r.LogHashes(first.Index)), first.Hashes)
+			equal(t, "a query between two records", must(r.LogHashes(first.Index))[first.Index], first.Hashes)
 			break
 		}
 	})

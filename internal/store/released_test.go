@@ -56,7 +56,7 @@ func contentsOf(t *testing.T, s *Store) contents {
 	}
 	for _, p := range c.People {
 		c.KeyOwners[p.ID] = must(r.KeyOwner(device(p.ID).Public().Fingerprint()))
-		for _, request := range must(r.RecentRequests(p.ID, 1000)) {
+		for _, request := range must(r.OwnSnapshot(p.ID, 1000)).Requests {
 			card := must(r.Position(request.ID, ""))
 			c.Requests[request.Reason] = requestWithCard{request, map[string]string{"channel": string(card.Channel), "id": card.TS}, cmp.Or(request.ApproverGroups()...), request.Quorum.Total()}
 			c.Outputs[request.ID] = must(r.Output(request.ID))
@@ -76,7 +76,7 @@ func migratesSchema1(t *testing.T, url string) {
 	must(sample.Exec(`INSERT INTO outbox VALUES ('n-call', 1, 0, 1, 1, '{"kind":"review","to":"U0ADMIN"}')`))
 	must(sample.Exec(`INSERT INTO requests VALUES ('r-odd', 'U1', 1, NULL, '{"reason":"\u0000 \"card\":{","params":{"card":"x"},"card":{"channel":"C1","id":"1.2"}}')`))
 	for _, name := range []table{"requests", "outbox"} {
-		check(t, name.copy(&statements{on: sample}, &statements{on: db}))
+		check(t, name.copy(reader{&statements{on: sample}}, newWriter(&statements{on: db})))
 	}
 	sqlite, postgres := openStore(t, path), openStore(t, url)
 	for _, name := range []table{"positions", "messages"} {

@@ -4,19 +4,20 @@ import (
 	"database/sql"
 	"encoding/json"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 )
 
 // all returns a query's rows, each as scan reads it.
-func all[T any](s session, scan func(*sql.Rows) (T, error), query string, args ...any) (found []T, err error) {
+func all[T any](s querier, scan func(row) (T, error), query string, args ...any) (found []T, err error) {
 	if !storable(args) {
 		return nil, nil // no row has such a key
 	}
-	err = s.query(func(rows *sql.Rows) error {
-		row, err := scan(rows)
-		found = append(found, row)
+	err = s.query(func(row row) error {
+		value, err := scan(row)
+		found = append(found, value)
 		return err
 	}, query, args...)
 	if err != nil {
@@ -25,8 +26,13 @@ func all[T any](s session, scan func(*sql.Rows) (T, error), query string, args .
 	return found, nil
 }
 
-func eachRow(rows *sql.Rows, each func(*sql.Rows) error) error {
-	defer rows.Close()
+type cursor interface {
+	row
+	Next() bool
+	Err() error
+}
+
+func eachRow(rows cursor, each func(row) error) error {
 	for rows.Next() {
 		if err := each(rows); err != nil {
 			return err
@@ -47,22 +53,22 @@ func storable(args []any) bool {
 }
 
 // one returns a query's only row, or the zero T.
-func one[T any](s session, scan func(*sql.Rows) (T, error), query string, args ...any) (row T, err error) {
+func one[T any](s querier, scan func(row) (T, error), query string, args ...any) (value T, err error) {
 	found, err := all(s, scan, query, args...)
 	if len(found) > 0 {
-		row = found[0]
+		value = found[0]
 	}
-	return row, err
-}
-
-func scanValue[T any](rows *sql.Rows) (value T, err error) {
-	err = rows.Scan(&value)
 	return value, err
 }
 
-func scanDoc[T any](rows *sql.Rows) (value T, err error) {
-	var doc sql.RawBytes
-	if err := rows.Scan(&doc); err != nil {
+func scanValue[T any](row row) (value T, err error) {
+	err = row.Scan(&value)
+	return value, err
+}
+
+func scanDoc[T any](row row) (value T, err error) {
+	var doc []byte
+	if err := row.Scan(&doc); err != nil {
 		return value, err
 	}
 	return value, decode(doc, &value)
@@ -76,12 +82,12 @@ func decode[T any](doc []byte, into *T) error {
 }
 
 // save runs a statement whose $1 is value as JSON.
-func save[T any](s session, value T, query string, args ...any) error {
+func save[T any](w *writer, value T, query string, args ...any) error {
 	doc, err := json.Marshal(value)
-	if err == nil {
-		_, err = s.exec(query, append([]any{string(doc)}, args...)...)
+	if err != nil {
+		return err
 	}
-	return err
+	return w.exec(query, append([]any{string(doc)}, args...)...)
 }
 
 func dueColumn(t time.Time) sql.NullInt64 {
@@ -101,4 +107,13 @@ func blob(b []byte) []byte {
 		return []byte{}
 	}
 	return b
+}
+
+// placeholders returns "$1, $2" and so on.
+func placeholders(n int) string {
+	marks := make([]string, n)
+	for i := range marks {
+		marks[i] = "$" + strconv.Itoa(i+1)
+	}
+	return strings.Join(marks, ", ")
 }

@@ -137,19 +137,14 @@ func isBusy(err error) bool {
 	return ok && e.Code()&0xff == sqlite3.SQLITE_BUSY
 }
 
-func (e *sqliteEngine) reader(context.Context) session { return e.readers }
+func (e *sqliteEngine) reader(context.Context) querier { return e.readers }
 
 func (e *sqliteEngine) begin(ctx context.Context) (transaction, error) {
 	if e.writer == nil {
 		return nil, errReadOnly
 	}
-	return &sqliteTx{statements: e.writer}, whileBusy(ctx, func() error {
-		_, err := e.writer.exec(`BEGIN IMMEDIATE`)
-		return err
-	})
+	return &sqliteTx{statements: e.writer}, whileBusy(ctx, func() error { return e.writer.exec(`BEGIN IMMEDIATE`) })
 }
-
-func (*sqliteEngine) maxGroup() int { return 16 }
 
 func (e *sqliteEngine) close() error {
 	if e.conn != nil {
@@ -165,16 +160,18 @@ type sqliteTx struct {
 }
 
 func (tx *sqliteTx) commit() error {
-	_, err := tx.exec(`COMMIT`)
+	err := tx.exec(`COMMIT`)
 	tx.committed = err == nil
 	return err
 }
 
 func (tx *sqliteTx) rollback() {
 	if !tx.committed {
-		_, _ = tx.exec(`ROLLBACK`) // fails only if SQLite has rolled back by itself
+		_ = tx.exec(`ROLLBACK`) // fails only if SQLite has rolled back by itself
 	}
 }
+
+func (*sqliteTx) interrupt() {}
 
 // statements is a session that compiles each query once. It passes no context:
 // the queries are short and local, and watching one costs more than they do.
@@ -199,15 +196,15 @@ func (s *statements) prepare(query string) (*sql.Stmt, error) {
 	return stmt, nil
 }
 
-func (s *statements) exec(query string, args ...any) (sql.Result, error) {
+func (s *statements) exec(query string, args ...any) error {
 	stmt, err := s.prepare(query)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		_, err = stmt.Exec(args...)
 	}
-	return stmt.Exec(args...)
+	return err
 }
 
-func (s *statements) query(each func(*sql.Rows) error, query string, args ...any) error {
+func (s *statements) query(each func(row) error, query string, args ...any) error {
 	stmt, err := s.prepare(query)
 	if err != nil {
 		return err
@@ -216,6 +213,7 @@ func (s *statements) query(each func(*sql.Rows) error, query string, args ...any
 	if err != nil {
 		return err
 	}
+	defer rows.Close()
 	return eachRow(rows, each)
 }
 

@@ -65,12 +65,12 @@ func TestRefusedFilesStayUntouched(t *testing.T) {
 	t.Parallel()
 	newer := func(t *testing.T, path string) {
 		s := openStore(t, path)
-		must(writerOf(s).exec(fromTheFuture))
+		check(t, writerOf(s).exec(fromTheFuture))
 		check(t, s.Close())
 	}
 	newerAfterCrash := func(t *testing.T, path string) {
 		live := sqlitePath(t)
-		must(writerOf(openStore(t, live)).exec(fromTheFuture))
+		check(t, writerOf(openStore(t, live)).exec(fromTheFuture))
 		for _, suffix := range []string{"", "-wal"} {
 			check(t, os.WriteFile(path+suffix, must(os.ReadFile(live+suffix)), 0o600))
 		}
@@ -118,7 +118,7 @@ func overflow(tx gate.Tx) error {
 func TestFullDatabase(t *testing.T) {
 	t.Parallel()
 	s := openStore(t, sqlitePath(t))
-	limit := func(pages int) { must(writerOf(s).exec(fmt.Sprint(`PRAGMA max_page_count = `, pages))) }
+	limit := func(pages int) { check(t, writerOf(s).exec(fmt.Sprint(`PRAGMA max_page_count = `, pages))) }
 	update(t, s, change)
 	limit(100)
 	wantError(t, s.Update(t.Context(), overflow), "disk is full")

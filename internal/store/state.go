@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/inbox"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -12,12 +14,19 @@ import (
 )
 
 // reader implements [gate.Reader].
-type reader struct{ session }
+type reader struct{ querier }
 
-// writer implements [gate.Tx].
+// writer implements [gate.Tx]. It remembers what it has seen of the audit log,
+// to which nobody else appends during the transaction.
 type writer struct {
 	reader
-	logSize sql.NullInt64 // once read; nobody else appends during the transaction
+	exec      func(query string, args ...any) error
+	logSize   sql.NullInt64
+	logHashes map[int64][]tlog.Hash
+}
+
+func newWriter(s session) *writer {
+	return &writer{reader: reader{s}, exec: s.exec, logHashes: map[int64][]tlog.Hash{}}
 }
 
 const (
@@ -69,8 +78,7 @@ func (r reader) KeyOwner(key verify.Fingerprint) (gate.UserID, error) {
 }
 
 func (w *writer) ClaimKey(key verify.Fingerprint, owner gate.UserID) error {
-	_, err := w.exec(`INSERT INTO device_keys (fingerprint, person) VALUES ($1, $2)`, string(key), string(owner))
-	return err
+	return w.exec(`INSERT INTO device_keys (fingerprint, person) VALUES ($1, $2)`, string(key), string(owner))
 }
 
 func (r reader) Token(hash string) (*gate.Token, error) {
@@ -87,9 +95,9 @@ func (w *writer) SaveToken(t *gate.Token) error {
 	return save(w, t, `INSERT INTO tokens (doc, hash) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET doc = excluded.doc`, t.Hash)
 }
 
-func scanRequest(rows *sql.Rows) (*request.Request, error) {
-	var doc sql.RawBytes
-	if err := rows.Scan(&doc); err != nil {
+func scanRequest(row row) (*request.Request, error) {
+	var doc []byte
+	if err := row.Scan(&doc); err != nil {
 		return nil, err
 	}
 	return request.Decode(doc)
@@ -111,10 +119,6 @@ func (r reader) LiveRequests(requester gate.UserID) (live []*request.Request, er
 	return live, err
 }
 
-func (r reader) RecentRequests(requester gate.UserID, limit int) ([]*request.Request, error) {
-	return all(r, scanRequest, `SELECT doc FROM requests WHERE requester = $1 ORDER BY created_at DESC LIMIT $2`, string(requester), limit)
-}
-
 func (r reader) DueRequests(now time.Time) ([]request.ID, error) {
 	return all(r, scanValue[request.ID], `SELECT id FROM requests WHERE due_at <= $1 ORDER BY due_at`, nanos(now))
 }
@@ -126,11 +130,11 @@ func (w *writer) SaveRequest(r *request.Request) error {
 }
 
 func (r reader) Output(id request.ID) (gate.Output, error) {
-	scan := func(rows *sql.Rows) (out gate.Output, err error) {
-		err = rows.Scan(&out.Text, &out.Truncated)
+	scan := func(row row) (out gate.Output, err error) {
+		err = row.Scan(&out.Text, &out.Truncated)
 		return out, err
 	}
-	return one(r, scan, `SELECT output, truncated FROM outputs WHERE request = $1`, string(id))
+	return one(r, scan, `SELECT output, truncated <> 0 FROM outputs WHERE request = $1`, string(id))
 }
 
 func (r reader) RequestsWithOutput(madeBefore time.Time, after request.ID, limit int) ([]*request.Request, error) {
@@ -139,8 +143,7 @@ func (r reader) RequestsWithOutput(madeBefore time.Time, after request.ID, limit
 }
 
 func (w *writer) DeleteOutput(id request.ID) error {
-	_, err := w.exec(`DELETE FROM outputs WHERE request = $1`, string(id))
-	return err
+	return w.exec(`DELETE FROM outputs WHERE request = $1`, string(id))
 }
 
 func (w *writer) SaveOutput(id request.ID, out gate.Output) error {
@@ -148,7 +151,6 @@ func (w *writer) SaveOutput(id request.ID, out gate.Output) error {
 	if out.Truncated {
 		truncated = 1
 	}
-	_, err := w.exec(`INSERT INTO outputs (request, output, truncated) VALUES ($1, $2, $3)
+	return w.exec(`INSERT INTO outputs (request, output, truncated) VALUES ($1, $2, $3)
 		ON CONFLICT (request) DO UPDATE SET output = excluded.output, truncated = excluded.truncated`, string(id), blob(out.Text), truncated)
-	return err
 }

@@ -4,7 +4,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
 	"strings"
@@ -21,27 +20,33 @@ type Store struct {
 
 // An engine is what differs between databases.
 type engine interface {
-	// reader runs statements outside a transaction.
-	reader(ctx context.Context) session
-	// begin waits until no other process is writing.
+	// reader runs queries outside a transaction.
+	reader(ctx context.Context) querier
+	// begin waits, for as long as ctx lasts, until no other process is writing.
 	begin(ctx context.Context) (transaction, error)
-	// maxGroup is how many writes may share a transaction.
-	maxGroup() int
 	close() error
 }
 
-// A session runs statements.
-type session interface {
-	exec(query string, args ...any) (sql.Result, error)
+type row interface{ Scan(into ...any) error }
+
+type querier interface {
 	// query calls each for every row.
-	query(each func(*sql.Rows) error, query string, args ...any) error
+	query(each func(row) error, query string, args ...any) error
 	health() (gate.Health, error)
+}
+
+type session interface {
+	querier
+	// exec may only queue its statement, and leave the error to the next query or the commit.
+	exec(query string, args ...any) error
 }
 
 type transaction interface {
 	session
 	commit() error
-	rollback() // harmless after commit
+	rollback() // ends the use of the transaction, also after commit
+	// interrupt makes a statement that waits for the network fail. Any goroutine may call it at any time.
+	interrupt()
 }
 
 // IsPostgres reports whether a database setting is a URL and not a file.
@@ -112,7 +117,7 @@ func (s *Store) View(ctx context.Context, fn func(gate.Reader) error) error {
 
 // Update implements [gate.Store].
 func (s *Store) Update(ctx context.Context, fn func(gate.Tx) error) error {
-	return s.write(ctx, func(tx session) error { return fn(&writer{reader: reader{tx}}) })
+	return s.write(ctx, func(w *writer) error { return fn(w) })
 }
 
 var errReadOnly = errors.New("the database is open for reading only")

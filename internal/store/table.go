@@ -1,36 +1,57 @@
 package store
 
 import (
-	"database/sql"
 	"fmt"
 	"strings"
+
+	"github.com/jackc/pgx/v5"
 )
 
-// A table is a table's name, quoted.
+// A table is a table's name.
 type table string
+
+// String quotes it for a statement.
+func (t table) String() string { return pgx.Identifier{string(t)}.Sanitize() }
 
 // sqliteTables asks the database, so that no later migration's table is left
 // behind. Names that start with "_" are those of tools such as Litestream.
-func sqliteTables(s session) ([]table, error) {
-	return all(s, scanValue[table], `SELECT format('"%w"', name) FROM sqlite_schema
+func sqliteTables(s querier) ([]table, error) {
+	return all(s, scanValue[table], `SELECT name FROM sqlite_schema
 		WHERE type = 'table' AND name <> $1 AND name NOT GLOB 'sqlite_*' AND name NOT GLOB '_*' ORDER BY name`, versionTable)
 }
 
-func (t table) count(s session) (int64, error) {
-	return one(s, scanValue[int64], `SELECT COUNT(*) FROM `+string(t))
+func (t table) count(s querier) (int64, error) {
+	return one(s, scanValue[int64], `SELECT COUNT(*) FROM `+t.String())
 }
 
 // copy replaces the table's rows in one database with those in another,
 // holding few in memory.
-func (t table) copy(from, to session) error {
-	if _, err := to.exec(`DELETE FROM ` + string(t)); err != nil {
+func (t table) copy(from reader, to *writer) error {
+	columns, err := all(from, scanValue[string], `SELECT name FROM pragma_table_info($1)`, string(t))
+	if err != nil {
 		return err
 	}
-	b := &batch{table: t, to: to}
-	if err := from.query(b.add, `SELECT * FROM `+string(t)); err != nil {
+	if err := to.exec(`DELETE FROM ` + t.String()); err != nil {
 		return err
 	}
-	if err := b.flush(); err != nil {
+	names := strings.Join(columns, ", ")
+	insert := fmt.Sprintf(`INSERT INTO %s (%s) VALUES (%s)`, t, names, placeholders(len(columns)))
+	err = from.query(func(row row) error {
+		values, into := make([]any, len(columns)), make([]any, len(columns))
+		for i := range values {
+			into[i] = &values[i]
+		}
+		if err := row.Scan(into...); err != nil {
+			return err
+		}
+		for i, value := range values {
+			if bytes, ok := value.([]byte); ok {
+				values[i] = blob(bytes)
+			}
+		}
+		return to.exec(insert, values...)
+	}, fmt.Sprintf(`SELECT %s FROM %s`, names, t))
+	if err != nil {
 		return err
 	}
 	want, err := t.count(from)
@@ -41,51 +62,5 @@ func (t table) copy(from, to session) error {
 	if err == nil && got != want {
 		return fmt.Errorf("%d of %d rows arrived", got, want)
 	}
-	return err
-}
-
-// A batch inserts many rows with one statement.
-type batch struct {
-	table   table
-	to      session
-	columns []string
-	tuples  []string
-	values  []any
-}
-
-const batchRows = 200
-
-func (b *batch) add(rows *sql.Rows) (err error) {
-	if b.columns, err = rows.Columns(); err != nil {
-		return err
-	}
-	row := make([]any, len(b.columns))
-	into := make([]any, len(row))
-	for i := range row {
-		into[i] = &row[i]
-	}
-	if err := rows.Scan(into...); err != nil {
-		return err
-	}
-	marks := make([]string, len(row))
-	for i, value := range row {
-		if bytes, ok := value.([]byte); ok {
-			value = blob(bytes)
-		}
-		b.values = append(b.values, value)
-		marks[i] = fmt.Sprintf("$%d", len(b.values))
-	}
-	if b.tuples = append(b.tuples, "("+strings.Join(marks, ", ")+")"); len(b.tuples) < batchRows {
-		return nil
-	}
-	return b.flush()
-}
-
-func (b *batch) flush() error {
-	if len(b.tuples) == 0 {
-		return nil
-	}
-	_, err := b.to.exec(fmt.Sprintf(`INSERT INTO %s (%s) VALUES %s`, b.table, strings.Join(b.columns, ", "), strings.Join(b.tuples, ", ")), b.values...)
-	b.tuples, b.values = nil, nil
 	return err
 }

@@ -3,33 +3,54 @@ package store
 import (
 	"cmp"
 	"context"
-	"database/sql"
 	"errors"
 	"fmt"
+	"time"
+)
+
+const (
+	maxGroup = 16
+	// grace is how long a writer goes on after its context has ended. Stopping in
+	// the middle fails its whole group, so only a database that hangs should cause that.
+	grace = 300 * time.Millisecond
 )
 
 // A group is one transaction that writers use one after another, so that under
-// load they share the cost of reaching the disk. None of them returns before it
+// load they share the cost of the lock and of reaching the disk. None of them has a result before it
 // has ended, since even a refusal may rest on what an earlier one wrote.
 type group struct {
 	tx           transaction
-	writes       failStop
+	writes       *failStop
+	writer       *writer
 	size         int
 	worthKeeping bool // a write has succeeded
 	ended        chan struct{}
 	err          error // set before ended is closed
 }
 
-func (s *Store) write(ctx context.Context, fn func(session) error) error {
+var errNoAnswer = errors.New("the database did not answer in time")
+
+func (s *Store) write(ctx context.Context, fn func(*writer) error) error {
 	g, err := s.join(ctx)
 	if err != nil {
 		return err
 	}
+	patience, giveUp := context.WithCancel(context.Background())
+	defer giveUp()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, giveUp) })()
+	var handedOn bool
 	func() {
-		defer s.leave(g)
+		defer context.AfterFunc(patience, g.tx.interrupt)()
+		defer func() { handedOn = s.leave(g) }()
 		err = g.run(fn)
 	}()
-	<-g.ended
+	if handedOn {
+		select {
+		case <-g.ended:
+		case <-patience.Done():
+			return errNoAnswer
+		}
+	}
 	return cmp.Or(g.err, err)
 }
 
@@ -47,38 +68,40 @@ func (s *Store) join(ctx context.Context) (*group, error) {
 		<-s.turn
 		return nil, err
 	}
-	return &group{tx: tx, writes: failStop{session: tx}, ended: make(chan struct{})}, nil
+	writes := &failStop{session: tx}
+	return &group{tx: tx, writes: writes, writer: newWriter(writes), ended: make(chan struct{})}, nil
 }
 
 // run undoes fn's writes, and no others, if it fails or panics. The group keeps
 // any error of the statements here.
-func (g *group) run(fn func(session) error) error {
+func (g *group) run(fn func(*writer) error) error {
 	g.size++
 	if !g.worthKeeping { // so a failure can roll back the whole
-		err := fn(&g.writes)
+		err := fn(g.writer)
 		g.worthKeeping = err == nil
 		return err
 	}
-	_, _ = g.writes.exec(`SAVEPOINT write`)
+	_ = g.writes.exec(`SAVEPOINT write`)
 	undo := true
 	defer func() {
 		if undo {
-			_, _ = g.writes.exec(`ROLLBACK TO write`)
+			_ = g.writes.exec(`ROLLBACK TO write`)
+			g.writer = newWriter(g.writes) // which forgets what was undone
 		}
-		_, _ = g.writes.exec(`RELEASE write`)
+		_ = g.writes.exec(`RELEASE write`)
 	}()
-	err := fn(&g.writes)
+	err := fn(g.writer)
 	undo = err != nil
 	return err
 }
 
 // leave hands the group to a writer that is already waiting, or else ends it.
-func (s *Store) leave(g *group) {
+func (s *Store) leave(g *group) (handedOn bool) {
 	if g.err = g.writes.err; g.err == nil && g.worthKeeping {
-		if g.size < s.engine.maxGroup() {
+		if g.size < maxGroup {
 			select {
 			case s.relay <- g:
-				return
+				return true
 			default:
 			}
 		}
@@ -87,6 +110,7 @@ func (s *Store) leave(g *group) {
 	g.tx.rollback()
 	close(g.ended)
 	<-s.turn
+	return false
 }
 
 // failStop runs nothing after a transaction's first failure. When its disk is
@@ -97,17 +121,17 @@ type failStop struct {
 	err     error
 }
 
-func (f *failStop) exec(query string, args ...any) (result sql.Result, err error) {
+func (f *failStop) exec(query string, args ...any) error {
 	if f.err == nil && !storable(args) {
 		f.err = errors.New("text with a NUL or with invalid UTF-8 cannot be stored")
 	}
 	if f.err == nil {
-		result, f.err = f.session.exec(query, args...)
+		f.err = f.session.exec(query, args...)
 	}
-	return result, f.err
+	return f.err
 }
 
-func (f *failStop) query(each func(*sql.Rows) error, query string, args ...any) error {
+func (f *failStop) query(each func(row) error, query string, args ...any) error {
 	if f.err == nil {
 		f.err = f.session.query(each, query, args...)
 	}

@@ -1,11 +1,14 @@
 package store
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 )
@@ -14,9 +17,9 @@ var errRefused = errors.New("refused")
 
 // inOneGroup queues the writers behind one that is held back, so that all share
 // its transaction. It fails if one returns, or shows, before the last has run.
-func inOneGroup(t *testing.T, writers ...func(gate.Tx) error) (errs []error, stored []gate.UserID) {
+func inOneGroup(t *testing.T, database string, writers ...func(gate.Tx) error) (errs []error, stored []gate.UserID) {
 	synctest.Test(t, func(t *testing.T) {
-		s := openStore(t, sqlitePath(t))
+		s := openStore(t, database)
 		people := func() (ids []gate.UserID) {
 			for _, p := range must(reader{s.engine.reader(t.Context())}.People()) {
 				ids = append(ids, p.ID)
@@ -65,9 +68,9 @@ func saving(id gate.UserID, then func(gate.Tx) error) func(gate.Tx) error {
 	}
 }
 
-func TestWritersThatShareACommitFailAlone(t *testing.T) {
+func writersInAGroupFailAlone(t *testing.T, database string) {
 	errPanicked := errors.New("panicked")
-	errs, stored := inOneGroup(t,
+	errs, stored := inOneGroup(t, database,
 		saving("UONE", nil),
 		saving("UREFUSED", func(gate.Tx) error { return errRefused }),
 		saving("UPANICKED", func(gate.Tx) error { panic(errPanicked) }),
@@ -81,9 +84,9 @@ func TestWritersThatShareACommitFailAlone(t *testing.T) {
 	}
 }
 
-func TestAFailedStatementFailsAllThatShareItsCommit(t *testing.T) {
+func failedStatementFailsItsGroup(t *testing.T, database string) {
 	claim := func(tx gate.Tx) error { return tx.ClaimKey("key", "UONE") }
-	errs, stored := inOneGroup(t,
+	errs, stored := inOneGroup(t, database,
 		saving("UONE", claim),
 		func(gate.Tx) error { return errRefused }, // perhaps because of the claim, which does not stand
 		saving("UTWO", claim),
@@ -96,4 +99,58 @@ func TestAFailedStatementFailsAllThatShareItsCommit(t *testing.T) {
 	if len(stored) > 0 {
 		t.Errorf("stored %v, want nothing", stored)
 	}
+}
+
+func undoneEntriesAreForgotten(t *testing.T, database string) {
+	errs, _ := inOneGroup(t, database,
+		change,
+		func(tx gate.Tx) error { return cmp.Or(change(tx), errRefused) },
+		func(tx gate.Tx) error {
+			equal(t, "the undone entry's hashes", must(tx.LogHashes(1))[1], nil)
+			return change(tx)
+		},
+	)
+	equal(t, "errors", errs, []error{nil, errRefused, nil})
+	equal(t, "changes", changes(t, openStore(t, database)), 2)
+}
+
+// givingUpFailsNobodyElse has one writer's context end at once, and the next
+// take so long that the first stops waiting.
+func givingUpFailsNobodyElse(t *testing.T, database string) {
+	synctest.Test(t, func(t *testing.T) {
+		s := openStore(t, database)
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		first := make(chan error)
+		go func() {
+			first <- s.Update(ctx, func(tx gate.Tx) error {
+				cancel()
+				time.Sleep(grace / 2) // for the next to queue
+				return change(tx)
+			})
+		}()
+		synctest.Wait()
+		update(t, s, func(tx gate.Tx) error {
+			equal(t, "the first's error", <-first, errNoAnswer)
+			return change(tx)
+		})
+		equal(t, "changes", changes(t, s), 2)
+	})
+}
+
+func interruptedWriterFreesTheLock(t *testing.T, database string) {
+	s := openStore(t, database)
+	for _, statement := range []string{`SELECT pg_sleep(600)`, `SELECT 1`} {
+		tx := must(s.engine.begin(t.Context()))
+		check(t, change(newWriter(tx)))
+		if statement == `SELECT 1` {
+			tx.interrupt()
+		} else {
+			time.AfterFunc(50*time.Millisecond, tx.interrupt)
+		}
+		equal(t, "error", cmp.Or(tx.exec(statement), tx.commit()), errNoAnswer)
+		tx.rollback()
+		update(t, openStore(t, database), change)
+	}
+	equal(t, "changes", changes(t, s), 2)
 }

@@ -34,10 +34,11 @@ func (f Feed) Filter() Filter {
 func (f Feed) Follow(ctx context.Context, out io.Writer, r audit.Reader, asJSON bool) error {
 	c := cursor{r: r, index: f.After}
 	if f.After >= 0 {
-		var err error
-		if c.hashes, err = r.LogHashes(f.After); err != nil {
+		stored, err := r.LogHashes(f.After)
+		if err != nil {
 			return err
-		} else if c.hashes == nil {
+		}
+		if c.hashes = stored[f.After]; c.hashes == nil {
 			return fmt.Errorf("the log has no entry %d: it is another log, or was cut off or restored", f.After)
 		}
 	}

@@ -127,8 +127,9 @@ func (s *Site) NewToken(name string) string {
 
 // Requests returns the requests of the site's token.
 func (s *Site) Requests() (requests []*request.Request) {
-	s.must(s.db.View(context.Background(), func(db gate.Reader) (err error) {
-		requests, err = db.RecentRequests(s.requester, 100)
+	s.must(s.db.View(context.Background(), func(db gate.Reader) error {
+		own, err := db.OwnSnapshot(s.requester, 100)
+		requests = own.Requests
 		return err
 	}))
 	return requests
