@@ -57,6 +57,11 @@ paths:
     get:
       operationId: getRequest
       summary: See where a request stands
+      parameters:
+        - name: while
+          in: query
+          description: A state. The answer waits up to a second for the request to leave it, unless the server is busy.
+          schema: {type: string, example: pending}
       responses:
         '200': {$ref: '#/components/responses/Request'}
         '401': {$ref: '#/components/responses/Unauthenticated'}

@@ -56,6 +56,8 @@ type Gate struct {
 	superseded    atomic.Bool
 	runs, reverts *semaphore.Weighted
 	work, mail    signal
+	watching      rate.Sometimes // see recentLogSize
+	logSize       atomic.Int64
 }
 
 // Open returns the gate of a database, which it claims for the master key if
@@ -120,6 +122,7 @@ func newGate(opt Options) (*Gate, error) {
 		opt: opt, cfg: opt.Config, signer: signer, cipher: secret.New(aead), definitions: definitions(opt.Config),
 		runs: semaphore.NewWeighted(maxCommands), reverts: semaphore.NewWeighted(maxCommands),
 		work: make(signal, 1), mail: make(signal, 1), issuerWarning: rate.Sometimes{Interval: time.Minute},
+		watching: rate.Sometimes{Interval: watchEvery},
 	}
 	g.trusted = g.issuers()
 	return g, nil

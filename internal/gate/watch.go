@@ -3,6 +3,10 @@ package gate
 import (
 	"cmp"
 	"context"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/retry"
 )
 
 // A Revision changes when an [Overview] may have.
@@ -27,4 +31,31 @@ func (g *Gate) RefreshOverview(ctx context.Context, user UserID) (Overview, erro
 		return Overview{}, err
 	}
 	return fetch(ctx, g, func(tx *readTx) (Overview, error) { return tx.overview(who), nil })
+}
+
+// watchEvery is how often a process looks at the audit log while somebody waits.
+// Unlike a notification, that works on both databases, and through a pooler.
+const watchEvery = 20 * time.Millisecond
+
+// Await returns once one of the token's requests has left a state, whichever
+// process moved it on, or else after a while. Any error is left for the next call.
+func (p Pipeline) Await(ctx context.Context, id request.ID, state request.State, while time.Duration) {
+	seen := int64(-1)
+	for end := time.Now().Add(while); ctx.Err() == nil && time.Now().Before(end); retry.Sleep(ctx, watchEvery) {
+		if size := p.g.recentLogSize(ctx); size != seen {
+			if r, _, err := p.Request(ctx, id); err != nil || r.State != state {
+				return
+			}
+			seen = size
+		}
+	}
+}
+
+// recentLogSize shares one query among all who wait. It is 0 if that fails.
+func (g *Gate) recentLogSize(ctx context.Context) int64 {
+	g.watching.Do(func() {
+		size, _ := fetch(ctx, g, func(tx *readTx) (int64, error) { return tx.db.LogSize() })
+		g.logSize.Store(size)
+	})
+	return g.logSize.Load()
 }

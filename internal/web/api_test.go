@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -156,6 +158,28 @@ func TestCallsBeyondTheLimitsAreBusy(t *testing.T) {
 	}
 	calls.Wait()
 	c.get(path)
+}
+
+func TestACallWaitsWhileTheStateLasts(t *testing.T) {
+	c := newClient(t)
+	path := c.create(deploy)
+	synctest.Test(t, func(t *testing.T) {
+		start := time.Now()
+		equal(t, "another state", c.get(path+"?while=running").State, request.Pending)
+		equal(t, "the wait for another state", time.Since(start), 0)
+		equal(t, "an unchanged state", c.get(path+"?while=pending").State, request.Pending)
+		equal(t, "the wait for nothing", time.Since(start), api.LongestWait)
+
+		var waiting sync.WaitGroup
+		for range web.MaxCallsPerToken {
+			waiting.Go(func() { equal(t, "the state after a wait", c.get(path+"?while=pending").State, request.Scheduled) })
+		}
+		synctest.Wait()
+		equal(t, "a call beyond the limit", c.get(path+"?while=pending").State, request.Pending)
+		c.Approve()
+		waiting.Wait()
+		equal(t, "woken before the end", time.Since(start) < 2*api.LongestWait, true)
+	})
 }
 
 func TestABodyOfUnknownLengthIsCapped(t *testing.T) {

@@ -83,6 +83,7 @@ func (s *server) admit(c *call, fn func(context.Context) error) (err error) {
 		return errNoToken
 	}
 	token = strings.TrimSpace(token)
+	s.await(c, token)
 	release := s.calls.take(token)
 	if release == nil {
 		return errBusy
@@ -94,6 +95,25 @@ func (s *server) admit(c *call, fn func(context.Context) error) (err error) {
 		return err
 	}
 	return fn(ctx)
+}
+
+// await holds back a call that asks for it, unless too many are waiting. It
+// answers nothing: the call is admitted afterwards, like any other.
+func (s *server) await(c *call, token string) {
+	state := request.State(c.URL.Query().Get(api.WhileParam))
+	if state == "" || c.Method != http.MethodGet {
+		return
+	}
+	release := s.waits.take(token)
+	if release == nil {
+		return
+	}
+	defer release()
+	ctx, cancel := context.WithTimeout(c.Context(), callTimeout)
+	defer cancel()
+	if pipeline, err := s.Gate.Pipeline(ctx, secret.New(token)); err == nil {
+		pipeline.Await(ctx, c.id(), state, api.LongestWait)
+	}
 }
 
 func statusOf(kind gate.RefusalKind) int {

@@ -45,6 +45,7 @@ type server struct {
 	Options
 	mux    *http.ServeMux
 	calls  slots
+	waits  slots
 	probes singleflight.Group
 
 	deviceCalls, deviceQueue *semaphore.Weighted

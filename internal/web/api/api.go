@@ -16,6 +16,12 @@ const (
 	KeyHeader = "Idempotency-Key"
 )
 
+// A GET of a request, with a state as WhileParam, waits up to LongestWait for it to leave that state.
+const (
+	WhileParam  = "while"
+	LongestWait = time.Second
+)
+
 // A Draft asks for an operation.
 type Draft struct {
 	Operation config.OperationName `json:"operation"`

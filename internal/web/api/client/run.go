@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -103,12 +104,22 @@ func (r *run) follow() (status int, err error) {
 		} else if refusals++; refusals == maxRefusals {
 			return r.withdraw(err)
 		}
-		retry.Sleep(r.stop.ctx, r.timing.poll)
-		if err := r.update(r.stop.ctx, about(r.request.ID, http.MethodGet, "")); err != nil && r.stop.reason() == nil {
+		if err := r.awaitChange(); err != nil && r.stop.reason() == nil {
 			return 1, fmt.Errorf("cannot follow %s any further: %w", r.progress.id, err)
 		}
 	}
 	return statusOf(r.request), nil
+}
+
+// awaitChange reads the request again, as soon as its state changes. A server
+// that is old or busy does not wait for that, so the client keeps its own pace.
+func (r *run) awaitChange() error {
+	before, next := r.request.State, time.Now().Add(r.timing.poll)
+	err := r.update(r.stop.ctx, about(r.request.ID, http.MethodGet, "?"+api.WhileParam+"="+url.QueryEscape(string(before))))
+	if err == nil && r.request.State == before {
+		retry.Sleep(r.stop.ctx, time.Until(next))
+	}
+	return err
 }
 
 // claim returns how long the command may take. Start it only if the error is nil.
