@@ -200,9 +200,13 @@ func (s *benchSite) startBareHandler() string {
 
 // bareCommitRate is the baseline for codes: one row to a durable transaction,
 // from one connection, on the same disk.
-func bareCommitRate(b *testing.B, driver, source string) (perSecond float64) {
-	const commits = 5000
-	db, err := sql.Open(driver, source)
+func bareCommitRate(b *testing.B, database string) (perSecond float64) {
+	const commits = 3000
+	driver := "pgx"
+	if database == "" {
+		driver, database = "sqlite", filepath.Join(b.TempDir(), "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)"
+	}
+	db, err := sql.Open(driver, database)
 	check(b, err)
 	defer db.Close()
 	_, err = db.Exec(`CREATE TABLE bare (n BIGINT)`)
@@ -215,8 +219,4 @@ func bareCommitRate(b *testing.B, driver, source string) (perSecond float64) {
 		check(b, err)
 	}
 	return commits / time.Since(start).Seconds()
-}
-
-func bareSQLiteCommitRate(b *testing.B) float64 {
-	return bareCommitRate(b, "sqlite", filepath.Join(b.TempDir(), "bare.db")+"?_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)")
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -26,6 +27,17 @@ func onBothStores(b *testing.B, bench func(b *testing.B, database func() string)
 	b.Run("postgres", func(b *testing.B) {
 		pg := pgtest.Start(b)
 		bench(b, func() string { return pg.Database(b) })
+	})
+}
+
+// onAllStores adds PostgreSQL behind a proxy that makes each round trip 2 ms longer.
+func onAllStores(b *testing.B, bench func(b *testing.B, database func() string)) {
+	onBothStores(b, bench)
+	b.Run("distant", func(b *testing.B) {
+		pg := pgtest.Start(b)
+		proxy := newHangingProxy(b, pg.Addr())
+		proxy.delay.Store(int64(2 * time.Millisecond))
+		bench(b, func() string { return strings.Replace(pg.Database(b), pg.Addr(), proxy.Addr().String(), 1) })
 	})
 }
 
@@ -67,26 +79,21 @@ func BenchmarkReadOnlyCommands(b *testing.B) {
 	})
 }
 
-// answer measures the requesters' codes for some new requests of each.
-func (s *benchSite) answer(each int) loadResult {
-	codes, _ := s.rightCodes(each)
-	return load{s.srv.url, codes, len(codes), connections, expect(saysCodeAccepted)}.run(s.b)
-}
-
 func BenchmarkRightCodes(b *testing.B) {
-	onBothStores(b, func(b *testing.B, database func() string) {
+	onAllStores(b, func(b *testing.B, database func() string) {
 		s := newBenchSite(b, database()).serve()
-		baseline := bareSQLiteCommitRate(b)
-		if url := database(); url != "" {
-			baseline = bareCommitRate(b, "pgx", url)
-		}
-		result := s.answer(openPerHead)
+		// The disk's speed drifts, so the baseline is taken just before and just after.
+		codes, _ := s.rightCodes(openPerHead)
+		before := bareCommitRate(b, database())
+		result := load{s.srv.url, codes, len(codes), connections, expect(saysCodeAccepted)}.run(b)
+		reportPeakMemory(b, s.srv)
+		s.stopAll()
+		baseline := (before + bareCommitRate(b, database())) / 2
 		times := result.byClass[""]
 		report(b, map[string]float64{
 			"codes/s": result.perSecond, "bare-commits/s": baseline, "%-of-bare": 100 * result.perSecond / baseline,
 			"p50-ms": times.ms(0.5), "p99-ms": times.ms(0.99),
 		})
-		reportPeakMemory(b, s.srv)
 		s.cli("audit", "verify")
 	})
 }
@@ -98,7 +105,8 @@ func BenchmarkLongHistory(b *testing.B) {
 		empty.serve()
 		long.serve()
 		measure := func(s *benchSite) (codes, status latencies) {
-			codes = s.answer(openPerHead / rounds).byClass[""]
+			answers, _ := s.rightCodes(openPerHead / rounds)
+			codes = load{s.srv.url, answers, len(answers), connections, expect(saysCodeAccepted)}.run(b).byClass[""]
 			s.awaitEmptyOutbox()
 			requests := s.commands(func(*person) string { return "status" })
 			return codes, load{s.srv.url, requests, 3000, connections, expect("pending")}.run(b).byClass[""]

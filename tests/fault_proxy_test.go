@@ -1,5 +1,3 @@
-//go:build unix
-
 package tests
 
 import (
@@ -7,6 +5,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 )
 
 // A hangingProxy passes bytes on until it hangs. As after a failover, the
@@ -15,7 +14,8 @@ type hangingProxy struct {
 	net.Listener
 	era     atomic.Int64 // odd while it hangs
 	target  atomic.Pointer[string]
-	clients sync.Map // of the open connections
+	delay   atomic.Int64 // in nanoseconds, of what clients send
+	clients sync.Map     // of the open connections
 }
 
 func (p *hangingProxy) hang()   { p.era.Add(1) }
@@ -66,6 +66,9 @@ func (p *hangingProxy) connect(client net.Conn) {
 			n, err := from.Read(buffer)
 			if err != nil {
 				return
+			}
+			if to == target {
+				time.Sleep(time.Duration(p.delay.Load()))
 			}
 			if live() {
 				_, _ = to.Write(buffer[:n]) // the other direction notices
