@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
@@ -42,6 +43,10 @@ func (tx *writeTx) tellRequester(r *request.Request, kind outbox.Kind) {
 func (tx *writeTx) enqueue(m outbox.Message) {
 	r, _ := tx.request(m.Request) // nil if it is about none
 	tx.fail(outbox.Queue(tx.db, m, r, tx.now))
+	justVerified := func(e audit.Entry) bool { return e.Event == audit.Verified && e.Request == string(m.Request) }
+	if m.Kind == outbox.Card && !slices.ContainsFunc(tx.events, justVerified) { // before that, nobody is called
+		tx.fail(outbox.RedrawCalls(tx.db, r, tx.now))
+	}
 }
 
 // Outbox returns the queue of the gate's messages.

@@ -70,18 +70,10 @@ type Tx interface {
 // atOnce is due by any clock.
 var atOnce = time.Unix(0, 0)
 
-// Queue adds a message about r, which may be nil. With a card go the calls to
-// approvers that are out of date.
+// Queue adds a message about r, which may be nil.
 func Queue(tx Tx, m Message, r *request.Request, now time.Time) error {
 	m.Priority = rank(m, r)
-	if err := tx.AddMessage(m.NewID(), m, now); err != nil || m.Kind != Card {
-		return err
-	}
-	positions, err := tx.Positions(r.ID)
-	for _, p := range positions {
-		err = errors.Join(err, follow(tx, p, r, now))
-	}
-	return err
+	return tx.AddMessage(m.NewID(), m, now)
 }
 
 // An Outbox reaches the queue through the gate's transactions.

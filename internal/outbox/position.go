@@ -45,6 +45,15 @@ func StageOf(r *request.Request, to config.UserID, now time.Time) Stage {
 	return Closed
 }
 
+// RedrawCalls queues those of a request's calls to approvers that are out of date.
+func RedrawCalls(tx Tx, r *request.Request, now time.Time) error {
+	positions, err := tx.Positions(r.ID)
+	for _, p := range positions {
+		err = errors.Join(err, follow(tx, p, r, now))
+	}
+	return err
+}
+
 // follow has a call redrawn if it is out of date, and forgets it once it is final.
 func follow(tx Tx, p Position, r *request.Request, now time.Time) error {
 	switch {
