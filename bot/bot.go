@@ -39,7 +39,7 @@ type Bot struct {
 	metrics   *metrics.Metrics
 	transport secret.Value[string]
 	inFlight  *semaphore.Weighted
-	stops     *semaphore.Weighted // in place of inFlight, for events that stop things
+	stops     *semaphore.Weighted // once inFlight is full, for events that stop things
 
 	sockets       atomic.Int32 // that are open
 	badSignatures throttle

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/metrics"
 )
@@ -14,22 +16,37 @@ import (
 // ackBudget is how much of Slack's three seconds the gate gets.
 const ackBudget = 2500 * time.Millisecond
 
+// busyReply is encoded once. Doing that for each of a flood's connections would double its stack.
+var busyReply = ephemeral(message{refusalBlock(errBusy)})
+
+// roomFor takes a place for the event, and returns where; nil if there is none.
+func (b *Bot) roomFor(e *event) *semaphore.Weighted {
+	switch {
+	case b.inFlight.TryAcquire(1):
+		return b.inFlight
+	case e.stops() && b.stops.TryAcquire(1):
+		return b.stops
+	}
+	return nil
+}
+
 // receive handles an event: the gate commits, then Slack is acknowledged,
 // and only then is Slack's API called. It returns false, and does not
 // acknowledge, if it is too busy and has no way to say so.
 func (b *Bot) receive(e *event, ack func(payload json.RawMessage)) (taken bool) {
 	start := time.Now()
-	room := b.inFlight
-	if e.stops() {
-		room = b.stops
-	}
-	if !room.TryAcquire(1) {
+	room := b.roomFor(e)
+	if room == nil {
 		b.metrics.Failures.WithLabelValues(metrics.Busy).Inc()
-		if e.kind != command && e.kind != submission {
+		switch e.kind {
+		case command:
+			ack(busyReply)
+		case submission:
+			payload, _ := b.present(e, b.problem(e, errBusy))
+			ack(payload)
+		default:
 			return false
 		}
-		payload, _ := b.present(e, b.problem(e, errBusy))
-		ack(payload)
 		return true
 	}
 	payload, followUp := b.answer(e)

@@ -21,6 +21,9 @@ import (
 // connectMethod is the only one that is not called with the bot token.
 const connectMethod = "apps.connections.open"
 
+// callTimeout bounds each call to Slack; slack-go sets no bound of its own.
+const callTimeout = 10 * time.Second
+
 var errSocketModeOff = errors.New("the app has Socket Mode turned off; turn it on in the app's settings, or set slack.mode to http")
 
 // A transport carries calls to Slack, and reads each answer before slack-go
@@ -48,8 +51,22 @@ func apiMethod(req *http.Request, apiURL string) (method string, ok bool) {
 	return method, ok && !strings.Contains(method, "/")
 }
 
+// exchange reads a whole answer within callTimeout. The client's own timeout
+// would cost each call two more goroutines.
+func (t *transport) exchange(req *http.Request) (*http.Response, []byte, error) {
+	ctx, cancel := context.WithTimeout(req.Context(), callTimeout)
+	defer cancel()
+	resp, err := t.next.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	return resp, body, err
+}
+
 func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
-	resp, err := t.next.RoundTrip(req)
+	resp, body, err := t.exchange(req)
 	method, isAPI := apiMethod(req, t.apiURL)
 	switch {
 	case !isAPI:
@@ -62,11 +79,13 @@ func (t *transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	case resp.StatusCode != http.StatusOK:
 		t.count(method, resp.StatusCode, slackerr.HTTPError)
 	default:
-		if err := t.readAnswer(method, resp); err != nil {
-			return nil, err
-		}
+		body, err = t.readAnswer(method, resp, body)
 	}
-	return resp, err
+	if err != nil {
+		return nil, err
+	}
+	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	return resp, nil
 }
 
 func (t *transport) count(method string, status int, failure string) {
@@ -80,14 +99,8 @@ func (t *transport) count(method string, status int, failure string) {
 	}
 }
 
-// readAnswer takes note of a 200, and replaces its body with what slack-go should see.
-func (t *transport) readAnswer(method string, resp *http.Response) error {
-	body, err := io.ReadAll(resp.Body)
-	resp.Body.Close()
-	if err != nil {
-		t.count(method, resp.StatusCode, slackerr.NoAnswer)
-		return err
-	}
+// readAnswer takes note of a 200, and returns the body that slack-go should see.
+func (t *transport) readAnswer(method string, resp *http.Response, body []byte) ([]byte, error) {
 	var answer slackerr.Answer
 	_ = json.Unmarshal(body, &answer) // what cannot be read is not OK
 	failure := ""
@@ -100,12 +113,11 @@ func (t *transport) readAnswer(method string, resp *http.Response) error {
 		}
 	}
 	t.count(method, resp.StatusCode, failure)
-	resp.Body, resp.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 
 	report := &tokenReport{at: time.Now(), scopes: slackerr.Scopes(resp.Header)}
 	switch {
 	case method == connectMethod && answer.SocketModeOff():
-		return errSocketModeOff
+		return nil, errSocketModeOff
 	case method == connectMethod:
 	case failure == slackerr.MissingScope || slices.Contains(slackerr.BadToken, failure):
 		report.refusal = failure
@@ -113,7 +125,7 @@ func (t *transport) readAnswer(method string, resp *http.Response) error {
 	case answer.OK:
 		t.token.Store(report)
 	}
-	return nil
+	return body, nil
 }
 
 // withoutEcho drops what Slack hands back and the bot never reads. slack-go

@@ -16,9 +16,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
-// callTimeout bounds each call to Slack; slack-go sets no bound of its own.
-const callTimeout = 10 * time.Second
-
 // A Workspace is the way to Slack's Web API, and the gate's directory of people.
 type Workspace struct {
 	cfg       *config.Config
@@ -44,7 +41,7 @@ func NewWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.L
 	w := &Workspace{cfg: cfg, log: log, transport: newTransport(cfg.Slack.APIURL, log)}
 	w.pacer = newPacer(cfg.Slack.APIURL, w.transport)
 	w.http = &http.Client{
-		Transport: w.pacer, Timeout: callTimeout,
+		Transport: w.pacer,
 		// A redirect would carry the token, which travels in the body, elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
