@@ -59,6 +59,7 @@ func TestTheButtonOfASupersededGrantLeadsToItsSuccessor(t *testing.T) {
 	second := s.approved("day reason=longer")
 	s.requester.hears(second, "Succeeded")
 
+	wantText(t, s.requester.slash("revert "+first), "superseded by "+second)
 	s.requester.click(outcome, "Revert now")
 	s.requester.click(s.requester.hears("nothing to revert", "Superseded by "+second), "Revert "+second)
 	s.requester.modal("Revert a grant now", second)

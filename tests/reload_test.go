@@ -44,6 +44,7 @@ func TestReload(t *testing.T) {
 		s.requester.hears(open, "Succeeded")
 		s.write("go-on", "")
 		s.requester.hears(long, "Succeeded")
+		wantAbsent(s.t, printed(srv.log()), "stepping aside")
 	})
 }
 
@@ -63,6 +64,7 @@ func TestAReplicaWithTheOldFileStepsAside(t *testing.T) {
 	newer.awaitReadiness(true)
 	old.awaitReadiness(false)
 	s.eventually("the old replica to leave its socket", func() bool { return s.sim.Connections() == 1 })
+	s.eventually("the old replica to say so", func() bool { return strings.Contains(old.log(), "stepping aside") })
 
 	s.configure(withMetrics) // the deploy is rolled back
 	newer.reload("reloaded the configuration")

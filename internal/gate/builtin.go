@@ -148,3 +148,14 @@ func (tx *writeTx) carryOut(by author, plan plan, t request.Terms) error {
 	}
 	return err
 }
+
+// target loads the request that a built-in operation is about.
+func (tx *writeTx) target(t request.Terms) (*request.Request, error) {
+	return tx.request(request.ID(t.Params[RequestParam]))
+}
+
+// describeTarget shows on the person's device what the id stands for.
+func describeTarget(t *request.Terms, target *request.Request) {
+	t.Params[RequestParam], t.Params[operationParam] = string(target.ID), string(target.Operation)
+	t.Channel = target.Channel
+}

@@ -9,7 +9,6 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/inbox"
-	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/screening"
 )
@@ -125,50 +124,4 @@ func (tx *writeTx) commitInbox(by author, in *inbox.Inbox, preview screening.Pre
 		"dispatch": phrase.Join(export.Dispatch, ","), "waiting": phrase.Join(export.Waiting, ","), "blocked": phrase.Join(export.Blocked, ","),
 	}})
 	return tx.db.SaveInbox(next)
-}
-
-// SetPolicy applies a policy at once if it only tightens the one that the
-// actor saw. Otherwise it changes nothing, and returns the draft to Ask for.
-func (g *Gate) SetPolicy(ctx context.Context, actor Actor, seen, policy screening.Policy) (gated *Draft, err error) {
-	err = g.screen(ctx, actor, "change the screening policy", func(tx *writeTx, by author, in *inbox.Inbox) error {
-		switch {
-		case in.Policy != seen:
-			return errPolicyMoved
-		case policy.Loosens(in.Policy):
-			gated = &Draft{Operation: Loosen, Params: inbox.Params(policy)}
-			return nil
-		}
-		return tx.carryOut(by, func(*writeTx, request.Terms) (effect, error) { return tx.policyEffect(in, policy) }, request.Terms{})
-	})
-	return gated, err
-}
-
-var errPolicyMoved = refuse(Conflict, "Somebody has changed the policy in the meantime. Open the inbox again.")
-
-func (tx *writeTx) policyEffect(in *inbox.Inbox, policy screening.Policy) (effect, error) {
-	state, err := in.WithPolicy(policy)
-	if err != nil {
-		return nil, refuse(Invalid, sentence(err))
-	}
-	if policy == in.Policy {
-		return nil, refuse(Conflict, "That is the policy already.")
-	}
-	return func(by author, e audit.Entry) {
-		tx.fail(tx.db.SaveInbox(&inbox.Inbox{State: state}))
-		e.Event, e.Params, e.Detail = audit.PolicyChanged, inbox.Params(policy), inbox.Describe(policy)
-		tx.announce(by, e)
-	}, nil
-}
-
-func prepareLoosen(tx *writeTx, _ *member, t *request.Terms) error {
-	inbox.Bind(t.Params, tx.inbox().Policy)
-	return nil
-}
-
-func planLoosen(tx *writeTx, t request.Terms) (effect, error) {
-	in := tx.inbox()
-	if !inbox.Replaces(t.Params, in.Policy) {
-		return nil, errPolicyMoved
-	}
-	return tx.policyEffect(in, inbox.Policy(t.Params))
 }

@@ -1,13 +1,10 @@
 package gate
 
 import (
-	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -110,51 +107,4 @@ func explain(r *request.Request, cause request.Cause) *Refusal {
 	default:
 		return explanations[cause]
 	}
-}
-
-// A person's first refusals in each window get an entry each, and the rest
-// share one, so that a flood cannot fill the disk.
-const (
-	refusalWindow    = time.Hour
-	refusalsRecorded = 20
-)
-
-type refusalCount struct {
-	Since time.Time `json:"since"`
-	Count int       `json:"count"`
-}
-
-// recordRefusal logs err if it is a refusal, and returns it. The attempt has
-// been rolled back by now, so this is a transaction of its own.
-func (g *Gate) recordRefusal(ctx context.Context, who Account, about audit.Entry, err error) error {
-	if kind := KindOf(err); kind == "" || kind == Repeated || kind == Busy || kind == NeedsFingerprint {
-		return err
-	}
-	about.Event, about.Detail = audit.Refused, about.Detail+": "+err.Error()
-	failure := g.writeAnyway(ctx, func(tx *writeTx) error {
-		p := tx.person(who.ID)
-		tx.sumRefusals(p)
-		if p.Refusals.Count++; p.Refusals.Count <= refusalsRecorded {
-			tx.record(who.author(""), about)
-		}
-		tx.savePerson(p)
-		return nil
-	})
-	if failure != nil {
-		g.opt.Log.Error("cannot record a refusal", "user", who.ID, "error", failure)
-	}
-	return err
-}
-
-// sumRefusals starts a new window if the last one has ended.
-func (tx *writeTx) sumRefusals(p *Person) {
-	if tx.now.Before(p.Refusals.Since.Add(refusalWindow)) {
-		return
-	}
-	if more := p.Refusals.Count - refusalsRecorded; more > 0 {
-		detail := fmt.Sprintf("%d more refusals in the hour from %s", more, p.Refusals.Since.Format(time.RFC3339))
-		tx.record(server, audit.Entry{Event: audit.RefusalsSummed, Person: p.ID, Detail: detail})
-	}
-	p.Refusals = refusalCount{Since: tx.now}
-	tx.savePerson(p)
 }

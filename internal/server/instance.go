@@ -78,7 +78,15 @@ func (s *server) adopt(ctx, commands context.Context, tasks *errgroup.Group, cfg
 		time.AfterFunc(time.Second, old.stop) // once the new socket is open
 	}
 
-	tasks.Go(func() error { return unlessSuperseded(ctx, g, in.bot.Listen) })
+	tasks.Go(func() error {
+		return unlessSuperseded(ctx, g, func(ctx context.Context) error {
+			err := in.bot.Listen(ctx)
+			if g.Superseded() && s.current.Load() == in { // and so not by this server's own reload
+				s.Log.Warn("stepping aside, because another server has changed the database's configuration or schema")
+			}
+			return err
+		})
+	})
 	// The outbox keeps sending while commands finish, so that people hear the outcomes.
 	working, workDone := context.WithCancel(context.WithoutCancel(ctx))
 	tasks.Go(func() error {
