@@ -138,7 +138,7 @@ func TestRunbookForPostgreSQL(t *testing.T) {
 	s.stopAll()
 	s.opt.database = postgres.Database(t)
 	s.configure(nil)
-	s.follow(restoring, 1, "NEW_URL", "'"+s.opt.database+"'")
+	wantText(t, s.follow(restoring, 1, "NEW_URL", "'"+s.opt.database+"'"), "request.cancelled "+open)
 	s.start()
 	s.bystander.sees("restored from a backup by host:")
 	s.bystander.sees(open, "Cancelled", "does not know what happened")

@@ -3,12 +3,14 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/store"
 	"github.com/countersign-bot/countersign/internal/text/plain"
@@ -47,6 +49,11 @@ func newVoidCommand() *cobra.Command {
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return withDatabase(cmd, *configPath, func(opt gate.Options, _ *store.Store) error {
+			opt.Observe = func(e audit.Entry) {
+				if e.Request != "" {
+					fmt.Fprintln(cmd.OutOrStdout(), e.Event, e.Request, e.Operation)
+				}
+			}
 			return confirm(cmd, gate.VoidUnfinished(cmd.Context(), opt, osUser()), "No request is unfinished now.")
 		})
 	}
