@@ -62,6 +62,9 @@ type Actor string
 // Server is the actor of whatever Countersign does by itself.
 const Server Actor = "server"
 
+// HostPrefix starts the actor of a host command.
+const HostPrefix = "host:"
+
 // An Event says what an entry records.
 type Event string
 

@@ -29,13 +29,9 @@ type attempt struct {
 	Lost  bool      // no result has been recorded
 }
 
-// overrun is how long past its timeout a command is taken to last once its executor
-// has died, and so cannot end it. The server allows the same.
-const overrun = 15 * time.Second
-
 // underWay is what stays on record if the executor dies during a step.
 func underWay(step config.Step, now time.Time) attempt {
-	return attempt{runner.Result{Status: runner.Unknown, Summary: "started, and no result is recorded"}, now.Add(step.Timeout + overrun), true}
+	return attempt{runner.Result{Status: runner.Unknown, Summary: "started, and no result is recorded"}, now.Add(step.Timeout + runner.TimeToReport), true}
 }
 
 // mayStillRun reports whether the command may have outlived a crash, and so may

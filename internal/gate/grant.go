@@ -65,7 +65,7 @@ func (g *Gate) revert(ctx context.Context, id request.ID) error {
 			tx.failRevert(r, "the operation has changed, and the revert that was approved is not known")
 		default:
 			tx.fail(r.Grant.Move(request.GrantReverting, tx.now))
-			r.Grant.Due, r.Grant.Tries = tx.now.Add(op.Revert.Timeout+timeToReport), r.Grant.Tries+1
+			r.Grant.Due, r.Grant.Tries = tx.now.Add(op.Revert.Timeout+runner.TimeToReport), r.Grant.Tries+1
 			tx.advance(r, server, audit.Entry{Event: audit.RevertStarted})
 			job, try = new(g.job(r, op, runner.RevertPhase, op.Revert.Step)), r.Grant.Tries
 		}

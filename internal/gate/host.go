@@ -17,7 +17,9 @@ type Host struct {
 }
 
 // Host acts in the name of an operating-system user.
-func (g *Gate) Host(osUser string) Host { return Host{g, author{id: audit.Actor("host:" + osUser)}} }
+func (g *Gate) Host(osUser string) Host {
+	return Host{g, author{id: audit.Actor(audit.HostPrefix + osUser)}}
+}
 
 var errBadUserID = refuse(Invalid, "A person is named by their user id, such as U012AB3CD: see 'Copy member ID' in their profile.")
 

@@ -13,10 +13,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/runner"
 )
 
-// timeToReport is how long after its timeout a step may still be recorded as
-// its runner saw it, before any replica calls it unknown.
-const timeToReport = 15 * time.Second
-
 // A precheck is what was learned outside the transaction, just before a start.
 type precheck struct {
 	people      map[UserID]request.Participant // as far as the directory knows
@@ -142,7 +138,7 @@ func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
 // begin marks a request as running, starts its cooldown and schedules its revert.
 func (tx *writeTx) begin(r *request.Request, facts request.Facts) {
 	op, _ := tx.cfg.Operation(r.Operation) // it is not redefined, so it is there
-	tx.fail(r.Start(facts, op.Run.Timeout+timeToReport))
+	tx.fail(r.Start(facts, op.Run.Timeout+runner.TimeToReport))
 	entry := audit.Entry{Event: audit.Started}
 	if op.Revert != nil {
 		r.Grant = &request.Grant{State: request.GrantActive, Due: tx.now.Add(tx.Timing(r).Lasts), Revert: tx.encryptRevert(r, op)}

@@ -3,9 +3,15 @@
 package runner
 
 import (
+	"time"
+
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/signers"
 )
+
+// TimeToReport is how long past its timeout a step without a result is taken to
+// be under way. After that, whoever started it is taken to have died.
+const TimeToReport = 15 * time.Second
 
 // MaxOutput is how many bytes of a step's output are kept.
 const MaxOutput = 64 << 10

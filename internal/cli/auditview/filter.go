@@ -59,7 +59,7 @@ func RequestID(typed string) string { return strings.ToLower(strings.TrimSpace(t
 
 func parsePerson(typed string) (string, error) {
 	typed = strings.TrimSpace(typed)
-	if typed == "" || typed == string(audit.Server) || strings.HasPrefix(typed, request.TokenPrefix) || strings.HasPrefix(typed, "host:") {
+	if typed == "" || typed == string(audit.Server) || strings.HasPrefix(typed, request.TokenPrefix) || strings.HasPrefix(typed, audit.HostPrefix) {
 		return typed, nil
 	}
 	if !config.UserID(typed).Valid() {
@@ -70,7 +70,7 @@ func parsePerson(typed string) (string, error) {
 
 func involves(e audit.Entry, person string) bool {
 	actor := string(e.Actor)
-	if account, via, ok := strings.Cut(actor, " (SUDO_USER="); ok && (person == account || person == "host:"+strings.TrimSuffix(via, ")")) {
+	if account, via, ok := strings.Cut(actor, " (SUDO_USER="); ok && (person == account || person == audit.HostPrefix+strings.TrimSuffix(via, ")")) {
 		return true
 	}
 	return actor == person || string(e.Person) == person || string(e.For) == person

@@ -101,7 +101,7 @@ var exceptions = []struct {
 	{failedRevert, "Failed reverts"}, {hostCommand, "Host commands"}, {policyChange, "Changes of policy"},
 }
 
-func fromHost(e audit.Entry) bool { return strings.HasPrefix(string(e.Actor), "host:") }
+func fromHost(e audit.Entry) bool { return strings.HasPrefix(string(e.Actor), audit.HostPrefix) }
 
 func newRow(e audit.Entry) *row {
 	r := &row{
