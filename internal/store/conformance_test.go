@@ -14,7 +14,7 @@ var promises = []func(t *testing.T, database string){
 	hostileKeys, hostileValues, farDeadlines, damagedRow,
 	rollsBack, failureDoomsTransaction, cancelledContext, readsBesideWriter, survivesReopening,
 	writersTakeTurns, oneRedemptionWins, concurrentFirstOpen, concurrentProcesses, killedWriter,
-	writersInAGroupFailAlone, failedStatementFailsItsGroup, undoneEntriesAreForgotten, givingUpFailsNobodyElse,
+	writersInAGroupFailAlone, failedStatementFailsItsGroup, undoneEntriesAreForgotten, hangingUpFailsNobodyElse,
 	readOnlyOpen, newerVersion, reportsHealth,
 }
 

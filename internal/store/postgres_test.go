@@ -1,10 +1,15 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
@@ -100,6 +105,28 @@ func TestPostgres(t *testing.T) {
 	t.Run("schema 1 is migrated", func(t *testing.T) { migratesSchema1(t, server.Database(t)) })
 	t.Run("the schemas agree", func(t *testing.T) { schemasAgree(t, server.Database(t)) })
 	t.Run("hot queries use their indexes", func(t *testing.T) { queriesUseIndexes(t, server.Database(t)) })
+}
+
+func TestAWriterThatStopsInMidBatchIsEvicted(t *testing.T) {
+	t.Parallel()
+	database := startPostgres(t).Database(t)
+	s, stuck := openStore(t, database), must(pgx.Connect(t.Context(), database))
+	defer stuck.Close(t.Context())
+	must(stuck.Exec(t.Context(), `BEGIN`))
+	must(stuck.Exec(t.Context(), takeLock, writerLock))
+	wire := stuck.PgConn().Frontend()
+	wire.SendParse(&pgproto3.Parse{Query: `SELECT 1`})
+	check(t, wire.Flush())
+	try := func() error {
+		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
+		defer cancel()
+		return s.Update(ctx, change)
+	}
+	for tries := 1; try() != nil; tries++ {
+		if tries == 30 {
+			t.Fatal("the lock is still held")
+		}
+	}
 }
 
 func TestSpillsPassword(t *testing.T) {

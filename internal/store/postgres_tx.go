@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -18,18 +19,30 @@ import (
 const writerLock = 0x636f756e74657273 // "counters"
 
 // takeLock makes the commit durable whatever the server's default, and keeps a
-// replica that hangs, or vanishes in the middle of a batch, from holding the
-// lock for good. The clock is read once the lock is held; the schema's version
-// is from before the wait, and so from before any write that queued behind this one.
+// replica that hangs from holding the lock. The clock is read once the lock is
+// held; the schema's version is from before the wait, and so from before any
+// write that queued behind this one.
 const takeLock = `SELECT ` + healthColumns + ` FROM
 	set_config('synchronous_commit', COALESCE(NULLIF(current_setting('synchronous_commit'), 'off'), 'on'), true) AS durable,
 	set_config('idle_in_transaction_session_timeout', '10s', true) AS bounded,
-	set_config('tcp_keepalives_idle', '5', true) AS probed,
-	set_config('tcp_keepalives_interval', '1', true) AS often,
 	pg_advisory_xact_lock($1)`
+
+// evict ends a session that holds the lock, and whose replica has stopped in the
+// middle of a batch. To PostgreSQL that is not idle, so no timeout would end it.
+const evict = `SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_stat_activity USING (pid)
+	WHERE locktype = 'advisory' AND granted AND (classid::bigint << 32 | objid::bigint) = $1 AND datname = current_database()
+		AND state = 'active' AND wait_event = 'ClientRead' AND state_change < now() - interval '10s'`
+
+func (e *postgresEngine) evictStuckWriter() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, _ = e.db.ExecContext(ctx, evict, writerLock) // the next writer that has to wait tries again
+}
 
 // maxQueued bounds the memory of a transaction that only writes.
 const maxQueued = 200
+
+var errNoAnswer = errors.New("gave up waiting for the database")
 
 // A postgresTx queues its writes, and sends them with its next query or its
 // commit, since round trips are most of the time for which it holds the lock.
@@ -51,6 +64,7 @@ func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer time.AfterFunc(time.Second, e.evictStuckWriter).Stop()
 	tx := &postgresTx{ctx: ctx, conn: conn}
 	// Under READ COMMITTED each statement after the lock sees the last writer's work.
 	tx.queued.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)

@@ -9,48 +9,43 @@ import (
 )
 
 const (
-	maxGroup = 16
-	// grace is how long a writer goes on after its context has ended. Stopping in
-	// the middle fails its whole group, so only a database that hangs should cause that.
-	grace = 300 * time.Millisecond
+	// A group takes no more writers beyond either of these.
+	maxGroup    = 16
+	maxGroupAge = 100 * time.Millisecond
+	// sharedTimeout bounds the turn of a writer that is not its group's first.
+	sharedTimeout = 10 * time.Second
 )
 
 // A group is one transaction that writers use one after another, so that under
-// load they share the cost of the lock and of reaching the disk. None of them has a result before it
+// load they share the cost of the lock and of reaching the disk. None of them returns before it
 // has ended, since even a refusal may rest on what an earlier one wrote.
 type group struct {
 	tx           transaction
 	writes       *failStop
 	writer       *writer
+	began        time.Time
 	size         int
 	worthKeeping bool // a write has succeeded
 	ended        chan struct{}
 	err          error // set before ended is closed
 }
 
-var errNoAnswer = errors.New("the database did not answer in time")
-
 func (s *Store) write(ctx context.Context, fn func(*writer) error) error {
 	g, err := s.join(ctx)
 	if err != nil {
 		return err
 	}
-	patience, giveUp := context.WithCancel(context.Background())
-	defer giveUp()
-	defer context.AfterFunc(ctx, func() { time.AfterFunc(grace, giveUp) })()
-	var handedOn bool
+	if g.size > 0 { // a caller who hangs up must not undo other people's writes
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(context.Background(), sharedTimeout)
+		defer cancel()
+	}
 	func() {
-		defer context.AfterFunc(patience, g.tx.interrupt)()
-		defer func() { handedOn = s.leave(g) }()
+		defer s.leave(ctx, g)
+		defer context.AfterFunc(ctx, g.tx.interrupt)()
 		err = g.run(fn)
 	}()
-	if handedOn {
-		select {
-		case <-g.ended:
-		case <-patience.Done():
-			return errNoAnswer
-		}
-	}
+	<-g.ended
 	return cmp.Or(g.err, err)
 }
 
@@ -69,7 +64,7 @@ func (s *Store) join(ctx context.Context) (*group, error) {
 		return nil, err
 	}
 	writes := &failStop{session: tx}
-	return &group{tx: tx, writes: writes, writer: newWriter(writes), ended: make(chan struct{})}, nil
+	return &group{tx: tx, writes: writes, writer: newWriter(writes), began: time.Now(), ended: make(chan struct{})}, nil
 }
 
 // run undoes fn's writes, and no others, if it fails or panics. The group keeps
@@ -96,21 +91,24 @@ func (g *group) run(fn func(*writer) error) error {
 }
 
 // leave hands the group to a writer that is already waiting, or else ends it.
-func (s *Store) leave(g *group) (handedOn bool) {
-	if g.err = g.writes.err; g.err == nil && g.worthKeeping {
-		if g.size < maxGroup {
-			select {
-			case s.relay <- g:
-				return true
-			default:
-			}
+func (s *Store) leave(ctx context.Context, g *group) {
+	g.err = g.writes.err
+	keep := g.err == nil && g.worthKeeping
+	// Once ctx has ended, the transaction may have been interrupted.
+	if keep && ctx.Err() == nil && g.size < maxGroup && time.Since(g.began) < maxGroupAge {
+		select {
+		case s.relay <- g:
+			return
+		default:
 		}
+	}
+	defer context.AfterFunc(ctx, g.tx.interrupt)()
+	if keep {
 		g.err = g.tx.commit()
 	}
 	g.tx.rollback()
 	close(g.ended)
 	<-s.turn
-	return false
 }
 
 // failStop runs nothing after a transaction's first failure. When its disk is

@@ -114,42 +114,50 @@ func undoneEntriesAreForgotten(t *testing.T, database string) {
 	equal(t, "changes", changes(t, openStore(t, database)), 2)
 }
 
-// givingUpFailsNobodyElse has one writer's context end at once, and the next
-// take so long that the first stops waiting.
-func givingUpFailsNobodyElse(t *testing.T, database string) {
+func hangingUpFailsNobodyElse(t *testing.T, database string) {
 	synctest.Test(t, func(t *testing.T) {
-		s := openStore(t, database)
-		ctx, cancel := context.WithCancel(t.Context())
-		defer cancel()
-		first := make(chan error)
-		go func() {
-			first <- s.Update(ctx, func(tx gate.Tx) error {
-				cancel()
-				time.Sleep(grace / 2) // for the next to queue
-				return change(tx)
-			})
-		}()
-		synctest.Wait()
-		update(t, s, func(tx gate.Tx) error {
-			equal(t, "the first's error", <-first, errNoAnswer)
-			return change(tx)
-		})
-		equal(t, "changes", changes(t, s), 2)
+		s, goOn, results := openStore(t, database), make(chan struct{}), make(chan error, 3)
+		// The first hangs up while it is alone, and the third after the second has written.
+		for _, hangsUp := range []bool{true, false, true} {
+			go func() {
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				err := s.Update(ctx, func(tx gate.Tx) error {
+					<-goOn
+					err := change(tx)
+					if hangsUp {
+						cancel()
+						synctest.Wait()
+					}
+					return err
+				})
+				if !hangsUp {
+					results <- err
+				}
+			}()
+			synctest.Wait()
+		}
+		close(goOn)
+		check(t, <-results)
+		if n := changes(t, s); n < 2 {
+			t.Errorf("%d changes, want the second's and the third's", n)
+		}
 	})
 }
 
 func interruptedWriterFreesTheLock(t *testing.T, database string) {
 	s := openStore(t, database)
-	for _, statement := range []string{`SELECT pg_sleep(600)`, `SELECT 1`} {
+	pool := s.engine.(*postgresEngine).db
+	for _, after := range []time.Duration{0, 50 * time.Millisecond} { // before its statement, and during it
 		tx := must(s.engine.begin(t.Context()))
 		check(t, change(newWriter(tx)))
-		if statement == `SELECT 1` {
+		open := pool.Stats().OpenConnections
+		if time.AfterFunc(after, tx.interrupt); after == 0 {
 			tx.interrupt()
-		} else {
-			time.AfterFunc(50*time.Millisecond, tx.interrupt)
 		}
-		equal(t, "error", cmp.Or(tx.exec(statement), tx.commit()), errNoAnswer)
+		equal(t, "error", cmp.Or(tx.exec(`SELECT pg_sleep(600)`), tx.commit()), errNoAnswer)
 		tx.rollback()
+		equal(t, "connections", pool.Stats().OpenConnections, open-1)
 		update(t, openStore(t, database), change)
 	}
 	equal(t, "changes", changes(t, s), 2)
