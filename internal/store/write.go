@@ -17,8 +17,8 @@ const (
 )
 
 // A group is one transaction that writers use one after another, so that under
-// load they share the cost of the lock and of reaching the disk. None of them returns before it
-// has ended, since even a refusal may rest on what an earlier one wrote.
+// load they share the cost of the lock and of the commit. None of them returns
+// before it has ended, since even a refusal may rest on what an earlier one wrote.
 type group struct {
 	tx           transaction
 	writes       *failStop
