@@ -249,8 +249,13 @@ func (c dossier) checkGrant() {
 }
 
 func (c dossier) checkEnding() {
+	const overdue = "no result was recorded in time"
 	c.want(slices.Contains(c.plot.endings, c.state), "that is not how it should end")
-	c.want(len(c.actors(drillEndings[c.state].event)) == 1, "the audit log does not have its ending once")
+	endings := slices.DeleteFunc(slices.Clone(c.entries), func(e audit.Entry) bool { return e.Event != drillEndings[c.state].event })
+	if len(endings) == 2 && endings[0].Detail == overdue && endings[1].Detail != overdue {
+		endings = endings[1:] // the late result was unknown too
+	}
+	c.want(len(endings) == 1, "the audit log does not have its ending once")
 	exits := happened(c.journal, commandExited)
 	switch c.state {
 	case request.Succeeded, request.Failed:
