@@ -15,7 +15,7 @@ import (
 
 // Each benchmark is one fixed load, with its baseline measured beside it:
 //
-//	go test ./tests -run '^$' -bench . -benchtime 1x -timeout 30m
+//	CGO_ENABLED=0 go test ./tests -run '^$' -bench . -benchtime 1x -timeout 30m
 //
 // docs/performance.md has the figures and the method.
 
