@@ -123,22 +123,21 @@ type Details struct {
 }
 
 // Show returns a request to somebody who has a part in it, or to an admin.
-func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (Details, error) {
-	return fetch(ctx, g, func(tx *readTx) (Details, error) {
-		r, err := tx.requestFor(user, id)
-		if err != nil {
-			return Details{}, err
-		}
-		who, err := g.identify(ctx, user, toInteract, g.groupsOf(r)...)
-		if err == nil && !tx.concerns(r, who) {
-			err = errNoSuchRequest
-		}
-		if err != nil {
-			return Details{}, g.recordRefusal(ctx, who.Account, attempt{verb: "look", request: r.ID, operation: r.Operation}.entry(), err)
+func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (d Details, err error) {
+	r, err := g.load(ctx, id)
+	if err != nil {
+		return d, err
+	}
+	try := attempt{verb: "look", request: r.ID, operation: r.Operation, groups: g.groupsOf(r)}
+	err = g.look(ctx, user, try, func(tx *readTx, who *member) error {
+		if !tx.concerns(r, who) {
+			return errNoSuchRequest
 		}
 		output, err := tx.outputFor(user, r)
-		return Details{r, output, tx.permissions(r, who)}, err
+		d = Details{r, output, tx.permissions(r, who)}
+		return err
 	})
+	return d, err
 }
 
 // Devices returns a person's record to an admin or to that person, who may need
