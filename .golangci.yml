@@ -24,7 +24,11 @@ linters:
             - {pkg: text/template, desc: 'it makes the linker keep every exported method, which costs the server 4 MiB of memory'}
             - {pkg: html/template, desc: it uses text/template}
     exhaustive:
-      default-signifies-exhaustive: true
+      # A default case does not excuse a missing one, so a new kind of parameter,
+      # message or state fails the lint wherever it must be handled.
+      default-signifies-exhaustive: false
+      # These sets are large or belong to others, and code picks out only a few members.
+      ignore-enum-types: '/gate\.RefusalKind$|/audit\.Event$|^reflect\.|/yaml/v3\.'
     nolintlint:
       require-explanation: true
       require-specific: true

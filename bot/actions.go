@@ -7,6 +7,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 )
@@ -15,7 +16,7 @@ func (b *Bot) denyClicked(ctx context.Context, e *event) (reply, error) {
 	if err := b.gate.MayDeny(ctx, e.actor(), e.request()); err != nil {
 		return reply{}, err
 	}
-	note := field(gate.ReasonField, "Note", "The requester and the channel see this.", textInput(gate.ReasonField, "", true))
+	note := field(policy.ReasonField, "Note", "The requester and the channel see this.", textInput(policy.ReasonField, "", true))
 	r := show(modal{title: "Deny this request", submit: "Deny", purpose: denyRequest, memo: memo{Request: e.request()}, blocks: []slack.Block{
 		rich(line(text("Denying "), code(e.value), text(" ends it permanently. It needs no code."))),
 		note.WithOptional(true),
@@ -28,7 +29,7 @@ func (b *Bot) denyClicked(ctx context.Context, e *event) (reply, error) {
 }
 
 func (b *Bot) denySubmitted(ctx context.Context, e *event) (reply, error) {
-	return b.deny(ctx, e.actor(), e.memo.Request, plain.Spaces(e.input(gate.ReasonField)))
+	return b.deny(ctx, e.actor(), e.memo.Request, plain.Spaces(e.input(policy.ReasonField)))
 }
 
 func (b *Bot) deny(ctx context.Context, actor gate.Actor, id request.ID, note string) (reply, error) {
@@ -41,7 +42,7 @@ func (b *Bot) deny(ctx context.Context, actor gate.Actor, id request.ID, note st
 
 // stopped confirms a stop, and says if its note was dropped.
 func (b *Bot) stopped(done, note string) reply {
-	if err := b.gate.CheckNote(note); err != nil {
+	if _, err := b.policy.Note(note, b.now()); err != nil {
 		done += " Your note was left out. " + err.Error()
 	}
 	return sayText(done)
@@ -52,7 +53,7 @@ func (b *Bot) cancelClicked(ctx context.Context, e *event) (reply, error) {
 }
 
 func (b *Bot) revertClicked(ctx context.Context, e *event) (reply, error) {
-	challenge, err := b.ask(ctx, e.actor(), e.draftAbout(gate.Revert))
+	challenge, err := b.ask(ctx, e.actor(), e.draftAbout(policy.Revert))
 	if gate.KindOf(err) != gate.Conflict {
 		return challenge, err
 	}
@@ -72,7 +73,7 @@ func (b *Bot) nothingTo(verb string, r *request.Request) []slack.Block {
 }
 
 func (b *Bot) settleClicked(ctx context.Context, e *event) (reply, error) {
-	form, err := b.emptyForm(ctx, e, e.draftAbout(gate.Settle))
+	form, err := b.emptyForm(ctx, e, e.draftAbout(policy.Settle))
 	if err != nil {
 		return reply{}, err
 	}

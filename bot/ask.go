@@ -6,12 +6,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/screening"
 )
@@ -53,7 +54,7 @@ func (b *Bot) picker(ctx context.Context, e *event, source screening.ID, above .
 }
 
 func (b *Bot) operationChosen(ctx context.Context, e *event) (reply, error) {
-	r, err := b.emptyForm(ctx, e, gate.Draft{Operation: config.OperationName(e.value), Source: e.memo.Source})
+	r, err := b.emptyForm(ctx, e, policy.Draft{Operation: config.OperationName(e.value), Source: e.memo.Source})
 	// After a lookup that ran out of time, there is none left to list the operations again.
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Kind != gate.Unconfirmed {
 		return b.picker(ctx, e, e.memo.Source, refusalBlock(refusal))
@@ -61,33 +62,33 @@ func (b *Bot) operationChosen(ctx context.Context, e *event) (reply, error) {
 	return r, err
 }
 
-func (b *Bot) emptyForm(ctx context.Context, e *event, draft gate.Draft) (reply, error) {
-	op, err := b.gate.Operation(draft.Operation)
-	if err == nil {
-		err = b.gate.MayAsk(ctx, e.user, op)
+func (b *Bot) emptyForm(ctx context.Context, e *event, draft policy.Draft) (reply, error) {
+	op, ok := b.policy.Find(draft.Operation)
+	if !ok {
+		return reply{}, gate.ErrNoSuchOperation
 	}
-	if err != nil {
+	if err := b.gate.MayAsk(ctx, e.user, op); err != nil {
 		return reply{}, err
 	}
 	return show(b.form(op, draft, nil, nil)), nil
 }
 
 // askOrForm goes straight to the challenge if a typed command lacks nothing.
-func (b *Bot) askOrForm(ctx context.Context, e *event, op *config.Operation, draft gate.Draft) (reply, error) {
+func (b *Bot) askOrForm(ctx context.Context, e *event, op *config.Operation, draft policy.Draft) (reply, error) {
 	blank := draft.Reason == "" && !slices.ContainsFunc(op.Params, func(p config.Param) bool { return draft.Params[p.Name] != "" })
-	if blank && (len(op.Params) > 0 || gate.NeedsReason(op.Name)) {
+	if blank && (len(op.Params) > 0 || policy.ReasonFor(op.Name) == policy.ReasonRequired) {
 		return b.emptyForm(ctx, e, draft)
 	}
 	r, err := b.ask(ctx, e.actor(), draft)
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && len(refusal.Fields) > 0 {
 		// The gate has just looked the account up. Without a zone, a local time is asked for again.
-		account, _ := b.slack.Account(ctx, e.user, time.Hour)
+		account, _ := b.gate.Directory().Account(ctx, e.user, directory.ToReport)
 		return show(b.form(op, draft, account.Location(), refusal)), nil
 	}
 	return r, err
 }
 
-func (b *Bot) ask(ctx context.Context, actor gate.Actor, draft gate.Draft) (reply, error) {
+func (b *Bot) ask(ctx context.Context, actor gate.Actor, draft policy.Draft) (reply, error) {
 	prompt, err := b.gate.Ask(ctx, actor, draft)
 	if err != nil {
 		return reply{}, err
@@ -96,7 +97,7 @@ func (b *Bot) ask(ctx context.Context, actor gate.Actor, draft gate.Draft) (repl
 }
 
 func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
-	draft := gate.Draft{Operation: e.memo.Operation, Source: e.memo.Source, Params: map[string]string{}}
+	draft := policy.Draft{Operation: e.memo.Operation, Source: e.memo.Source, Params: map[string]string{}}
 	for name, in := range e.inputs.Reveal() {
 		draft.Params[name] = plain.Spaces(in.text())
 	}
@@ -107,9 +108,9 @@ func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
 			return reply{}, &gate.Refusal{Kind: gate.Invalid, Message: lost, Fields: map[string]string{name: lost}}
 		}
 	}
-	draft.Reason = draft.Params[gate.ReasonField]
-	delete(draft.Params, gate.ReasonField)
-	if op, err := b.gate.Operation(draft.Operation); err == nil && !e.memo.Doubted {
+	draft.Reason = draft.Params[policy.ReasonField]
+	delete(draft.Params, policy.ReasonField)
+	if op, ok := b.policy.Find(draft.Operation); ok && !e.memo.Doubted {
 		unsure := doubts{}
 		if unsure.addMarks(op, draft); len(unsure) > 0 {
 			return b.formWithDoubts(ctx, e, op, draft, unsure)
@@ -119,17 +120,17 @@ func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
 }
 
 // formWithDoubts lets a person settle what they meant. What they then send stands.
-func (b *Bot) formWithDoubts(ctx context.Context, e *event, op *config.Operation, draft gate.Draft, unsure doubts) (reply, error) {
+func (b *Bot) formWithDoubts(ctx context.Context, e *event, op *config.Operation, draft policy.Draft, unsure doubts) (reply, error) {
 	if err := b.gate.MayAsk(ctx, e.user, op); err != nil {
 		return reply{}, err
 	}
 	var sentences []string
-	for _, param := range append(slices.Clone(op.Params), config.Param{Name: gate.ReasonField, Label: "The reason"}) {
+	for _, param := range append(slices.Clone(op.Params), config.Param{Name: policy.ReasonField, Label: "The reason"}) {
 		if why, ok := unsure[param.Name]; ok {
 			sentences = append(sentences, param.Label+" "+string(why)+".")
 		}
 	}
-	account, _ := b.slack.Account(ctx, e.user, time.Hour) // without a zone, a local time is asked for again
+	account, _ := b.gate.Directory().Account(ctx, e.user, directory.ToReport) // without a zone, a local time is asked for again
 	m := b.form(op, draft, account.Location(), &gate.Refusal{Kind: gate.Invalid, Message: strings.Join(sentences, " ") + " Check the form: it is taken as it stands."})
 	m.memo.Doubted = true
 	return show(m), nil

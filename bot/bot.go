@@ -13,6 +13,7 @@ import (
 	"errors"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
@@ -21,6 +22,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/metrics"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/secret"
 )
@@ -34,7 +36,8 @@ type Bot struct {
 	slack     *Workspace
 	gate      *gate.Gate
 	outbox    *outbox.Outbox
-	cfg       *config.Config
+	policy    *policy.Policy
+	now       func() time.Time
 	log       *slog.Logger
 	metrics   *metrics.Metrics
 	transport secret.Value[string]
@@ -50,7 +53,7 @@ type Bot struct {
 func New(w *Workspace, g *gate.Gate, transport secret.Value[string], m *metrics.Metrics) *Bot {
 	w.transport.metrics.Store(m)
 	return &Bot{
-		slack: w, gate: g, outbox: g.Outbox(), cfg: g.Config(), log: w.log, metrics: m,
+		slack: w, gate: g, outbox: g.Outbox(), policy: g.Policy(), now: g.Now, log: w.log, metrics: m,
 		transport: transport, inFlight: semaphore.NewWeighted(maxInFlight), stops: semaphore.NewWeighted(maxInFlight),
 	}
 }
@@ -63,7 +66,7 @@ func (b *Bot) Listen(ctx context.Context) error {
 	defer b.drain()
 	tasks, ctx := errgroup.WithContext(ctx)
 	tasks.Go(func() error { return b.watchBotToken(ctx) })
-	if b.cfg.Slack.Mode == config.SocketMode {
+	if b.policy.Slack.Mode == config.SocketMode {
 		tasks.Go(func() error { return b.listenOnSocket(ctx) })
 	}
 	return tasks.Wait()
@@ -87,7 +90,7 @@ func (b *Bot) drain() {
 
 // Ready reports whether Slack can reach the bot, as far as the bot can tell.
 func (b *Bot) Ready() error {
-	if b.cfg.Slack.Mode == config.SocketMode && b.sockets.Load() == 0 {
+	if b.policy.Slack.Mode == config.SocketMode && b.sockets.Load() == 0 {
 		return errors.New("not connected to Slack")
 	}
 	return nil

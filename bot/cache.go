@@ -37,16 +37,6 @@ func (c *cache[K, V]) has(key K, maxAge time.Duration) bool {
 	return !c.wouldFetch(key, time.Now(), maxAge)
 }
 
-// last returns the latest answer, however old.
-func (c *cache[K, V]) last(key K) (value V, known bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if l := c.known[key]; l != nil {
-		return l.value, true
-	}
-	return value, false
-}
-
 // get returns an answer to a question asked at most maxAge before the call. A
 // fetch outlives a caller that gives up, so that a slow Slack helps the next.
 func (c *cache[K, V]) get(ctx context.Context, key K, maxAge time.Duration, fetch func(context.Context) (V, error)) (V, error) {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slackerr"
@@ -16,7 +15,7 @@ import (
 // fanOut waits about 15 seconds for the card, so that the calls can link to it.
 func (b *Bot) fanOut(ctx context.Context, item outbox.Item, r *request.Request) error {
 	const tries = 11
-	coming, err := b.outbox.CardIsComing(ctx, r.ID, b.gate.Channel(item.Message, r))
+	coming, err := b.outbox.CardIsComing(ctx, r.ID, item.Channel(b.policy, r))
 	if err != nil {
 		return err
 	}
@@ -29,14 +28,14 @@ func (b *Bot) fanOut(ctx context.Context, item outbox.Item, r *request.Request) 
 // call asks for somebody's approval, if that is still wanted. Only the first call
 // follows the request, so a later one has nothing that could go stale.
 func (b *Bot) call(ctx context.Context, item outbox.Item, r *request.Request) error {
-	if outbox.StageOf(r, item.To, b.gate.Now()) != outbox.Wanted {
+	if outbox.StageOf(r, item.To, b.now()) != outbox.Wanted {
 		return b.outbox.Sent(ctx, item)
 	}
 	first, link, err := b.findCall(ctx, item, r)
 	if err != nil {
 		return err
 	}
-	m := b.callMessage(r, item.To, outbox.Wanted, link)
+	m := b.callMessage(r, b.gate.ApprovalLink(r, item.To), outbox.Wanted, link)
 	if first.TS != "" {
 		m = reminder(r, link)
 	}
@@ -59,8 +58,8 @@ func (b *Bot) redrawCall(ctx context.Context, item outbox.Item, r *request.Reque
 	if where.TS == "" {
 		return b.outbox.Sent(ctx, item)
 	}
-	if stage := outbox.StageOf(r, item.To, b.gate.Now()); stage != where.Stage {
-		where.Stage, err = stage, b.update(ctx, where, b.callMessage(r, item.To, stage, link))
+	if stage := outbox.StageOf(r, item.To, b.now()); stage != where.Stage {
+		where.Stage, err = stage, b.update(ctx, where, b.callMessage(r, b.gate.ApprovalLink(r, item.To), stage, link))
 	}
 	switch {
 	case slackerr.Is(err, messageGone...) || slackerr.Is(err, closedChannel...):
@@ -80,7 +79,7 @@ func (b *Bot) findCall(ctx context.Context, item outbox.Item, r *request.Request
 		return call, nil, err
 	}
 	if self.URL == "" || card.TS == "" {
-		return call, channelMention(b.gate.Channel(item.Message, r)), nil
+		return call, channelMention(item.Channel(b.policy, r)), nil
 	}
 	address := strings.TrimSuffix(self.URL, "/") + "/archives/" + string(card.Channel) + "/p" + strings.ReplaceAll(card.TS, ".", "")
 	return call, slack.NewRichTextSectionLinkElement(address, "its card", nil), nil
@@ -92,7 +91,7 @@ var stageLeads = map[outbox.Stage]string{
 }
 
 // callMessage shows the stage alone, and leaves the state to the card.
-func (b *Bot) callMessage(r *request.Request, to gate.UserID, stage outbox.Stage, link span) message {
+func (b *Bot) callMessage(r *request.Request, approvalLink string, stage outbox.Stage, link span) message {
 	lead := stageLeads[stage] + ": " + r.Title
 	terms := rich(b.terms(r, withoutFingerprint)...)
 	if len(encode(terms)) > maxMessage/2 {
@@ -103,8 +102,8 @@ func (b *Bot) callMessage(r *request.Request, to gate.UserID, stage outbox.Stage
 	if stage == outbox.Wanted {
 		closing = append([]span{text("It expires "), date(r.Expires), text(". ")}, closing...)
 		style := slack.StylePrimary
-		if address := b.gate.ReviewLink(r, to); address != "" {
-			buttons, style = append(buttons, button("Review", openResponder, "").WithURL(address).WithStyle(style)), slack.StyleDefault
+		if approvalLink != "" {
+			buttons, style = append(buttons, button("Review", openResponder, "").WithURL(approvalLink).WithStyle(style)), slack.StyleDefault
 		}
 		buttons = append(buttons, button("Approve", openChallenge, r.ID).WithStyle(style))
 	}

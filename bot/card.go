@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/describe"
 )
@@ -63,7 +64,7 @@ func (b *Bot) terms(r *request.Request, fingerprint fingerprintRule) []paragraph
 	parts = append(parts, behind(r)...)
 	var params []paragraph
 	for _, name := range slices.Sorted(maps.Keys(r.Params)) {
-		if r.Operation != gate.Enroll || name != gate.FingerprintParam || fingerprint == withFingerprint {
+		if r.Operation != policy.Enroll || name != policy.FingerprintParam || fingerprint == withFingerprint {
 			params = append(params, line(append([]span{bold(name + " ")}, b.paramValue(r, name)...)...))
 		}
 	}
@@ -108,7 +109,7 @@ func (b *Bot) timing(r *request.Request) (parts []paragraph) {
 	if !r.State.Open() {
 		return nil
 	}
-	t := b.gate.Timing(r)
+	t := b.policy.Timing(r)
 	if t.Delay > 0 && r.State != request.Scheduled {
 		parts = append(parts, line(bold("Veto window "), text(describe.Duration(t.Delay)+" between the last code and the start")))
 	}
@@ -134,19 +135,23 @@ func overlap(r *request.Request) []paragraph {
 }
 
 func (b *Bot) paramValue(r *request.Request, name string) []span {
-	param := b.gate.Param(r, name)
+	param := b.policy.Param(r, name)
 	items, count := []string{r.Params[name]}, []span(nil)
 	if param.List > 0 {
 		items = param.Items(r.Params[name])
 		count = []span{text(fmt.Sprintf("(%d) ", len(items)))}
 	}
-	if param.Kind == config.UserParam {
+	switch param.Kind {
+	case config.UserParam:
 		return append(count, mentions(items)...)
+	case config.TimeParam:
+		return append(count, dates(items)...)
+	case config.PatternParam, config.ChoiceParam, config.IntegerParam, config.DecimalParam, config.DurationParam:
 	}
-	if param.Kind != config.TimeParam {
-		return append(count, code(strings.Join(items, ", ")))
-	}
-	spans := count
+	return append(count, code(strings.Join(items, ", ")))
+}
+
+func dates(items []string) (spans []span) {
 	for _, item := range items {
 		value := code(item)
 		if t, err := time.Parse(time.RFC3339, item); err == nil {

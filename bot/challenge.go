@@ -7,6 +7,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/text/describe"
@@ -27,7 +28,7 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 		blocks = append(blocks, refusalBlock(&gate.Refusal{Message: remark}))
 	}
 	blocks = append(blocks, rich(b.terms(p.Request, withFingerprint)...))
-	if p.Role == verify.RoleRequest && !gate.IsBuiltin(p.Request.Operation) {
+	if p.Role == verify.RoleRequest && !policy.IsBuiltin(p.Request.Operation) {
 		blocks = append(blocks, rich(line(bold("Needs "), text(describe.Quorum(p.Request.Quorum)))))
 	}
 	if !p.Earliest.IsZero() {
@@ -39,19 +40,19 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 	blocks = append(blocks, slack.NewDividerBlock())
 
 	command, then, hint := "countersign respond ", "type its code", "The eight digits from your responder, or its long answer."
-	if b.gate.Signed(p.Request) {
+	if b.policy.Signed(p.Request) {
 		command, then, hint = "countersign respond --sign ", "paste its long answer", "This operation is signed, so it takes your responder's long answer (csa1.…)."
 	}
 	how, buttons := "Run this on your device", []slack.BlockElement{button("Get a new challenge", openChallenge, p.Request.ID)}
-	if b.cfg.ResponderURL != "" {
-		open := button("Open the responder", openResponder, "").WithURL(responder.ChallengeLink(b.cfg.ResponderURL, p.Challenge, p.Keys...))
+	if b.policy.ResponderURL != "" {
+		open := button("Open the responder", openResponder, "").WithURL(responder.ChallengeLink(b.policy.ResponderURL, p.Challenge, p.Keys...))
 		how, buttons = "Open the responder, or run this on your device", append([]slack.BlockElement{open.WithStyle(slack.StylePrimary)}, buttons...)
 	}
 	blocks = withButtons(append(blocks, rich(
 		line(text(how+". Check what it shows, then "+then+" here. The challenge lasts until "), date(p.Expires), text(".")),
 		listing(command+p.Challenge),
 	)), buttons...)
-	if note := dateNote(b.gate.Now(), p.Zone); note != "" {
+	if note := dateNote(b.now(), p.Zone); note != "" {
 		blocks = append(blocks, footnote(note))
 	}
 	// A new block id clears a code that was typed for an earlier challenge.
@@ -60,7 +61,7 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 
 	words := challengeWords[p.Role]
 	return modal{
-		title: words.title, submit: words.submit, purpose: submitCode, blocks: blocks, follows: b.gate.Postable(p.Request),
+		title: words.title, submit: words.submit, purpose: submitCode, blocks: blocks, follows: b.policy.Postable(p.Request),
 		memo: memo{Request: p.Ticket.Request, Challenge: p.Ticket.Challenge},
 	}
 }
@@ -99,12 +100,12 @@ func vouchModal(id request.ID) modal {
 	return modal{title: "Vouch for a device", submit: "Continue", purpose: submitVouch, memo: memo{Request: id}, blocks: []slack.Block{
 		rich(line(text("Ask the person for their key's fingerprint "), bold("outside Slack"),
 			text(": face to face, or on a call where you know their voice. Whoever has stolen their Slack account can send you one too."))),
-		field(gate.FingerprintParam, "Fingerprint", "Five groups of four hex digits.", textInput(gate.FingerprintParam, "", false)),
+		field(policy.FingerprintParam, "Fingerprint", "Five groups of four hex digits.", textInput(policy.FingerprintParam, "", false)),
 	}}
 }
 
 func (b *Bot) vouchSubmitted(ctx context.Context, e *event) (reply, error) {
-	prompt, err := b.gate.Challenge(ctx, e.actor(), e.memo.Request, e.input(gate.FingerprintParam))
+	prompt, err := b.gate.Challenge(ctx, e.actor(), e.memo.Request, e.input(policy.FingerprintParam))
 	if err != nil {
 		return reply{}, err
 	}
@@ -130,11 +131,11 @@ func (b *Bot) codeSubmitted(ctx context.Context, e *event) (reply, error) {
 	}
 	b.slack.dialogs.forget(approval{r.ID, e.user})
 	blocks := []slack.Block{rich(line(bold("✅ Code accepted"), text(" for "), code(string(r.ID)), text(".")), line(b.whatNext(r, e.user)...))}
-	if r.Operation == gate.Enroll && r.State == request.Pending {
+	if r.Operation == policy.Enroll && r.State == request.Pending {
 		blocks = withButtons(blocks, button("Vouch with another device", openChallenge, r.ID))
 	}
-	waits := r.State == request.Pending || r.Hold != nil || r.RunAt.After(b.gate.Now())
-	if op, ok := b.cfg.Operation(r.Operation); ok && op.BreakGlass != nil && e.user == r.Requester && waits {
+	waits := r.State == request.Pending || r.Hold != nil || r.RunAt.After(b.now())
+	if op, ok := b.policy.Operation(r.Operation); ok && op.BreakGlass != nil && e.user == r.Requester && waits {
 		if d, err := b.gate.Show(ctx, e.user, r.ID); err == nil { // otherwise Home offers it
 			blocks = withButtons(blocks, cardButtons(r, gate.Permissions{BreakGlass: d.May.BreakGlass})...)
 		}
@@ -144,16 +145,16 @@ func (b *Bot) codeSubmitted(ctx context.Context, e *event) (reply, error) {
 
 func (b *Bot) whatNext(r *request.Request, user gate.UserID) []span {
 	switch {
-	case r.Operation == gate.Enroll && r.State == request.Pending:
+	case r.Operation == policy.Enroll && r.State == request.Pending:
 		return []span{text("Now the key needs somebody to vouch for it. Use a device that you have enrolled already, " +
 			"or read an admin the fingerprint that your responder shows, outside Slack.")}
 	case r.State == request.Pending:
 		return []span{text("The request now waits for approval. Its card in the channel shows how it stands.")}
 	case r.Hold != nil || r.Objected() || r.RunBy == request.Caller:
 		return b.state(r)
-	case r.Operation == gate.Review:
-		return []span{text("The card of "), code(r.Params[gate.RequestParam]), text(" will show that you accepted it.")}
-	case r.RunAt.After(b.gate.Now()):
+	case r.Operation == policy.Review:
+		return []span{text("The card of "), code(r.Params[policy.RequestParam]), text(" will show that you accepted it.")}
+	case r.RunAt.After(b.now()):
 		return []span{text("It runs "), date(r.RunAt), text(", unless somebody stops it.")}
 	case user == r.Requester:
 		return []span{text("It is about to run. You will get the outcome by direct message.")}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/keyboard"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -35,26 +36,17 @@ func (b *Bot) runCommand(ctx context.Context, e *event) (reply, error) {
 		if line.rest == "" {
 			return b.offerSuspension(ctx, e)
 		}
-		line.word = string(gate.Suspend)
-	case "offboard":
-		if _, configured := b.cfg.Operation("offboard"); !configured {
-			line.word = string(gate.Offboard)
-		}
-	case "enrol":
-		line.word = string(gate.Enroll)
-	case string(gate.Revoke):
+	case string(policy.Revoke):
 		if _, err := verify.ParseFingerprint(line.rest); err == nil {
 			e.value = line.rest
 			return b.revokeClicked(ctx, e)
 		}
 	}
-	op, err := b.gate.Operation(config.OperationName(line.word))
-	if gate.KindOf(err) == gate.NotFound {
+	op, ok := b.policy.Command(line.word)
+	if !ok {
 		return reply{}, misuse("That is not a command or an operation. See /countersign help.")
-	} else if err != nil {
-		return reply{}, err
 	}
-	draft, doubts, err := draftOf(op, line, b.gate.Now())
+	draft, doubts, err := draftOf(op, line, b.now())
 	if errors.Is(err, gate.ErrPasswordTyped) {
 		return reply{}, err
 	} else if err != nil { // an operation's parameters are told only to those who may ask for it
@@ -83,11 +75,11 @@ func usage(op *config.Operation) string {
 		add(param.Name+"=…", param.Default != "")
 	}
 	if takesReason(op) {
-		add(`reason="…"`, !gate.NeedsReason(op.Name))
+		add(`reason="…"`, policy.ReasonFor(op.Name) == policy.ReasonOptional)
 	}
 	return strings.Join(words, " ")
 }
 
-// takesReason is false for an enrolment, whose reason could put on the card the
-// fingerprint that an admin must get outside Slack, or the rest of a key file.
-func takesReason(op *config.Operation) bool { return op.Name != gate.Enroll }
+func takesReason(op *config.Operation) bool {
+	return policy.ReasonFor(op.Name) != policy.ReasonNotAsked
+}

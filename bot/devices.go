@@ -8,6 +8,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 )
 
 func (b *Bot) devices(ctx context.Context, e *event, whose string) (reply, error) {
@@ -19,7 +20,7 @@ func (b *Bot) devices(ctx context.Context, e *event, whose string) (reply, error
 	if err != nil {
 		return reply{}, err
 	}
-	heading := rich(line(bold("Devices of "), mention(of)), line(accountStatus(p, b.gate.Now())...))
+	heading := rich(line(bold("Devices of "), mention(of)), line(accountStatus(p, b.now())...))
 	return say(append([]slack.Block{heading}, deviceList(p, of == e.user)...)...), nil
 }
 
@@ -57,15 +58,15 @@ func deviceList(p *gate.Person, own bool) (blocks []slack.Block) {
 }
 
 func (b *Bot) enrollClicked(ctx context.Context, e *event) (reply, error) {
-	return b.emptyForm(ctx, e, gate.Draft{Operation: gate.Enroll})
+	return b.emptyForm(ctx, e, policy.Draft{Operation: policy.Enroll})
 }
 
 func (b *Bot) withEnrolmentHelp(blocks []slack.Block) []slack.Block {
-	if b.cfg.ResponderURL == "" {
+	if b.policy.ResponderURL == "" {
 		return append(blocks, rich(line(text("Make a key on your device with "), code("countersign key new"), text(", and paste its public half here."))))
 	}
 	blocks = append(blocks, rich(line(text("Make a key on your device, in the responder or with "), code("countersign key new"), text(", and paste its public half here."))))
-	return withButtons(blocks, button("Open the responder", openResponder, "").WithURL(b.cfg.ResponderURL+"#setup"))
+	return withButtons(blocks, button("Open the responder", openResponder, "").WithURL(b.policy.ResponderURL+"#setup"))
 }
 
 func (b *Bot) revokeClicked(ctx context.Context, e *event) (reply, error) {

@@ -62,7 +62,7 @@ func (b *Bot) refreshDialogs(ctx context.Context) (failures error) {
 		if err != nil {
 			return err
 		}
-		stage := outbox.StageOf(r, of.user, b.gate.Now())
+		stage := outbox.StageOf(r, of.user, b.now())
 		if stage == outbox.Wanted {
 			continue
 		}

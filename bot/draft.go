@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/keyboard"
 )
 
@@ -24,32 +25,32 @@ const (
 	doubtMarks    doubt = "has quotes, formatting or a kind of comma that would be passed on as part of it"
 )
 
-// doubts are by a parameter's name, or [gate.ReasonField].
+// doubts are by a parameter's name, or [policy.ReasonField].
 type doubts map[string]doubt
 
 // draftOf reads a command's arguments. With any doubt, the draft is only a guess.
-func draftOf(op *config.Operation, line commandLine, now time.Time) (gate.Draft, doubts, error) {
+func draftOf(op *config.Operation, line commandLine, now time.Time) (policy.Draft, doubts, error) {
 	line.parseArguments()
 	// A stray word after a configured operation may be the daily password,
 	// typed from old habit, so only the built-in ones go by position.
-	if gate.IsBuiltin(op.Name) {
+	if policy.IsBuiltin(op.Name) {
 		if err := line.namePositions(op); err != nil {
-			return gate.Draft{}, nil, err
+			return policy.Draft{}, nil, err
 		}
 	}
 	if slices.ContainsFunc(line.bare, looksLikePassword) {
-		return gate.Draft{}, nil, gate.ErrPasswordTyped
+		return policy.Draft{}, nil, gate.ErrPasswordTyped
 	}
-	draft, unsure := gate.Draft{Operation: op.Name, Params: map[string]string{}}, doubts{}
+	draft, unsure := policy.Draft{Operation: op.Name, Params: map[string]string{}}, doubts{}
 	stray, inReason := len(line.bare) > 0, false
 	for _, arg := range line.named {
 		param, known := op.Param(arg.name)
-		known = known || (arg.name == gate.ReasonField && takesReason(op))
+		known = known || (arg.name == policy.ReasonField && takesReason(op))
 		_, repeated := draft.Params[arg.name]
 		switch {
 		case inReason && (!known || repeated || arg.formatted || readsAsProse(param, arg, now)):
-			draft.Params[gate.ReasonField] += " " + asProse(arg.typed)
-			unsure[gate.ReasonField] = doubtName
+			draft.Params[policy.ReasonField] += " " + asProse(arg.typed)
+			unsure[policy.ReasonField] = doubtName
 			continue
 		case !known:
 			stray = true
@@ -61,20 +62,20 @@ func draftOf(op *config.Operation, line commandLine, now time.Time) (gate.Draft,
 				unsure[arg.name] = why
 			}
 		}
-		inReason = known && arg.name == gate.ReasonField && arg.quoting != quoted && !arg.formatted
+		inReason = known && arg.name == policy.ReasonField && arg.quoting != quoted && !arg.formatted
 	}
 	if stray {
-		return gate.Draft{}, nil, misuse("Part of that command is not a parameter of " + string(op.Name) + ". Write: " + usage(op))
+		return policy.Draft{}, nil, misuse("Part of that command is not a parameter of " + string(op.Name) + ". Write: " + usage(op))
 	}
-	draft.Reason = draft.Params[gate.ReasonField]
-	delete(draft.Params, gate.ReasonField)
+	draft.Reason = draft.Params[policy.ReasonField]
+	delete(draft.Params, policy.ReasonField)
 	unsure.addMarks(op, draft)
 	return draft, unsure, nil
 }
 
 // namePositions gives the bare words to the parameters that are not named, and the rest to the reason.
 func (c *commandLine) namePositions(op *config.Operation) error {
-	if op.Name == gate.Enroll && len(c.bare) == 2 && strings.HasPrefix(keyboard.Clean(c.bare[1]), gate.InvitationProofPrefix) {
+	if op.Name == policy.Enroll && len(c.bare) == 2 && strings.HasPrefix(keyboard.Clean(c.bare[1]), gate.InvitationProofPrefix) {
 		c.bare = []string{keyboard.Unwrap(c.bare[0]) + " " + keyboard.Unwrap(c.bare[1])}
 	}
 	var placed []argument
@@ -89,8 +90,8 @@ func (c *commandLine) namePositions(op *config.Operation) error {
 			placed, c.bare = append(placed, argument{name: param.Name, value: c.bare[0]}), c.bare[1:]
 		}
 	}
-	if open(gate.ReasonField) && takesReason(op) {
-		placed, c.bare = append(placed, argument{name: gate.ReasonField, value: strings.Join(c.bare, " ")}), nil
+	if open(policy.ReasonField) && takesReason(op) {
+		placed, c.bare = append(placed, argument{name: policy.ReasonField, value: strings.Join(c.bare, " ")}), nil
 	}
 	c.named = append(placed, c.named...)
 	return nil
@@ -133,8 +134,8 @@ func valueOf(param config.Param, arg argument) (value string, why doubt) {
 
 // addMarks finds the values whose rule takes them both as they stand and as
 // they would be without the marks that a clipboard or keyboard adds.
-func (d doubts) addMarks(op *config.Operation, draft gate.Draft) {
-	if gate.IsBuiltin(op.Name) { // the gate knows their values for ids and keys
+func (d doubts) addMarks(op *config.Operation, draft policy.Draft) {
+	if policy.IsBuiltin(op.Name) { // the gate knows their values for ids and keys
 		return
 	}
 	for _, param := range op.Params {

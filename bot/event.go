@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/screening"
@@ -103,8 +104,8 @@ func (e *event) actor() gate.Actor { return gate.Actor{User: e.user, Event: e.tr
 func (e *event) request() request.ID { return request.ID(e.value) }
 
 // draftAbout asks for a built-in operation on the request whose button was clicked.
-func (e *event) draftAbout(op config.OperationName) gate.Draft {
-	return gate.Draft{Operation: op, Params: map[string]string{gate.RequestParam: e.value}}
+func (e *event) draftAbout(op config.OperationName) policy.Draft {
+	return policy.Draft{Operation: op, Params: map[string]string{policy.RequestParam: e.value}}
 }
 
 func commandEvent(user, text, trigger, responseURL string) *event {

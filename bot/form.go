@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/keyboard"
 )
 
@@ -19,19 +20,19 @@ const roomForMenus = 180_000
 // form fills in only what the gate would accept, so that nothing unrecognised
 // is echoed. An overlong reason is kept, to be shortened. A default never
 // replaces what was typed: such a field is required.
-func (b *Bot) form(op *config.Operation, draft gate.Draft, zone *time.Location, refusal *gate.Refusal) modal {
+func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location, refusal *gate.Refusal) modal {
 	blocks := []slack.Block{header(op.Title)}
 	var faults map[string]string
 	if refusal != nil {
 		blocks, faults = append(blocks, refusalBlock(refusal)), refusal.Fields
 	}
-	if op.Name == gate.Enroll {
+	if op.Name == policy.Enroll {
 		blocks = b.withEnrolmentHelp(blocks)
 	}
 	room, carried := roomForMenus, memo{Operation: op.Name, Source: draft.Source}
 	for _, param := range op.Params {
 		typed := strings.TrimSpace(draft.Params[param.Name])
-		value, err := param.CheckAt(typed, b.gate.Now(), zone)
+		value, err := param.CheckAt(typed, b.now(), zone)
 		if errors.Is(err, keyboard.ErrAmbiguous) && param.Kind == config.PatternParam {
 			value, err = typed, nil // it fits the rule either way
 		}
@@ -43,7 +44,7 @@ func (b *Bot) form(op *config.Operation, draft gate.Draft, zone *time.Location, 
 			carried.Overridden = append(carried.Overridden, param.Name)
 		}
 		// Check is not the whole rule, least of all for a built-in parameter.
-		if err != nil || !b.gate.SafeToRepeat(value) || (gate.IsBuiltin(op.Name) && faults[param.Name] != "") {
+		if err != nil || !b.policy.SafeToRepeat(value, b.now()) || (policy.IsBuiltin(op.Name) && faults[param.Name] != "") {
 			value = ""
 		}
 		hint := param.Accepts()
@@ -56,18 +57,18 @@ func (b *Bot) form(op *config.Operation, draft gate.Draft, zone *time.Location, 
 		}
 		blocks = append(blocks, in.WithOptional(optional))
 	}
-	if !b.gate.SafeToRepeat(draft.Reason) {
+	if !b.policy.SafeToRepeat(draft.Reason, b.now()) {
 		draft.Reason = ""
 	}
 	hint := "Approvers see this, and the audit log keeps it permanently."
-	if op.Name == gate.BreakGlass {
-		hint = "Say why this cannot wait. The reviewers see this, and the audit log keeps it permanently."
+	if builtin, _ := policy.BuiltinNamed(op.Name); builtin.ReasonHint != "" {
+		hint = builtin.ReasonHint
 	} else if op.Reason.Hint != "" {
 		hint = strings.TrimSuffix(op.Reason.Hint, ".") + ". " + hint
 	}
-	reason := field(gate.ReasonField, "Reason", hint, textInput(gate.ReasonField, shorten(draft.Reason, maxInput), true))
+	reason := field(policy.ReasonField, "Reason", hint, textInput(policy.ReasonField, shorten(draft.Reason, maxInput), true))
 	if takesReason(op) {
-		blocks = append(blocks, reason.WithOptional(!gate.NeedsReason(op.Name)))
+		blocks = append(blocks, reason.WithOptional(policy.ReasonFor(op.Name) == policy.ReasonOptional))
 	}
 	if draft.Source != "" {
 		blocks = append(blocks, footnote("The request will cite screened message "+string(draft.Source)+" as its source."))
@@ -94,16 +95,22 @@ func control(p config.Param, value string) slack.BlockElement {
 	for _, choice := range p.Choices {
 		options = append(options, option(choice, choice))
 	}
-	switch {
-	case p.Kind == config.UserParam && p.List > 0:
-		return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeUser, nil, p.Name).WithInitialUsers(items...)
-	case p.Kind == config.UserParam:
+	switch p.Kind {
+	case config.PatternParam, config.IntegerParam, config.DecimalParam, config.DurationParam: // these are typed
+	case config.UserParam:
+		if p.List > 0 {
+			return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeUser, nil, p.Name).WithInitialUsers(items...)
+		}
 		return slack.NewOptionsSelectBlockElement(slack.OptTypeUser, nil, p.Name).WithInitialUser(value)
-	case p.Kind == config.ChoiceParam && p.List > 0:
-		return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeStatic, nil, p.Name, options...).WithInitialOptions(chosen(options, items...)...)
-	case p.Kind == config.ChoiceParam:
+	case config.ChoiceParam:
+		if p.List > 0 {
+			return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeStatic, nil, p.Name, options...).WithInitialOptions(chosen(options, items...)...)
+		}
 		return menu(p.Name, options, value)
-	case p.Kind == config.TimeParam && p.List == 0:
+	case config.TimeParam:
+		if p.List > 0 {
+			break
+		}
 		picker := slack.NewDateTimePickerBlockElement(p.Name)
 		if value == "" || value == p.Default {
 			return picker

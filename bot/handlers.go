@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 )
 
 // An actionID names a button or a menu, or the purpose of a modal. Cards in
@@ -67,7 +67,7 @@ var handlers = map[eventKind]map[actionID]handler{
 // Slack's API fill the room of all others.
 func (e *event) stops() bool {
 	if e.kind == command {
-		return slices.Contains([]string{"freeze", "suspend", string(gate.Revoke)}, splitWord(e.typed.Reveal()).word)
+		return slices.Contains([]string{"freeze", "suspend", string(policy.Revoke)}, splitWord(e.typed.Reveal()).word)
 	}
 	return slices.Contains([]actionID{denyRequest, cancelRequest, suspendSelf, revokeDevice}, e.action)
 }

@@ -35,7 +35,7 @@ func (b *Bot) home(o gate.Overview) []slack.Block {
 		b.homeSection(o, "Active grants", "No grant of yours, or that you can revert, is in force.", o.Grants),
 		b.homeSection(o, "To settle", "", o.ToSettle),
 	)
-	blocks = append(blocks, header("Your devices"), rich(line(accountStatus(o.Person, b.gate.Now())...)))
+	blocks = append(blocks, header("Your devices"), rich(line(accountStatus(o.Person, b.now())...)))
 	return append(blocks, deviceList(o.Person, true)...)
 }
 

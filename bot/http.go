@@ -30,7 +30,7 @@ const (
 
 // Handler returns the handler of signed HTTP events, or nil in Socket Mode.
 func (b *Bot) Handler() http.Handler {
-	if b.cfg.Slack.Mode != config.HTTPMode {
+	if b.policy.Slack.Mode != config.HTTPMode {
 		return nil
 	}
 	largeBodies := semaphore.NewWeighted(maxLargeBodies)

@@ -40,9 +40,9 @@ func newLiveBot(t *testing.T, mode config.SlackMode) *liveBot {
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	t.Cleanup(cancel)
 	l, sample := &liveBot{t: t, ctx: ctx, sim: sim, admin: sim.Client("U0ADMIN")}, sampleBot(t)
-	sample.cfg.Slack.Mode, sample.cfg.Slack.APIURL = mode, sim.APIURL()
+	sample.policy.Config.Slack.Mode, sample.policy.Config.Slack.APIURL = mode, sim.APIURL()
 	transport := map[config.SlackMode]string{config.SocketMode: sim.AppToken, config.HTTPMode: sim.SigningSecret}[mode]
-	l.Bot = New(NewWorkspace(sample.cfg, secret.New(sim.BotToken), slog.New(slog.NewTextHandler(l, nil))), sample.gate, secret.New(transport), metrics.New())
+	l.Bot = New(NewWorkspace(sample.policy.Config, secret.New(sim.BotToken), slog.New(slog.NewTextHandler(l, nil))), sample.gate, secret.New(transport), metrics.New())
 	return l
 }
 
@@ -144,7 +144,7 @@ func TestABadTokenShowsUntilItIsFixedAndStopsAreTaken(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLiveBot(t, config.SocketMode)
-			l.sim.SetScopes(deploy.RequiredScopes(l.cfg)...)
+			l.sim.SetScopes(deploy.RequiredScopes(l.policy.Config)...)
 			l.listen()
 			l.awaitReady()
 			spoil(l.sim)

@@ -11,8 +11,8 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/slackerr"
@@ -30,11 +30,7 @@ func (w *Workspace) TrySamples(ctx context.Context, channel config.ChannelID) (f
 	if err != nil {
 		return []error{err}
 	}
-	g, err := gate.ForSamples(cfg, sampleNow)
-	if err != nil {
-		return []error{err}
-	}
-	t := &trial{bot: &Bot{slack: w, gate: g}, channel: channel, everyForm: channel == w.cfg.Slack.Channel}
+	t := &trial{bot: &Bot{slack: w, policy: policy.New(cfg), now: func() time.Time { return sampleNow }}, channel: channel, everyForm: channel == w.cfg.Slack.Channel}
 	var kinds []outbox.Kind
 	forms := map[outbox.Kind][]drawing{}
 	for _, d := range slices.Concat(t.bot.sampleCards(), t.bot.sampleMessages()) {

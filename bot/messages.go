@@ -36,9 +36,9 @@ func (b *Bot) compose(n outbox.Message, r *request.Request, output gate.Output) 
 		)}, true
 	case outbox.Event:
 		return announcement(n.Entry, n.To != ""), true
-	default:
-		return nil, false
+	case outbox.Card, outbox.Approvers, outbox.Call, outbox.Redraw, outbox.Reviewers: // send has its own ways for these
 	}
+	return nil, false
 }
 
 func (b *Bot) outcome(r *request.Request, output gate.Output, to gate.UserID) message {

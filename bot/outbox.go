@@ -9,6 +9,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/priority"
@@ -28,7 +29,7 @@ const (
 var (
 	backoff = retry.Backoff{First: time.Second, Max: 30 * time.Second}
 
-	errNotYet     = errors.New("a look-up or a card is still on its way")
+	errNotYet     = errors.New("a card is still on its way")
 	notYetBackoff = retry.Backoff{First: tick, Max: 2 * time.Second}
 )
 
@@ -106,7 +107,7 @@ func (b *Bot) sendAll(ctx context.Context, batch []outbox.Item) (rest time.Durat
 				rest, wait = min(wait, outbox.Lease), 0
 				closeWindow()
 			case limited:
-			case errors.Is(err, errNotYet):
+			case errors.Is(err, errNotYet), errors.Is(err, directory.ErrPending):
 				wait = notYetBackoff.Delay(item.Failures)
 				item.Failures++
 			default:
@@ -146,17 +147,11 @@ func (b *Bot) sendOrGiveUp(ctx context.Context, item outbox.Item) error {
 			return err
 		}
 	}
-	if item.Kind == outbox.Reviewers {
-		return b.gate.FanOut(ctx, item)
-	}
-	if item.Kind == outbox.Approvers {
-		return b.fanOut(ctx, item, r)
-	}
-	refusal := b.send(priority.With(ctx, item.Priority), item, r, output)
+	refusal := b.send(ctx, item, r, output)
 	var channel config.ChannelID
 	switch {
 	case item.To == "" && slackerr.Is(refusal, closedChannel...):
-		channel = b.gate.Channel(item.Message, r)
+		channel = item.Channel(b.policy, r)
 	case !slackerr.Is(refusal, closedChannel...) && !slackerr.Is(refusal, closedInbox...) && !slackerr.Is(refusal, badContent...):
 		return refusal
 	}

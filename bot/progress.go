@@ -83,9 +83,9 @@ func (b *Bot) state(r *request.Request) []span {
 	case r.State == request.Pending:
 		count := fmt.Sprintf(": %d of %d from %s", len(r.Approvals), r.Quorum.Total(), describe.Groups(r.Quorum))
 		return append([]span{bold("⏳ Waiting for approval"), text(count)}, expires...)
-	case r.State == request.Scheduled && r.RunAt.After(b.gate.Now()) && len(r.Quorum) == 0:
+	case r.State == request.Scheduled && r.RunAt.After(b.now()) && len(r.Quorum) == 0:
 		return []span{bold("🕒 Scheduled"), text(". It waits until "), date(r.RunAt), text(", and the requester or an admin can stop it.")}
-	case r.State == request.Scheduled && r.RunAt.After(b.gate.Now()):
+	case r.State == request.Scheduled && r.RunAt.After(b.now()):
 		return []span{bold("🕒 Scheduled"), text(". It waits until "), date(r.RunAt), text(", and the requester or any approver can stop it.")}
 	case r.State == request.Scheduled && r.RunBy == request.Caller:
 		return append([]span{bold("🕒 Scheduled"), text(". The caller may now run it")}, expires...)

@@ -55,7 +55,7 @@ func (b *Bot) problem(e *event, err error) reply {
 		first := slices.Min(slices.Collect(maps.Keys(inputs)))
 		faults[inputs[first].block] = withAdvice(refusal).Message
 		if !refusal.Until.IsZero() { // plain text cannot show a time in the reader's zone
-			wait := (refusal.Until.Sub(b.gate.Now()) + time.Second - 1).Truncate(time.Second)
+			wait := (refusal.Until.Sub(b.now()) + time.Second - 1).Truncate(time.Second)
 			faults[inputs[first].block] += " Try again in " + quantity.Duration(wait) + "."
 		}
 	}

@@ -83,10 +83,10 @@ func (b *Bot) sampleMessages() (all []drawing) {
 
 	link := slack.NewRichTextSectionLinkElement("https://slack.example.com/archives/C0OPS/p1", "its card", nil)
 	for _, stage := range []outbox.Stage{outbox.Wanted, outbox.Approved, outbox.Vetoable, outbox.Closed} {
-		add(outbox.Review, "call to an approver, "+string(stage), b.callMessage(sample(request.Pending), "U0APPROVER", stage, link))
+		add(outbox.Call, "call to an approver, "+string(stage), b.callMessage(sample(request.Pending), b.policy.PublicURL+gate.LinkPath+"sample", stage, link))
 	}
-	add(outbox.Review, "reminder", reminder(sample(request.Pending), link))
-	closed := &outbox.Problem{Channel: "C0OPS", Code: "is_archived", Since: b.gate.Now()}
+	add(outbox.Call, "reminder", reminder(sample(request.Pending), link))
+	closed := &outbox.Problem{Channel: "C0OPS", Code: "is_archived", Since: b.now()}
 	send("a closed channel", outbox.Message{Kind: outbox.Report, To: admin, Problem: closed}, nil, "")
 	send("a repaired channel", outbox.Message{Kind: outbox.Probe, Problem: closed}, nil, "")
 	send("a refused message", outbox.Message{Kind: outbox.Report, To: admin, Problem: &outbox.Problem{Code: "invalid_blocks", Since: closed.Since}}, nil, "")

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -102,8 +103,8 @@ func fromPipeline(r *request.Request) {
 
 func asEnrolment(r *request.Request) {
 	r.Terms = request.Terms{
-		Operation: gate.Enroll, Title: "Enrol a device", Origin: request.NewDevice, Requester: r.Requester, Quorum: config.Quorum{{Group: config.Admins, Count: 1}},
-		Params: map[string]string{gate.PersonParam: string(r.Requester), gate.FingerprintParam: sampleFingerprint},
+		Operation: policy.Enroll, Title: "Enrol a device", Origin: request.NewDevice, Requester: r.Requester, Quorum: config.Quorum{{Group: config.Admins, Count: 1}},
+		Params: map[string]string{policy.PersonParam: string(r.Requester), policy.FingerprintParam: sampleFingerprint},
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/metrics"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -32,7 +33,7 @@ func sampleBot(t *testing.T, stored ...*request.Request) *Bot {
 	}
 	for _, r := range stored {
 		// Only the gate can tell an operation's digest, without which a request is void.
-		twin, err := g.Ask(t.Context(), gate.Actor{User: "U0ADMIN"}, gate.Draft{Operation: r.Operation, Params: r.Params, Reason: string(r.ID)})
+		twin, err := g.Ask(t.Context(), gate.Actor{User: "U0ADMIN"}, policy.Draft{Operation: r.Operation, Params: r.Params, Reason: string(r.ID)})
 		noError(t, err)
 		r.Definition = twin.Request.Definition
 		noError(t, db.Update(t.Context(), func(tx gate.Tx) error { return tx.SaveRequest(r) }))

@@ -3,8 +3,7 @@ package bot
 import (
 	"context"
 	"errors"
-	"slices"
-	"time"
+	"fmt"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
@@ -14,22 +13,28 @@ import (
 	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
+// send draws and sends a message, or replaces one that is for a whole group.
 func (b *Bot) send(ctx context.Context, item outbox.Item, r *request.Request, output gate.Output) error {
 	switch item.Kind {
+	case outbox.Approvers:
+		return b.fanOut(ctx, item, r)
+	case outbox.Reviewers:
+		return b.gate.FanOut(ctx, item)
 	case outbox.Card:
-		return b.drawCard(ctx, item, r)
-	case outbox.Review:
-		return b.call(ctx, item, r)
+		return b.drawCard(priority.With(ctx, item.Priority), item, r)
+	case outbox.Call:
+		return b.call(priority.With(ctx, item.Priority), item, r)
 	case outbox.Redraw:
-		return b.redrawCall(ctx, item, r)
-	default:
-	}
-	if m, worthSending := b.compose(item.Message, r, output); worthSending {
-		if _, err := b.tell(ctx, item, r, m); err != nil {
-			return err
+		return b.redrawCall(priority.With(ctx, item.Priority), item, r)
+	case outbox.Glass, outbox.Outcome, outbox.Revert, outbox.Event, outbox.Checkpoint, outbox.Report, outbox.Probe:
+		if m, worthSending := b.compose(item.Message, r, output); worthSending {
+			if _, err := b.tell(priority.With(ctx, item.Priority), item, r, m); err != nil {
+				return err
+			}
 		}
+		return b.outbox.Sent(ctx, item)
 	}
-	return b.outbox.Sent(ctx, item)
+	return fmt.Errorf("this version does not know the kind %q", item.Kind) // it stays queued, for a server that does
 }
 
 // tell posts to the item's person, or with none to its channel. It drops a direct
@@ -37,8 +42,8 @@ func (b *Bot) send(ctx context.Context, item outbox.Item, r *request.Request, ou
 func (b *Bot) tell(ctx context.Context, item outbox.Item, r *request.Request, m message) (outbox.Position, error) {
 	to := string(item.To)
 	if to == "" {
-		to = string(b.gate.Channel(item.Message, r))
-	} else if member, err := b.isFullMember(ctx, item.To, item.Priority); !member {
+		to = string(item.Channel(b.policy, r))
+	} else if member, err := b.gate.Directory().MayBeTold(ctx, item.To, item.Priority); !member {
 		return outbox.Position{}, err
 	}
 	where, err := b.post(ctx, to, m)
@@ -52,34 +57,6 @@ func (b *Bot) post(ctx context.Context, to string, m message) (outbox.Position, 
 		err = errors.New("the answer names no message")
 	}
 	return outbox.Position{Channel: config.ChannelID(channel), TS: ts}, err
-}
-
-// isFullMember never waits for Slack, which would hold up a lane. For an alarm it
-// makes do with the last known account, or an id that the configuration lists.
-func (b *Bot) isFullMember(ctx context.Context, user gate.UserID, level priority.Level) (bool, error) {
-	maxAge := time.Minute
-	if level == priority.Call {
-		maxAge = 15 * time.Minute // a large group takes minutes to look up
-	}
-	ended, cancel := context.WithCancel(ctx)
-	cancel()
-	account, err := b.slack.Account(ended, user, maxAge)
-	if last, known := b.slack.accounts.last(user); err != nil && level == priority.Alarm && (last.Status == gate.FullMember || (!known && b.listed(user))) {
-		return true, nil
-	}
-	if errors.Is(err, context.Canceled) {
-		err = errNotYet
-	}
-	return account.Status == gate.FullMember, err
-}
-
-func (b *Bot) listed(user gate.UserID) bool {
-	for _, group := range b.cfg.Groups {
-		if slices.Contains(group.Users, user) {
-			return true
-		}
-	}
-	return false
 }
 
 // messageGone are the errors of an update whose message can no longer be changed.
@@ -100,7 +77,7 @@ func (b *Bot) drawCard(ctx context.Context, item outbox.Item, r *request.Request
 	if slackerr.Is(err, badContent...) {
 		err = b.update(ctx, where, b.briefCard(r, inChannel))
 	}
-	leftBehind := where.Channel != b.gate.Channel(item.Message, r) && slackerr.Is(err, closedChannel...)
+	leftBehind := where.Channel != item.Channel(b.policy, r) && slackerr.Is(err, closedChannel...)
 	switch {
 	case leftBehind || (slackerr.Is(err, messageGone...) && item.Failures > 0): // twice, so that it is no passing fault
 		return b.outbox.Place(ctx, item, outbox.Position{}) // to be posted anew

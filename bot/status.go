@@ -26,7 +26,7 @@ func (b *Bot) status(ctx context.Context, e *event, id string) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	summary := append(accountStatus(status.Person, b.gate.Now()), text(fmt.Sprintf(" Devices enrolled: %d.", len(status.Person.Devices))))
+	summary := append(accountStatus(status.Person, b.now()), text(fmt.Sprintf(" Devices enrolled: %d.", len(status.Person.Devices))))
 	blocks := append(freezeBanner(status.Freeze), rich(line(summary...)))
 	if len(status.Requests) == 0 {
 		return say(append(blocks, footnote("You have made no request."))...), nil

@@ -29,7 +29,7 @@ func (b *Bot) Authorized() error {
 		return nil
 	}
 	if len(report.scopes) > 0 {
-		missing := slices.DeleteFunc(deploy.RequiredScopes(b.cfg), func(scope string) bool { return slices.Contains(report.scopes, scope) })
+		missing := slices.DeleteFunc(deploy.RequiredScopes(b.policy.Config), func(scope string) bool { return slices.Contains(report.scopes, scope) })
 		if len(missing) > 0 {
 			return fmt.Errorf("SLACK_BOT_TOKEN lacks %s; add the manifest's scopes, and reinstall the app", strings.Join(missing, ", "))
 		}
@@ -47,7 +47,7 @@ func (b *Bot) CheckTokens(ctx context.Context) error {
 	if _, err := b.slack.identity(ctx); tokenRejected(err) {
 		return badBotToken(err)
 	}
-	if b.cfg.Slack.Mode == config.SocketMode {
+	if b.policy.Slack.Mode == config.SocketMode {
 		if _, err := b.socketAddress(ctx); tokenRejected(err) {
 			return badAppToken(err)
 		}

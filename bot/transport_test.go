@@ -66,8 +66,8 @@ func TestFailuresAreCountedByName(t *testing.T) {
 func (l *liveBot) answerWith(body string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
 	l.t.Cleanup(server.Close)
-	l.cfg.Slack.APIURL = server.URL + "/"
-	l.slack = NewWorkspace(l.cfg, secret.New("xoxb-sample"), l.log)
+	l.policy.Config.Slack.APIURL = server.URL + "/"
+	l.slack = NewWorkspace(l.policy.Config, secret.New("xoxb-sample"), l.log)
 }
 
 func TestARefusalsDetailsAreLoggedWithoutWhatTheyQuote(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/slackerr"
@@ -30,7 +31,7 @@ type Workspace struct {
 	signedIn, everConnected atomic.Bool
 
 	self     cache[struct{}, *slack.AuthTestResponse]
-	accounts cache[gate.UserID, gate.Account]
+	accounts cache[gate.UserID, directory.Account]
 	groups   cache[config.UserGroupID, []gate.UserID]
 	dialogs  dialogs
 	homes    homes
@@ -60,47 +61,47 @@ func (w *Workspace) identity(ctx context.Context) (*slack.AuthTestResponse, erro
 	return w.self.get(ctx, struct{}{}, 24*time.Hour, w.api().AuthTestContext)
 }
 
-// Account implements [gate.Directory].
-func (w *Workspace) Account(ctx context.Context, id gate.UserID, maxAge time.Duration) (gate.Account, error) {
+// Account implements [directory.Source].
+func (w *Workspace) Account(ctx context.Context, id gate.UserID, maxAge time.Duration) (directory.Account, error) {
 	if !w.accounts.has(id, maxAge) {
 		if err := w.pacer.admitLookup(ctx, "users.info"); err != nil {
-			return gate.Account{}, err
+			return directory.Account{}, err
 		}
 	}
-	return w.accounts.get(ctx, id, maxAge, func(ctx context.Context) (gate.Account, error) {
+	return w.accounts.get(ctx, id, maxAge, func(ctx context.Context) (directory.Account, error) {
 		self, err := w.identity(ctx)
 		if err != nil {
-			return gate.Account{}, err
+			return directory.Account{}, err
 		}
 		user, err := w.api().GetUserInfoContext(ctx, string(id))
 		if slackerr.Is(err, "user_not_found", "user_not_visible") {
-			return gate.Account{ID: id, Status: gate.Outsider}, nil
+			return directory.Account{ID: id, Status: directory.Outsider}, nil
 		} else if err != nil {
-			return gate.Account{}, err
+			return directory.Account{}, err
 		}
-		return gate.Account{ID: id, Name: cmp.Or(user.RealName, user.Name), Zone: user.TZ, Status: statusOf(user, self)}, nil
+		return directory.Account{ID: id, Name: cmp.Or(user.RealName, user.Name), Zone: user.TZ, Status: statusOf(user, self)}, nil
 	})
 }
 
-func statusOf(user *slack.User, self *slack.AuthTestResponse) gate.AccountStatus {
+func statusOf(user *slack.User, self *slack.AuthTestResponse) directory.Status {
 	// is_stranger is false for an outsider who shares a channel with the app,
 	// and a colleague on Enterprise Grid may be in another workspace.
 	same := func(theirs, ours string) bool { return ours != "" && theirs == ours }
 	colleague := same(user.TeamID, self.TeamID) || same(user.Enterprise.EnterpriseID, self.EnterpriseID)
 	switch {
 	case user.Deleted:
-		return gate.Deactivated
+		return directory.Deactivated
 	case user.IsBot || user.IsAppUser || user.ID == "USLACKBOT":
-		return gate.Bot
+		return directory.Bot
 	case !colleague || user.IsStranger:
-		return gate.Outsider
+		return directory.Outsider
 	case user.IsRestricted || user.IsUltraRestricted:
-		return gate.Guest
+		return directory.Guest
 	}
-	return gate.FullMember
+	return directory.FullMember
 }
 
-// Members implements [gate.Directory].
+// Members implements [directory.Source].
 func (w *Workspace) Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]gate.UserID, error) {
 	if !w.groups.has(id, maxAge) {
 		if err := w.pacer.admitLookup(ctx, "usergroups.users.list"); err != nil {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/slack-go/slack"
 
-	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/directory"
 )
 
 func TestStanding(t *testing.T) {
@@ -15,16 +15,16 @@ func TestStanding(t *testing.T) {
 	for name, c := range map[string]struct {
 		self app
 		user slack.User
-		want gate.AccountStatus
+		want directory.Status
 	}{
-		"member":                   {alone, slack.User{TeamID: "T1"}, gate.FullMember},
-		"another workspace":        {alone, slack.User{TeamID: "T2"}, gate.Outsider},
-		"stranger":                 {alone, slack.User{TeamID: "T1", IsStranger: true}, gate.Outsider},
-		"Slackbot":                 {alone, slack.User{TeamID: "T1", ID: "USLACKBOT"}, gate.Bot},
-		"colleague":                {grid, slack.User{TeamID: "T2", Enterprise: of("E1")}, gate.FullMember},
-		"colleague's guest":        {grid, slack.User{TeamID: "T2", Enterprise: of("E1"), IsRestricted: true}, gate.Guest},
-		"another organisation":     {grid, slack.User{TeamID: "T2", Enterprise: of("E2")}, gate.Outsider},
-		"no workspace either side": {organisation, slack.User{Enterprise: of("E2")}, gate.Outsider},
+		"member":                   {alone, slack.User{TeamID: "T1"}, directory.FullMember},
+		"another workspace":        {alone, slack.User{TeamID: "T2"}, directory.Outsider},
+		"stranger":                 {alone, slack.User{TeamID: "T1", IsStranger: true}, directory.Outsider},
+		"Slackbot":                 {alone, slack.User{TeamID: "T1", ID: "USLACKBOT"}, directory.Bot},
+		"colleague":                {grid, slack.User{TeamID: "T2", Enterprise: of("E1")}, directory.FullMember},
+		"colleague's guest":        {grid, slack.User{TeamID: "T2", Enterprise: of("E1"), IsRestricted: true}, directory.Guest},
+		"another organisation":     {grid, slack.User{TeamID: "T2", Enterprise: of("E2")}, directory.Outsider},
+		"no workspace either side": {organisation, slack.User{Enterprise: of("E2")}, directory.Outsider},
 	} {
 		if got := statusOf(&c.user, &c.self); got != c.want {
 			t.Errorf("%s is %s, want %s", name, got, c.want)

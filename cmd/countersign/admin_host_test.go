@@ -11,6 +11,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
@@ -74,7 +75,7 @@ func personActs(ts *testscript.TestScript, neg bool, args []string) {
 	if args[1] == "freeze" {
 		err = g.Freeze(ctx, caller, "")
 	} else {
-		prompt, err = g.Ask(ctx, caller, gate.Draft{Operation: "wipe", Reason: "a test"})
+		prompt, err = g.Ask(ctx, caller, policy.Draft{Operation: "wipe", Reason: "a test"})
 	}
 	if neg != (err != nil) {
 		ts.Fatalf("unexpected outcome: %v", err)

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/cli/accessreview"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -46,7 +47,7 @@ func newPeopleCommand() *cobra.Command {
 }
 
 // optionalDirectory returns nil if there is no bot token.
-func optionalDirectory(cmd *cobra.Command, cfg *config.Config) (gate.Directory, error) {
+func optionalDirectory(cmd *cobra.Command, cfg *config.Config) (directory.Source, error) {
 	const variable = "SLACK_BOT_TOKEN"
 	if !secret.IsSet(variable) {
 		return nil, nil

@@ -9,7 +9,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/testutil/audittest"
 )
@@ -44,7 +44,7 @@ func (s *auditScript) setup(env *testscript.Env) (err error) {
 	env.Setenv("COUNTERSIGN_MASTER_KEY", audittest.MasterHex("first"))
 	env.Setenv("OTHER_KEY", audittest.MasterHex("second"))
 	env.Setenv("DEPLOY", s.site.Deploy("=release 4.2", new(0)))
-	env.Setenv("OPEN", s.site.Ask(audittest.Requester, gate.Draft{Operation: "refund", Reason: "ticket 88"}))
+	env.Setenv("OPEN", s.site.Ask(audittest.Requester, policy.Draft{Operation: "refund", Reason: "ticket 88"}))
 
 	if s.sim, err = slacksim.Start(slacksim.Options{}); err != nil {
 		return err

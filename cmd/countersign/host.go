@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -56,9 +57,7 @@ func personHostCommand(cmd *cobra.Command, run func(host gate.Host, args []strin
 
 // warnOfUnlisted names the ids that look mistyped, since the host does not ask Slack who exists.
 func warnOfUnlisted(cmd *cobra.Command, cfg *config.Config, ids ...gate.UserID) {
-	for _, group := range cfg.Groups {
-		ids = slices.DeleteFunc(slices.Clone(ids), func(id gate.UserID) bool { return slices.Contains(group.Users, id) })
-	}
+	ids = slices.DeleteFunc(slices.Clone(ids), directory.New(cfg.Groups, nil, nil).Lists)
 	if len(ids) > 0 {
 		cmd.PrintErrf("warning: no group in the configuration lists %s; unless they are in one through a Slack user group, check the id\n", phrase.Join(ids, ", "))
 	}

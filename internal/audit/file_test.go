@@ -16,7 +16,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/countersign-bot/countersign/internal/audit"
-	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/testutil/audittest"
 )
 
@@ -109,7 +109,7 @@ func TestEachLineOfAFileIsChecked(t *testing.T) {
 func TestReceiptsHoldEffects(t *testing.T) {
 	h := newHistory(t)
 	must(t, h.Host().Suspend(t.Context(), audittest.Requester))
-	restore := h.Perform(gate.Restore, map[string]string{"person": string(audittest.Requester)})
+	restore := h.Perform(policy.Restore, map[string]string{"person": string(audittest.Requester)})
 	const settling = "request.created request.verified request.scheduled request.started request.settled request.succeeded"
 	for id, want := range map[string]string{
 		h.early:   "request.created request.approved request.scheduled request.started request.succeeded",

@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/testutil/audittest"
 )
 
@@ -39,8 +40,8 @@ func newHistory(t *testing.T) *history {
 	h.early = h.Deploy("sample: release 4.2 \U0001F680", new(0))
 	h.Rekey("second")
 	h.unknown = h.Deploy("sample: the runner went away", nil)
-	h.settle = h.Perform(gate.Settle, map[string]string{"request": h.unknown, "outcome": "succeeded"})
-	h.Ask(audittest.Requester, gate.Draft{Operation: "refund", Reason: "sample: still open"})
+	h.settle = h.Perform(policy.Settle, map[string]string{"request": h.unknown, "outcome": "succeeded"})
+	h.Ask(audittest.Requester, policy.Draft{Operation: "refund", Reason: "sample: still open"})
 	h.log = h.read()
 	return h
 }

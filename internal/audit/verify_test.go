@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/testutil/audittest"
 )
 
@@ -255,7 +256,7 @@ func TestServerSignsNoRewrittenLog(t *testing.T) {
 func TestEntriesArePrintableASCII(t *testing.T) {
 	h := newHistory(t)
 	const hostile = "Zoë \x1b[2J\u009b\u202e\x7f\n\U0001F680"
-	h.append("second", audit.Entry{Event: audit.Refused, Name: hostile, Operation: gate.Unlock})
+	h.append("second", audit.Entry{Event: audit.Refused, Name: hostile, Operation: policy.Unlock})
 	leaves := h.read().leaves
 	if e, err := audit.ParseEntry(leaves[len(leaves)-1]); err != nil || e.Name != hostile {
 		t.Errorf("got %q, %v", e.Name, err)

@@ -13,7 +13,7 @@ import (
 // openLink returns where a Review link leads. A script cannot read the fragment
 // of a redirect, so the sample device asks here.
 func (d *Demo) openLink(ctx context.Context, link string) (string, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, d.serverURL+gate.ReviewPath+url.PathEscape(path.Base(link)), nil)
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, d.serverURL+gate.LinkPath+url.PathEscape(path.Base(link)), nil)
 	if err != nil {
 		return "", err
 	}

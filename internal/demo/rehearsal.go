@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
@@ -77,5 +78,5 @@ func (d *Demo) rehearsePipeline(ctx context.Context, name config.OperationName, 
 	for _, param := range d.rehearsed[i].Params {
 		params = append(params, param+"="+values[param])
 	}
-	return d.launchJob(token, name, params, values[gate.ReasonField], "would-run", "your-own-command")
+	return d.launchJob(token, name, params, values[policy.ReasonField], "would-run", "your-own-command")
 }

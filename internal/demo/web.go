@@ -22,8 +22,8 @@ import (
 var pageFiles embed.FS
 
 const (
-	maxBody = 1 << 20
-	policy  = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " +
+	maxBody       = 1 << 20
+	contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " +
 		"form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
 
@@ -81,7 +81,7 @@ func (d *Demo) routes() (http.Handler, error) {
 	proxy := httputil.NewSingleHostReverseProxy(server)
 	mux.Handle("GET /respond", proxy)
 	mux.Handle("GET /desk", proxy)
-	mux.Handle("GET "+gate.ReviewPath, proxy)
+	mux.Handle("GET "+gate.LinkPath, proxy)
 	mux.Handle("POST "+responder.AnswersPath, proxy)
 	mux.Handle("GET /demo/{person}/link", d.asPersona(d.serveLink))
 	mux.Handle("GET /demo/{person}/state", d.asPersona(d.serveState))
@@ -117,7 +117,7 @@ func asset(extension string, content []byte) http.HandlerFunc {
 }
 
 func harden(h http.Header) {
-	h.Set("Content-Security-Policy", policy)
+	h.Set("Content-Security-Policy", contentPolicy)
 	h.Set("Cache-Control", "no-store")
 	h.Set("Cross-Origin-Resource-Policy", "same-origin")
 	h.Set("X-Content-Type-Options", "nosniff")

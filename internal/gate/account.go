@@ -5,16 +5,19 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
 
 // about returns the terms of an effect on a person, or on one of their devices.
 func about(id UserID, fingerprint string) request.Terms {
-	return request.Terms{Params: map[string]string{PersonParam: string(id), FingerprintParam: fingerprint}}
+	return request.Terms{Params: map[string]string{policy.PersonParam: string(id), policy.FingerprintParam: fingerprint}}
 }
 
-func (tx *readTx) subject(t request.Terms) *Person { return tx.person(UserID(t.Params[PersonParam])) }
+func (tx *readTx) subject(t request.Terms) *Person {
+	return tx.person(UserID(t.Params[policy.PersonParam]))
+}
 
 // changed saves a person's record, and announces why.
 func (tx *writeTx) changed(p *Person, event audit.Event, by author, e audit.Entry) {
@@ -27,7 +30,7 @@ func (tx *writeTx) changed(p *Person, event audit.Event, by author, e audit.Entr
 }
 
 func notForOneself(_ *writeTx, who *member, t *request.Terms) error {
-	if UserID(t.Params[PersonParam]) == who.ID {
+	if UserID(t.Params[policy.PersonParam]) == who.ID {
 		return refuse(Forbidden, "Another admin must do this for you.")
 	}
 	return nil
@@ -42,17 +45,17 @@ func (g *Gate) RevokeOwn(ctx context.Context, actor Actor, fingerprint string) e
 }
 
 func prepareRevoke(tx *writeTx, who *member, t *request.Terms) error {
-	if fingerprint, err := verify.ParseFingerprint(t.Params[FingerprintParam]); err == nil {
-		t.Params[FingerprintParam] = string(fingerprint)
+	if fingerprint, err := verify.ParseFingerprint(t.Params[policy.FingerprintParam]); err == nil {
+		t.Params[policy.FingerprintParam] = string(fingerprint)
 	}
 	return notForOneself(tx, who, t)
 }
 
 func planRevoke(tx *writeTx, t request.Terms) (effect, error) {
 	p := tx.subject(t)
-	fingerprint, err := verify.ParseFingerprint(t.Params[FingerprintParam])
+	fingerprint, err := verify.ParseFingerprint(t.Params[policy.FingerprintParam])
 	if err != nil {
-		return nil, invalid(FingerprintParam, sentence(err))
+		return nil, invalid(policy.FingerprintParam, sentence(err))
 	}
 	if !p.hasDevice(fingerprint) {
 		return nil, refuse(NotFound, "That person has no device with that fingerprint.")
@@ -114,7 +117,7 @@ func planUnlock(tx *writeTx, t request.Terms) (effect, error) {
 		return nil, refuse(Conflict, "That person is not locked out.")
 	}
 	return func(by author, e audit.Entry) {
-		p.Attempts = tx.lockout().Lift(p.Attempts)
+		p.Attempts = tx.policy.Lockout().Lift(p.Attempts)
 		tx.changed(p, audit.Unlocked, by, e)
 	}, nil
 }

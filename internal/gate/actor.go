@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -29,17 +30,17 @@ func (a attempt) entry() audit.Entry {
 	return audit.Entry{Detail: a.verb, Request: string(a.request), Operation: a.operation}
 }
 
-func (a attempt) lookup() lookup {
+func (a attempt) purpose() directory.Purpose {
 	if a.stop {
-		return toStop
+		return directory.ToStop
 	}
-	return toInteract
+	return directory.ToInteract
 }
 
 // act is the one way in for a person who changes something: it identifies
 // them, applies rule in a transaction, and records a refusal.
 func (g *Gate) act(ctx context.Context, actor Actor, try attempt, rule func(*writeTx, *member) error) error {
-	who, err := g.identify(ctx, actor.User, try.lookup(), try.groups...)
+	who, err := g.identify(ctx, actor.User, try.purpose(), try.groups...)
 	if err == nil {
 		err = g.writeFor(ctx, actor.User, try, func(tx *writeTx) error {
 			if err := tx.admit(actor); err != nil {
@@ -48,7 +49,7 @@ func (g *Gate) act(ctx context.Context, actor Actor, try attempt, rule func(*wri
 			return rule(tx, who)
 		})
 	}
-	return g.recordRefusal(ctx, who.Account, try.entry(), err)
+	return g.recordRefusal(ctx, who.author(""), try.entry(), err)
 }
 
 // actOn is act for an open request.
@@ -75,8 +76,8 @@ func (g *Gate) actOnSeen(ctx context.Context, actor Actor, seen *request.Request
 	})
 }
 
-// openTo lets a stop through on the state alone: this server's clock or
-// configuration may be the one that is wrong.
+// openTo refuses an attempt on a request that is no longer open. A stop goes by the stored
+// state alone, since this server's clock or configuration may be the one that is wrong.
 func (tx *readTx) openTo(try attempt, r *request.Request) error {
 	if try.stop && r.State.Open() {
 		return nil
@@ -85,7 +86,7 @@ func (tx *readTx) openTo(try attempt, r *request.Request) error {
 }
 
 func (tx *readTx) stillOpen(r *request.Request) error {
-	if cause := r.Stale(tx.now, tx.redefined(r)); cause != "" {
+	if cause := r.Stale(tx.now, tx.policy.Redefined(r)); cause != "" {
 		return explain(r, cause)
 	}
 	return nil
@@ -97,7 +98,7 @@ const eventsKept = 24
 func (tx *writeTx) admit(actor Actor) error {
 	p := tx.person(actor.User)
 	if actor.Event != "" {
-		event := digestOf(actor.Event)[:12]
+		event := request.DigestOf(actor.Event)[:12]
 		if slices.Contains(p.Events, event) {
 			return refuse(Repeated, "That has been handled already.")
 		}
@@ -112,9 +113,9 @@ func (tx *writeTx) admit(actor Actor) error {
 
 // look is act for a person who only reads.
 func (g *Gate) look(ctx context.Context, user UserID, try attempt, rule func(*readTx, *member) error) error {
-	who, err := g.identify(ctx, user, try.lookup(), try.groups...)
+	who, err := g.identify(ctx, user, try.purpose(), try.groups...)
 	if err == nil {
 		err = g.read(ctx, func(tx *readTx) error { return rule(tx, who) })
 	}
-	return g.recordRefusal(ctx, who.Account, try.entry(), err)
+	return g.recordRefusal(ctx, who.author(""), try.entry(), err)
 }

@@ -5,12 +5,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/signers"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 const notATry = " That was not counted as a try."
@@ -49,7 +49,7 @@ func (g *Gate) answer(ctx context.Context, actor Actor, seen *request.Request, c
 		if err := tx.mayProve(who, r); err != nil {
 			return err
 		}
-		if a.long == nil && tx.Signed(r) {
+		if a.long == nil && tx.policy.Signed(r) {
 			return refuse(Invalid, "This operation is signed, so it takes the long answer (csa1.…), and no code."+notATry)
 		}
 		if ch := r.Challenges[who.ID]; ch.ID != c.challenge || !tx.stands(who.ID, ch) {
@@ -73,15 +73,10 @@ func (tx *readTx) stands(user UserID, ch request.Challenge) bool {
 	return tx.now.Before(ch.Expires) && ch.Epoch == tx.person(user).Epoch
 }
 
-func (g *Gate) lockout() verify.Lockout {
-	settings := g.cfg.Verification
-	return verify.Lockout{MaxAttempts: settings.MaxAttempts, Window: settings.Window, Duration: settings.Lockout}
-}
-
 // recordFailedAttempt is the penalty in Slack: a try for each different answer.
 func (tx *writeTx) recordFailedAttempt(who *member, r *request.Request, a answer) error {
-	p, ch, tag := tx.person(who.ID), r.Challenges[who.ID], tx.answerTag(r.ID, a)
-	charged, left := tx.lockout().Charge(p.Attempts, tx.now)
+	p, ch, tag := tx.person(who.ID), r.Challenges[who.ID], tx.keys.answerTag(r.ID, a)
+	charged, left := tx.policy.Lockout().Charge(p.Attempts, tx.now)
 	if slices.Contains(ch.Wrong, tag) {
 		return wrongCode(left + 1)
 	}
@@ -129,9 +124,9 @@ func (tx *writeTx) accept(who *member, r *request.Request, e evidence) error {
 		tx.collectApprovals(r)
 		return nil
 	}
-	proof.Groups = who.among(r.GroupsFor(who.ID))
+	proof.Groups = who.Among(r.GroupsFor(who.ID))
 	for _, seat := range r.Seating(request.Approver{ID: who.ID, Groups: proof.Groups}) {
-		if seat.By == who.ID && who.in(seat.Group) {
+		if seat.By == who.ID && who.In(seat.Group) {
 			proof.Group = seat.Group
 		}
 	}
@@ -143,7 +138,7 @@ func (tx *writeTx) accept(who *member, r *request.Request, e evidence) error {
 
 func (tx *writeTx) collectApprovals(r *request.Request) {
 	// An outdated server that takes a stop may not know the operation.
-	tx.fail(r.Collect(tx.now, cmp.Or(tx.Timing(r).Expires, r.Expires.Sub(tx.now))))
+	tx.fail(r.Collect(tx.now, cmp.Or(tx.policy.Timing(r).Expires, r.Expires.Sub(tx.now))))
 	tx.callApprovers(r)
 }
 
@@ -153,16 +148,22 @@ func (tx *writeTx) callApprovers(r *request.Request) {
 	}
 }
 
+func (tx *writeTx) remind(r *request.Request) {
+	r.RemindAt = time.Time{}
+	tx.saveRequest(r)
+	tx.queue(outbox.Message{Kind: outbox.Approvers, Request: r.ID, Reminder: true})
+}
+
 func (tx *writeTx) scheduleIfApproved(r *request.Request) (approved bool) {
 	if !r.Approved() {
 		return false
 	}
-	runAt, ok := tx.earliestStart(r)
+	runAt, ok := tx.policy.EarliestStart(r, tx.now)
 	if !ok {
 		tx.void(r, explain(r, request.OutsideWindow).Message)
 		return true
 	}
-	timing := tx.Timing(r)
+	timing := tx.policy.Timing(r)
 	tx.fail(r.Schedule(runAt, timing.Delay, timing.Expires))
 	tx.scheduled(r)
 	return true

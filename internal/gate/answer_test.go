@@ -143,15 +143,15 @@ func TestSecretsAreNotKept(t *testing.T) {
 	right, wrong := w.code(rae, prompt), w.code("thief", prompt)
 	said := []error{w.enter(rae, prompt, wrong), w.enter(rae, prompt, right), w.tryAsk(rae, draft("solo", token))}
 	for _, text := range []string{"it is " + password + ".", "use " + token} {
-		equal(w, "safe to repeat", w.SafeToRepeat(text), false)
+		equal(w, "safe to repeat", w.Policy().SafeToRepeat(text, w.Now()), false)
 		inReason := draft("solo", "1")
 		inReason.Reason = text
-		said = append(said, w.refusal(w.tryAsk(rae, inReason), gate.Invalid), w.refusal(w.CheckNote(text), gate.Invalid))
+		said = append(said, w.refusal(w.tryAsk(rae, inReason), gate.Invalid), w.refusal(w.host.Settle(ctx, "r-aaaaaaaa", "failed", text), gate.Invalid))
 		w.ok(w.Deny(ctx, as(sam), w.submit(ray, draft("pair", "1")), text)) // a bad note blocks no stop
 		w.ok(w.Freeze(ctx, as(ada), text))
 		w.ok(w.host.Unfreeze(ctx))
 	}
-	equal(w, "another number is safe to repeat", w.SafeToRepeat("ticket 06103"), true)
+	equal(w, "another number is safe to repeat", w.Policy().SafeToRepeat("ticket 06103", w.Now()), true)
 	said = append(said, w.tryAsk(rae, builtin("solo", password, "1")), w.tryAsk(rae, draft(password, "1")), w.Cancel(ctx, as(rae), password))
 
 	kept := fmt.Sprint(said) + string(must(os.ReadFile(w.cfg.Database))) + string(must(os.ReadFile(w.cfg.Database+"-wal")))

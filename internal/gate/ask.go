@@ -4,29 +4,18 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
-	"github.com/countersign-bot/countersign/screening"
 )
 
-// timeToVerify is how long an unverified request outlives its first challenge.
-const timeToVerify = 10 * time.Minute
-
-// A Draft is a request as somebody typed it.
-type Draft struct {
-	Operation config.OperationName
-	Params    map[string]string
-	Reason    string
-	Source    screening.ID // a dispatched message to cite
-	For       UserID       // the person behind a pipeline, as it claims
-}
+// ErrNoSuchOperation refuses a name that the policy does not have.
+var ErrNoSuchOperation = refuse(NotFound, "There is no such operation.")
 
 // MayAsk refuses what Ask would refuse whatever the parameters, so that nobody
 // fills in a form in vain.
@@ -41,18 +30,21 @@ func (g *Gate) asking(op *config.Operation) attempt {
 	for _, rule := range op.Rules {
 		try.groups = appendNew(try.groups, rule.RequesterIn)
 	}
-	if builtins[op.Name].eligible != nil {
-		try.groups = g.allGroups()
+	if b, _ := policy.BuiltinNamed(op.Name); b.Who == policy.AnyGroup || b.Who == policy.Anybody {
+		try.groups = g.policy.AllGroups()
 	}
 	return try
 }
 
 func (tx *readTx) mayAsk(who *member, op *config.Operation) error {
 	var err error
-	if eligible := builtins[op.Name].eligible; eligible != nil {
-		err = eligible(tx, who)
-	} else {
+	switch b, _ := policy.BuiltinNamed(op.Name); b.Who {
+	case policy.Requesters, policy.Screeners:
 		err = cmp.Or(who.require(op.Requesters, "ask for "+string(op.Name)), withDevice(tx, who))
+	case policy.AnyGroup:
+		err = inAnyGroup(tx, who)
+	case policy.Anybody:
+		err = withDevice(tx, who)
 	}
 	switch p := tx.person(who.ID); {
 	case p.Suspended:
@@ -73,27 +65,30 @@ func withDevice(tx *readTx, who *member) error {
 
 // Ask makes a request, and returns the challenge that its requester must
 // answer. Asking for the same again returns the request that is waiting.
-func (g *Gate) Ask(ctx context.Context, actor Actor, draft Draft) (prompt Prompt, err error) {
-	op, err := g.Operation(draft.Operation)
-	if err != nil {
-		return Prompt{}, err
+func (g *Gate) Ask(ctx context.Context, actor Actor, draft policy.Draft) (prompt Prompt, err error) {
+	op, ok := g.policy.Find(draft.Operation)
+	if !ok {
+		return Prompt{}, ErrNoSuchOperation
 	}
-	approvers := g.rosterFor(ctx, op)
+	approvers := g.approversOf(ctx, op)
 	err = g.act(ctx, actor, g.asking(op), func(tx *writeTx, who *member) error {
 		if err := tx.mayAsk(who, op); err != nil {
 			return err
 		}
-		terms, err := tx.terms(op, draft, who.Account, who.asRequester(), tx.now)
+		terms, err := tx.policy.Terms(op, draft, who.Account, who.asRequester(), tx.now)
 		if err != nil {
-			return err
+			return refusalFor(err)
+		}
+		if terms.Source != "" && !slices.Contains(tx.inbox().Decide().Dispatch, terms.Source) {
+			return refuse(Conflict, "The message that this request cites is no longer dispatched.")
 		}
 		if b, ok := builtins[op.Name]; ok {
 			if err := b.complete(tx, who, &terms); err != nil {
 				return err
 			}
 		}
-		if err := approvers.couldFill(&terms); err != nil {
-			return err
+		if err := policy.Approvable(&terms, approvers); err != nil {
+			return refusalFor(err)
 		}
 		r := tx.unverifiedTwin(terms)
 		if r == nil {
@@ -107,54 +102,14 @@ func (g *Gate) Ask(ctx context.Context, actor Actor, draft Draft) (prompt Prompt
 	return prompt, err
 }
 
-// terms checks a draft against its operation, and names every fault at once.
-func (tx *writeTx) terms(op *config.Operation, draft Draft, requester Account, who request.Requester, made time.Time) (request.Terms, error) {
-	t := request.Terms{
-		Operation: op.Name, Definition: tx.definitions[op.Name], Title: op.Title,
-		Params: map[string]string{}, Source: draft.Source, Channel: op.Channel,
-		Requester: requester.ID, RequesterName: requester.Name,
-		Requesters: op.Requesters,
-	}
-	faults := map[string]string{}
-	for _, param := range op.Params {
-		value, err := param.CheckAt(draft.Params[param.Name], made, requester.Location())
-		if t.Params[param.Name] = value; err != nil {
-			faults[param.Name] = param.Label + " " + err.Error() + "."
-		} else if fault := secretIn(value); fault != "" {
-			faults[param.Name] = param.Label + " " + fault + "."
-		}
-	}
-	for name := range draft.Params {
-		if _, known := t.Params[name]; !known {
-			return request.Terms{}, refuse(Invalid, fmt.Sprintf("%s takes only these parameters: %v.", op.Name, slices.Sorted(maps.Keys(t.Params))))
-		}
-	}
-	var fault string
-	prose := tx.prose
-	if who.Pipeline {
-		prose = tidy
-	}
-	if t.Reason, fault = prose(draft.Reason); t.Reason == "" && NeedsReason(op.Name) {
-		fault = "is required"
-	} else if err := op.Reason.Check(t.Reason); fault == "" && err != nil {
-		fault = err.Error()
-	}
-	if fault != "" {
-		faults[ReasonField] = "The reason " + fault + "."
-	}
-	if len(faults) > 0 {
-		return request.Terms{}, &Refusal{Kind: Invalid, Message: strings.Join(slices.Sorted(maps.Values(faults)), " "), Fields: faults}
-	}
-	if t.Source != "" && !slices.Contains(tx.inbox().Decide().Dispatch, t.Source) {
-		return request.Terms{}, refuse(Conflict, "The message that this request cites is no longer dispatched.")
-	}
-	err := applyPolicy(&t, op, who, made)
-	return t, err
+// approversOf looks up who could approve an operation, to spare people a request that nobody could.
+func (g *Gate) approversOf(ctx context.Context, op *config.Operation) directory.Roster {
+	return g.directory.Roster(ctx, directory.ToAdvise, policy.ApproverGroups(op)...)
 }
 
 func (tx *writeTx) unverifiedTwin(t request.Terms) *request.Request {
 	for _, r := range tx.live(t.Requester) {
-		if r.State == request.Unverified && r.Expires.Sub(tx.now) > timeToAnswer && digestOf(r.Terms) == digestOf(t) {
+		if r.State == request.Unverified && r.Expires.Sub(tx.now) > timeToAnswer && request.DigestOf(r.Terms) == request.DigestOf(t) {
 			return r
 		}
 	}
@@ -171,11 +126,8 @@ func (tx *writeTx) unusedID() request.ID {
 }
 
 func (tx *writeTx) create(id request.ID, t request.Terms, op *config.Operation, by author) (*request.Request, error) {
-	r := &request.Request{ID: id, Terms: t, State: request.Unverified, Created: tx.now, Expires: tx.now.Add(tx.cfg.Verification.ChallengeTTL + timeToVerify)}
-	if op.Preview != nil {
-		r.Preview = &request.Preview{}
-	}
-	if err := cmp.Or(tx.fits(r), tx.glassFits(r, op), tx.withinLimits(r)); err != nil {
+	r, err := tx.policy.NewRequest(id, t, op, tx.now)
+	if err := cmp.Or(refusalFor(err), tx.withinLimits(r)); err != nil {
 		return nil, err
 	}
 	entry := audit.Entry{Event: audit.Requested, Params: t.Params, Reason: t.Reason, Command: t.Command, Source: string(t.Source), Seats: r.Seating(), For: t.For, Job: t.Job}

@@ -11,7 +11,7 @@ import (
 func (h Host) RecordBackup(ctx context.Context) error {
 	return h.g.writeAnyway(ctx, func(tx *writeTx) error {
 		tx.announce(h.by, audit.Entry{Event: audit.BackedUp})
-		_, err := tx.signer.Seal(tx.db)
+		_, err := tx.keys.signer.Seal(tx.db)
 		return err
 	})
 }
@@ -19,7 +19,7 @@ func (h Host) RecordBackup(ctx context.Context) error {
 // VoidUnfinished does for any copy what [Open] does for one that is marked as a
 // backup. It takes the place of Open, so that a marked copy is voided only once.
 func VoidUnfinished(ctx context.Context, opt Options, osUser string) error {
-	_, err := open(ctx, opt, func(tx *writeTx) { tx.voidUnfinished(tx.Host(osUser).by) })
+	_, err := open(ctx, opt, func(tx *writeTx) { tx.voidUnfinished(hostAuthor(osUser)) })
 	return err
 }
 
@@ -49,12 +49,12 @@ func (h Host) Move(ctx context.Context, transfer func(ctx context.Context) error
 	var before int64
 	err := h.g.writeAnyway(ctx, func(tx *writeTx) error {
 		for _, r := range tx.live(everyone) {
-			if busy(r) {
+			if r.Busy() {
 				return refuse(Conflict, "Request "+string(r.ID)+" is running. Stop the server, or wait for it.")
 			}
 		}
 		tx.announce(h.by, audit.Entry{Event: audit.Moved})
-		checkpoint, err := tx.signer.Seal(tx.db)
+		checkpoint, err := tx.keys.signer.Seal(tx.db)
 		before = checkpoint.Size
 		return err
 	})

@@ -82,7 +82,7 @@ func (tx *readTx) mayProve(who *member, r *request.Request) error {
 // wants refuses anybody but those whose code an open request is waiting for.
 func wants(r *request.Request, who *member) error {
 	groups := r.GroupsFor(who.ID)
-	cause := r.RefusesCode(request.Approver{ID: who.ID, Groups: who.among(groups)})
+	cause := r.RefusesCode(request.Approver{ID: who.ID, Groups: who.Among(groups)})
 	var err error
 	switch {
 	case r.State == request.Unverified && cause == "":
@@ -107,8 +107,8 @@ func (tx *readTx) challenge(user UserID, r *request.Request, left time.Duration)
 	}
 	var nonce verify.Nonce
 	rand.Read(nonce[:])
-	expires := request.Earlier(tx.now.Add(tx.cfg.Verification.ChallengeTTL), r.Expires).Truncate(time.Second)
-	issued, err := verify.DeriveOneTimeKey(tx.opt.MasterKey.Reveal(), nonce).Issue(tx.payload(r, user, r.Role(), expires))
+	expires := request.Earlier(tx.now.Add(tx.policy.Verification.ChallengeTTL), r.Expires).Truncate(time.Second)
+	issued, err := tx.keys.oneTime(nonce).Issue(tx.policy.Payload(r, user, r.Role(), expires))
 	return request.Challenge{ID: rand.Text()[:12], Nonce: nonce[:], Text: issued.String(), Expires: expires, Epoch: tx.person(user).Epoch}, err
 }
 
@@ -139,31 +139,10 @@ func (tx *writeTx) prompt(who *member, r *request.Request) (Prompt, error) {
 		tx.saveChallenge(r, who.ID, ch)
 	}
 	tx.noteOverlap(r)
-	earliest, _ := tx.earliestStart(r)
+	earliest, _ := tx.policy.EarliestStart(r, tx.now)
 	hold := tx.foresee(r, earliest)
 	if !earliest.After(tx.now) {
 		earliest = time.Time{}
 	}
 	return Prompt{Ticket{r.ID, ch.ID}, ch.Text, tx.keysFor(who.ID, r), r.Role(), ch.Expires, r, who.Zone, earliest, hold}, nil
-}
-
-func (g *Gate) payload(r *request.Request, user UserID, role verify.Role, expires time.Time) verify.Payload {
-	p := verify.Payload{
-		Site: g.cfg.Site, Request: string(r.ID), Role: role, User: string(user), Requester: string(r.Requester),
-		Operation: string(r.Operation), Params: r.Params, Reason: r.Reason, Expires: expires.Unix(),
-		Title: r.Title, RequesterName: r.RequesterName, Command: r.Command,
-	}
-	if r.Preview != nil {
-		p.Preview = r.Preview.Text
-	}
-	if g.Signed(r) {
-		p.Title = "" // only the server could vouch for it
-	}
-	return p
-}
-
-// Signed reports whether a request takes only long answers.
-func (g *Gate) Signed(r *request.Request) bool {
-	op, ok := g.cfg.Operation(r.Operation)
-	return ok && op.Signed
 }

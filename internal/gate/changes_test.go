@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -19,7 +20,7 @@ type change struct {
 	done     bool
 }
 
-var builtinOperations = []config.OperationName{gate.Enroll, gate.Revoke, gate.Unlock, gate.Restore, gate.Unfreeze, gate.Settle, gate.Revert, gate.Loosen}
+var builtinOperations = []config.OperationName{policy.Enroll, policy.Revoke, policy.Unlock, policy.Restore, policy.Unfreeze, policy.Settle, policy.Revert, policy.Loosen}
 
 func (g *game) newKey() gate.UserID {
 	g.keys++
@@ -39,7 +40,7 @@ func (g *game) change(m move, w *world) {
 	}
 	var prompt gate.Prompt
 	var err error
-	if c.op == gate.Enroll {
+	if c.op == policy.Enroll {
 		prompt, err = g.proposeKey(m.User, user, w, c)
 	} else {
 		prompt, err = w.Ask(ctx, as(user), d)
@@ -54,42 +55,42 @@ func (g *game) change(m move, w *world) {
 }
 
 // draftChange first brings about what the operation is for, where a move can.
-func (g *game) draftChange(m move, w *world, c *change) gate.Draft {
+func (g *game) draftChange(m move, w *world, c *change) policy.Draft {
 	subject := pick(move{Pick: m.Pick / 8}, rae, sam, bystander)
-	params := []string{gate.PersonParam, string(subject)}
+	params := []string{policy.PersonParam, string(subject)}
 	switch c.op {
-	case gate.Enroll:
+	case policy.Enroll:
 		c.entitled = append(c.entitled, m.User)
-	case gate.Revoke:
+	case policy.Revoke:
 		device := g.device(subject)
-		params, c.apply = append(params, gate.FingerprintParam, fingerprint(device)), func() { g.revoked(subject, device) }
-	case gate.Unlock:
+		params, c.apply = append(params, policy.FingerprintParam, fingerprint(device)), func() { g.revoked(subject, device) }
+	case policy.Unlock:
 		if prompt, err := w.Ask(ctx, as(ray), draft("solo", "guessed")); err == nil {
 			g.expected(cmp.Or(w.guess(ray, prompt), w.guess(ray, prompt), w.guess(ray, prompt)))
 			g.expected(w.Cancel(ctx, as(ray), prompt.Ticket.Request))
 			g.wishes[prompt.Ticket.Request] = &wish{value: "guessed", stopped: true}
 		}
 		params[1] = string(ray)
-	case gate.Restore:
+	case policy.Restore:
 		g.upset(move{Kind: "suspend", User: subject, Server: m.Server}, w)
 		c.apply = func() { delete(g.suspended, subject) }
-	case gate.Unfreeze:
+	case policy.Unfreeze:
 		g.upset(move{Kind: "freeze", Server: m.Server}, w)
 		params, c.apply = nil, func() { g.frozen = false }
-	case gate.Settle:
+	case policy.Settle:
 		const solo, twoMinutes = 2, 2
 		for _, step := range []move{{Kind: "ask", User: rae, Pick: solo}, {Kind: "help"}, {Kind: "work", Fault: "unacknowledged"}, {Kind: "wait", Pick: twoMinutes}, {Kind: "work"}} {
 			g.play(step)
 		}
 		id, _ := g.recent(move{}, func(wi *wish) bool { return wi.uncertain })
 		return settlement(id, "succeeded")
-	case gate.Revert:
+	case policy.Revert:
 		id, wi := g.recent(m, func(wi *wish) bool { return (wi.op == "grant" || wi.op == "lend") && !wi.started.IsZero() })
 		if wi != nil {
 			c.entitled, c.apply = []gate.UserID{wi.requester, sam, sue, ada}, func() { wi.early = true }
 		}
 		return earlyRevert(id)
-	case gate.Loosen:
+	case policy.Loosen:
 		g.expected(errOf(w.SetPolicy(ctx, as(rae), capacity(2), capacity(1))))
 		c.entitled, params = []gate.UserID{rae, ray, ada}, []string{"north", "allowed", "south", "allowed", "capacity", "2"}
 		c.apply = func() { g.require(!g.frozen, "the policy was loosened during a freeze") }

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -10,25 +9,9 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// Channel returns where a message about r, which may be nil, goes if it is for nobody in particular.
-func (g *Gate) Channel(m outbox.Message, r *request.Request) config.ChannelID {
-	switch {
-	case m.Kind == outbox.Probe:
-		return m.Problem.Channel
-	case m.Housekeeping():
-		return cmp.Or(g.cfg.Slack.Notices, g.cfg.Slack.Channel)
-	case r == nil:
-		return g.cfg.Slack.Channel
-	}
-	if op, ok := g.cfg.Operation(r.Operation); ok { // which may have been given a channel since
-		return cmp.Or(r.Channel, op.Channel, g.cfg.Slack.Channel)
-	}
-	return cmp.Or(r.Channel, g.cfg.Slack.Channel)
-}
-
 func (tx *readTx) channelInUse(channel config.ChannelID) bool {
-	return channel == tx.cfg.Slack.Channel || channel == tx.cfg.Slack.Notices ||
-		slices.ContainsFunc(tx.cfg.Operations, func(op config.Operation) bool { return op.Channel == channel }) ||
+	return channel == tx.policy.Slack.Channel || channel == tx.policy.Slack.Notices ||
+		slices.ContainsFunc(tx.policy.Operations, func(op config.Operation) bool { return op.Channel == channel }) ||
 		slices.ContainsFunc(tx.live(everyone), func(r *request.Request) bool { return r.Channel == channel })
 }
 
@@ -52,16 +35,12 @@ func (g *Gate) Refused(ctx context.Context, item outbox.Item, p outbox.Problem) 
 	if err != nil || !news {
 		return keep, err
 	}
-	admins, err := Members(ctx, g.opt.Directory, g.cfg.Groups[config.Admins])
-	if err != nil {
-		return keep, err
-	}
 	return keep, g.writeAnyway(ctx, func(tx *writeTx) error {
 		if known(tx.readTx) {
 			return nil
 		}
 		p.Since = tx.now
-		for _, admin := range admins {
+		for _, admin := range tx.policy.Groups[config.Admins].Users {
 			tx.queue(outbox.Message{Kind: outbox.Report, To: admin, Problem: &p})
 		}
 		if p.Channel != "" {

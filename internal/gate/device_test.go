@@ -9,12 +9,13 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
 
-func enrolment(device gate.UserID) gate.Draft {
-	return builtin(gate.Enroll, gate.KeyParam, publicKey(device))
+func enrolment(device gate.UserID) policy.Draft {
+	return builtin(policy.Enroll, policy.KeyParam, publicKey(device))
 }
 
 // propose starts an enrolment, and answers with the candidate key.
@@ -62,7 +63,7 @@ func TestAStolenAccountCannotGiveItselfAKey(t *testing.T) {
 	w.refused(w.guess(ada, must(w.Challenge(ctx, as(ada), id, fingerprint("thief")))), gate.WrongCode)
 	w.refused(w.guess(ada, w.ask(ada, draft("solo", "1"))), gate.WrongCode)
 	w.refused(w.tryAsk(ada, enrolment("thief2")), gate.Conflict)
-	w.refused(w.tryAsk(ada, builtin(gate.Unlock, gate.PersonParam, string(ada))), gate.Forbidden)
+	w.refused(w.tryAsk(ada, builtin(policy.Unlock, policy.PersonParam, string(ada))), gate.Forbidden)
 
 	// Having no device left does not make the next one a first that goes unchecked.
 	w.ok(w.RevokeOwn(ctx, as(ada), fingerprint(ada)))
@@ -76,7 +77,7 @@ func TestAStolenAccountCannotGiveItselfAKey(t *testing.T) {
 func TestWhichKeysCanBeEnrolled(t *testing.T) {
 	w := newWorld(t)
 	w.refused(w.tryAsk(bystander, enrolment("spare")), gate.Forbidden)
-	w.refused(w.tryAsk(rae, builtin(gate.Enroll, gate.KeyParam, "csk1."+strings.Repeat("A", 43))), gate.Invalid) // of low order
+	w.refused(w.tryAsk(rae, builtin(policy.Enroll, policy.KeyParam, "csk1."+strings.Repeat("A", 43))), gate.Invalid) // of low order
 	w.refused(w.tryAsk(rae, enrolment(rae)), gate.Invalid)
 	w.refused(w.tryAsk(rae, enrolment(sam)), gate.Invalid)
 	w.ok(w.host.Revoke(ctx, sam, fingerprint(sam)))
@@ -107,7 +108,7 @@ func TestRevocationUndoesWhatTheDeviceProved(t *testing.T) {
 	equal(w, "dropped", len(w.entries(audit.ApprovalDropped)), 1)
 	w.refused(w.answer(sam, open), gate.WrongCode)
 
-	w.perform(abe, builtin(gate.Revoke, gate.PersonParam, string(ray), gate.FingerprintParam, fingerprint(ray)))
+	w.perform(abe, builtin(policy.Revoke, policy.PersonParam, string(ray), policy.FingerprintParam, fingerprint(ray)))
 	w.wantState(open.Ticket.Request, request.Cancelled)
 	w.wantStarts("run", 0)
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/screening"
 )
@@ -20,13 +21,13 @@ func TestFreeze(t *testing.T) {
 	w.refused(w.tryAsk(ada, draft("solo", "1")), gate.Frozen)
 	w.ok(w.approve(sam, pending))
 	w.ok(w.answer(ray, previewed))
-	w.refused(w.tryAsk(rae, builtin(gate.Unfreeze)), gate.Forbidden)
-	w.refused(w.guess(abe, w.ask(abe, builtin(gate.Unfreeze))), gate.WrongCode)
+	w.refused(w.tryAsk(rae, builtin(policy.Unfreeze)), gate.Forbidden)
+	w.refused(w.guess(abe, w.ask(abe, builtin(policy.Unfreeze))), gate.WrongCode)
 	w.restart(0)
 	w.pass(30 * time.Minute)
 	equal(w, "commands started", len(w.journal()), 0)
 
-	w.perform(ada, builtin(gate.Unfreeze))
+	w.perform(ada, builtin(policy.Unfreeze))
 	w.wantState(scheduled, request.Succeeded)
 	w.wantState(pending, request.Succeeded)
 	w.wantStarts("preview", 1)
@@ -41,9 +42,9 @@ func TestWhatAFreezeAllows(t *testing.T) {
 	w.ok(w.Freeze(ctx, as(abe), ""))
 
 	w.ok(w.SuspendOwn(ctx, as(sue)))
-	w.perform(abe, builtin(gate.Restore, gate.PersonParam, string(sue)))
-	w.perform(abe, builtin(gate.Unlock, gate.PersonParam, string(ray)))
-	w.perform(abe, builtin(gate.Revoke, gate.PersonParam, string(sam), gate.FingerprintParam, fingerprint(sam)))
+	w.perform(abe, builtin(policy.Restore, policy.PersonParam, string(sue)))
+	w.perform(abe, builtin(policy.Unlock, policy.PersonParam, string(ray)))
+	w.perform(abe, builtin(policy.Revoke, policy.PersonParam, string(sam), policy.FingerprintParam, fingerprint(sam)))
 	w.perform(abe, settlement(unknown, "succeeded"))
 	w.perform(rae, earlyRevert(granted))
 	w.ok(w.approve(rae, w.propose(rae, "spare")))
@@ -69,9 +70,9 @@ func TestAFreezeNeitherShortensNorProlongs(t *testing.T) {
 
 func TestACodeEndsOnlyTheFreezeThatItWasFor(t *testing.T) {
 	w := newWorld(t)
-	w.refused(w.tryAsk(abe, builtin(gate.Unfreeze)), gate.Conflict)
+	w.refused(w.tryAsk(abe, builtin(policy.Unfreeze)), gate.Conflict)
 	w.ok(w.Freeze(ctx, as(abe), ""))
-	prompt := w.ask(abe, builtin(gate.Unfreeze))
+	prompt := w.ask(abe, builtin(policy.Unfreeze))
 	w.ok(w.host.Unfreeze(ctx))
 	w.clock.Advance(time.Second)
 	w.ok(w.Freeze(ctx, as(ada), ""))
@@ -91,7 +92,7 @@ func TestSuspension(t *testing.T) {
 	equal(w, "asked to review", slices.Contains(w.mail(), "review UADA"), false)
 	w.refused(errOf(w.Show(ctx, ada, other)), gate.NotFound)
 	equal(w, "other people's requests in Home", len(must(w.Overview(ctx, ada)).May), 0)
-	restore := builtin(gate.Restore, gate.PersonParam, string(ada))
+	restore := builtin(policy.Restore, policy.PersonParam, string(ada))
 	for _, err := range []error{
 		w.answer(ada, open), w.tryAsk(ada, restore), w.tryAsk(ada, enrolment("thief")), w.Freeze(ctx, as(ada), ""),
 		w.Deny(ctx, as(ada), other, ""), w.RevokeOwn(ctx, as(ada), fingerprint(ada)), errOf(w.Inbox(ctx, ada)), w.tryAsk(rae, restore),

@@ -29,7 +29,7 @@ func (tx *writeTx) end(r *request.Request, state request.State, by author, resul
 
 // alarm tells the channel and, since nobody may be watching it, each admin.
 func (tx *writeTx) alarm(r *request.Request, kind outbox.Kind) {
-	for _, to := range append([]UserID{""}, tx.cfg.Groups[config.Admins].Users...) {
+	for _, to := range append([]UserID{""}, tx.policy.Groups[config.Admins].Users...) {
 		tx.queue(outbox.Message{Kind: kind, Request: r.ID, To: to})
 	}
 }
@@ -37,6 +37,16 @@ func (tx *writeTx) alarm(r *request.Request, kind outbox.Kind) {
 // void cancels a request on the server's own authority.
 func (tx *writeTx) void(r *request.Request, why string) {
 	tx.end(r, request.Cancelled, server, request.Result{Detail: why})
+}
+
+func (tx *writeTx) voidRedefined(r *request.Request) {
+	tx.void(r, explain(r, request.Redefined).Message)
+}
+
+func (tx *writeTx) expire(r *request.Request) { tx.end(r, request.Expired, server, request.Result{}) }
+
+func (tx *writeTx) giveUp(r *request.Request) {
+	tx.end(r, request.Unknown, server, request.Result{Detail: "no result was recorded in time", Overdue: true})
 }
 
 // withdraw undoes what the matching proofs did for an open request: it cancels

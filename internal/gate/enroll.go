@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/keyboard"
 	"github.com/countersign-bot/countersign/verify"
@@ -39,9 +40,9 @@ func (e enrolment) vet(user UserID, typed string) error {
 	case typed == "":
 		return refuse(NeedsFingerprint, "Type the fingerprint that the person gave you face to face or on a call.")
 	case err != nil:
-		return invalid(FingerprintParam, sentence(err))
-	case string(fingerprint) != e.Params[FingerprintParam]:
-		return invalid(FingerprintParam, "That is not this key's fingerprint. If you typed it correctly, somebody else made this request: deny it.")
+		return invalid(policy.FingerprintParam, sentence(err))
+	case string(fingerprint) != e.Params[policy.FingerprintParam]:
+		return invalid(policy.FingerprintParam, "That is not this key's fingerprint. If you typed it correctly, somebody else made this request: deny it.")
 	}
 	return nil
 }
@@ -57,17 +58,17 @@ func (e enrolment) accepted(p *Person, role verify.Role, now time.Time) {
 
 // inAnyGroup is who may enrol.
 func inAnyGroup(tx *readTx, who *member) error {
-	if len(who.among(tx.allGroups())) > 0 {
+	if len(who.Among(tx.policy.AllGroups())) > 0 {
 		return nil
 	}
-	return cmp.Or[error](who.doubt(tx.allGroups()), refuse(Forbidden, "You are in none of Countersign's groups, so a device would be of no use to you."))
+	return cmp.Or[error](who.doubt(tx.policy.AllGroups()), refuse(Forbidden, "You are in none of Countersign's groups, so a device would be of no use to you."))
 }
 
 func prepareEnroll(tx *writeTx, who *member, t *request.Terms) error {
-	typed, proof := splitInvited(keyboard.Clean(t.Params[KeyParam]))
+	typed, proof := splitInvited(keyboard.Clean(t.Params[policy.KeyParam]))
 	key, err := verify.ParsePublicKey(typed)
 	if err != nil {
-		return invalid(KeyParam, sentence(err))
+		return invalid(policy.KeyParam, sentence(err))
 	}
 	if proof != "" {
 		if err := tx.waiveVouching(t, key, proof); err != nil {
@@ -95,7 +96,7 @@ func prepareEnroll(tx *writeTx, who *member, t *request.Terms) error {
 func planEnroll(tx *writeTx, t request.Terms) (effect, error) {
 	key, err := verify.ParsePublicKey(t.Candidate)
 	if err != nil {
-		return nil, invalid(KeyParam, sentence(err))
+		return nil, invalid(policy.KeyParam, sentence(err))
 	}
 	if err := tx.stillInvited(t); err != nil {
 		return nil, err
@@ -105,9 +106,9 @@ func planEnroll(tx *writeTx, t request.Terms) (effect, error) {
 	tx.fail(err)
 	switch {
 	case p.hasDevice(fingerprint):
-		return nil, invalid(KeyParam, "That key is enrolled already.")
+		return nil, invalid(policy.KeyParam, "That key is enrolled already.")
 	case owner != "":
-		return nil, invalid(KeyParam, "That key belongs to somebody else, or was revoked. Make a new one.")
+		return nil, invalid(policy.KeyParam, "That key belongs to somebody else, or was revoked. Make a new one.")
 	case len(p.Devices) >= maxDevices:
 		return nil, refuse(Conflict, fmt.Sprintf("A person can have at most %d devices. Revoke one first.", maxDevices))
 	}

@@ -32,12 +32,12 @@ func parseAnswer(typed string) (answer, error) {
 	return answer{code: code}, nil
 }
 
-// answerTag tells one answer to a request from another, and gives away nothing of it.
-func (g *Gate) answerTag(id request.ID, a answer) string {
+// answerTag is a keyed hash of an answer. It lets the gate recognise a repeat without storing the answer.
+func (k *keys) answerTag(id request.ID, a answer) string {
 	if a.long != nil {
-		return g.tag("answer", string(id), a.long.Reveal())
+		return k.tag("answer", string(id), a.long.Reveal())
 	}
-	return g.tag("answer", string(id), a.code.Reveal())
+	return k.tag("answer", string(id), a.code.Reveal())
 }
 
 // Evidence is what a right answer shows.
@@ -64,7 +64,7 @@ func (tx *readTx) checkerFor(user UserID, r *request.Request, challenge string) 
 	}
 	issued, err := verify.ParseChallenge(ch.Text)
 	tx.fail(err)
-	key := verify.DeriveOneTimeKey(tx.opt.MasterKey.Reveal(), verify.Nonce(ch.Nonce))
+	key := tx.keys.oneTime(verify.Nonce(ch.Nonce))
 	return checker{ch.ID, issued, key.Prepare(publicKeys(tx.devices(user, r)))}
 }
 
@@ -80,10 +80,11 @@ func publicKeys(devices []Device) (keys []verify.PublicKey) {
 	return keys
 }
 
-// check goes by the devices and the time of this transaction, not those of the checker's.
+// check judges an answer. It goes by the devices and the time of this transaction,
+// since a device may have been revoked after the checker was made.
 func (tx *readTx) check(user UserID, r *request.Request, c checker, a answer) (e evidence, right bool) {
 	devices := tx.devices(user, r)
-	keys, passwords := publicKeys(devices), verify.Accepted(tx.now, tx.cfg.Verification.MidnightGrace)
+	keys, passwords := publicKeys(devices), tx.policy.Passwords(tx.now)
 	var match verify.Match
 	if a.long != nil {
 		e.signature = new(verify.Signature)
@@ -94,7 +95,7 @@ func (tx *readTx) check(user UserID, r *request.Request, c checker, a answer) (e
 	if !right {
 		return evidence{}, false
 	}
-	e.tag, e.device, e.grace = tx.answerTag(r.ID, a), &devices[match.Device], match.Password > 0
+	e.tag, e.device, e.grace = tx.keys.answerTag(r.ID, a), &devices[match.Device], match.Password > 0
 	return e, true
 }
 

@@ -3,9 +3,6 @@ package gate
 import (
 	"context"
 	"errors"
-
-	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/request"
 )
 
 // Step does one round of [Gate.Work] in the calling goroutine, and returns how
@@ -21,11 +18,6 @@ func (g *Gate) Step(ctx context.Context, afterEach ...func()) (int, error) {
 		}
 	}
 	return len(due), err
-}
-
-// Definition returns the digest that a request for the operation would store.
-func Definition(op config.Operation) request.Digest {
-	return definitions(&config.Config{Operations: []config.Operation{op}})[op.Name]
 }
 
 func (g *Gate) DeleteOldOutput(ctx context.Context, batch int) error {

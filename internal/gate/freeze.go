@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -17,7 +18,7 @@ type Freeze struct {
 }
 
 func (tx *readTx) frozen(name config.OperationName) bool {
-	return tx.site().Freeze != nil && (!IsBuiltin(name) || name == Loosen || name == BreakGlass)
+	return tx.site().Freeze != nil && policy.Freezable(name)
 }
 
 // Freeze lets an admin stop every new run. Stopping things needs no code.
@@ -45,12 +46,9 @@ func (tx *writeTx) freeze(by author, typedNote string) error {
 	return nil
 }
 
-// sinceParam binds a request to one freeze, so that it cannot end a later one.
-const sinceParam = "frozen_since"
-
 func prepareUnfreeze(tx *writeTx, _ *member, t *request.Terms) error {
 	if tx.site().Freeze != nil {
-		t.Params[sinceParam] = tx.site().Freeze.Since.Format(time.RFC3339Nano)
+		t.Params[policy.SinceParam] = tx.site().Freeze.Since.Format(time.RFC3339Nano)
 	}
 	return nil
 }
@@ -59,7 +57,7 @@ func planUnfreeze(tx *writeTx, t request.Terms) (effect, error) {
 	if tx.site().Freeze == nil {
 		return nil, refuse(Conflict, "Countersign is not frozen.")
 	}
-	if since, bound := t.Params[sinceParam]; bound && since != tx.site().Freeze.Since.Format(time.RFC3339Nano) {
+	if since, bound := t.Params[policy.SinceParam]; bound && since != tx.site().Freeze.Since.Format(time.RFC3339Nano) {
 		return nil, refuse(Conflict, "That freeze has ended, and this is a later one.")
 	}
 	return func(by author, e audit.Entry) {

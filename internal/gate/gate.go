@@ -3,8 +3,9 @@
 // Each change is plain Go inside one [Store] transaction. Those run one at a time
 // across all replicas, so what was read still holds at the commit, and the
 // change, its audit entries and its messages commit together. Whatever is slow
-// (asking the [Directory], running a command) happens between transactions, and
-// the next one checks again what it depends on.
+// (asking the directory, running a command) happens between transactions, and
+// the next one checks again what it depends on. A transaction holds the policy and
+// the keys but no [Gate], so its methods cannot make a slow call or begin another.
 //
 // People act through the methods of [Gate], pipelines through [Pipeline], and
 // host commands through [Host]. [Gate.Work] does what falls due.
@@ -13,7 +14,6 @@ package gate
 import (
 	"cmp"
 	"context"
-	"crypto/cipher"
 	"errors"
 	"log/slog"
 	"sync/atomic"
@@ -24,7 +24,9 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/jobtoken"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 )
@@ -37,7 +39,7 @@ type Options struct {
 	Config    *config.Config
 	Store     Store
 	MasterKey secret.MasterKey
-	Directory Directory         // may be nil if only Host is used
+	Directory directory.Source  // may be nil if only Host is used
 	Now       func() time.Time  // defaults to time.Now
 	Log       *slog.Logger      // defaults to silence
 	Observe   func(audit.Entry) // optional: hears of each entry once it is committed
@@ -45,13 +47,13 @@ type Options struct {
 
 // A Gate is safe for concurrent use, also beside others on the same store.
 type Gate struct {
-	opt           Options
-	cfg           *config.Config
-	signer        *audit.Signer
-	definitions   map[config.OperationName]request.Digest
-	trusted       map[string]*jobtoken.Issuer // by address
-	issuerWarning rate.Sometimes              // anybody can cause it
-	cipher        secret.Value[cipher.AEAD]
+	opt       Options
+	policy    *policy.Policy
+	keys      *keys
+	directory *directory.Directory
+
+	trusted       map[string]*jobtoken.Issuer    // by address
+	issuerWarning rate.Sometimes                 // anybody can cause it
 	adopted       atomic.Pointer[request.Digest] // of the configuration; nil for a host command
 	superseded    atomic.Bool
 	runs, reverts *semaphore.Weighted
@@ -77,11 +79,11 @@ func open(ctx context.Context, opt Options, first func(*writeTx)) (*Gate, error)
 		return nil, err
 	}
 	err = g.transact(ctx, func(tx *writeTx) error {
-		tx.fail(g.signer.Witness(tx.db))
+		tx.fail(tx.keys.signer.Witness(tx.db))
 		if tx.site().AuditKey == "" {
-			tx.site().AuditKey, tx.site().Posted = g.signer.PublicKey(), Posted{At: tx.now}
+			tx.site().AuditKey, tx.site().Posted = tx.keys.signer.PublicKey(), Posted{At: tx.now}
 			tx.saveSite()
-			tx.record(server, audit.Entry{Event: audit.LogCreated, Key: tx.site().AuditKey, Detail: "site " + g.cfg.Site})
+			tx.record(server, audit.Entry{Event: audit.LogCreated, Key: tx.site().AuditKey, Detail: "site " + tx.policy.Site})
 		}
 		if err := tx.checkSite(); err != nil {
 			return err
@@ -95,11 +97,6 @@ func open(ctx context.Context, opt Options, first func(*writeTx)) (*Gate, error)
 	return g, nil
 }
 
-// ForSamples returns a gate without a database or a secret, good only for describing sample requests.
-func ForSamples(cfg *config.Config, now time.Time) (*Gate, error) {
-	return newGate(Options{Config: cfg, MasterKey: secret.New([32]byte{}), Now: func() time.Time { return now }})
-}
-
 func newGate(opt Options) (*Gate, error) {
 	if opt.Now == nil {
 		opt.Now = time.Now
@@ -110,16 +107,12 @@ func newGate(opt Options) (*Gate, error) {
 	if opt.Observe == nil {
 		opt.Observe = func(audit.Entry) {}
 	}
-	signer, err := audit.NewSigner(opt.MasterKey)
-	if err != nil {
-		return nil, err
-	}
-	aead, err := newCipher(opt.MasterKey)
+	keys, err := newKeys(opt.MasterKey)
 	if err != nil {
 		return nil, err
 	}
 	g := &Gate{
-		opt: opt, cfg: opt.Config, signer: signer, cipher: secret.New(aead), definitions: definitions(opt.Config),
+		opt: opt, policy: policy.New(opt.Config), keys: keys, directory: directory.New(opt.Config.Groups, opt.Directory, opt.Log),
 		runs: semaphore.NewWeighted(maxCommands), reverts: semaphore.NewWeighted(maxCommands),
 		work: make(signal, 1), mail: make(signal, 1), issuerWarning: rate.Sometimes{Interval: time.Minute},
 		watching: rate.Sometimes{Interval: watchEvery},
@@ -131,8 +124,11 @@ func newGate(opt Options) (*Gate, error) {
 // Now returns the time by the gate's clock.
 func (g *Gate) Now() time.Time { return g.opt.Now().UTC() }
 
-// Config returns the configuration that the gate goes by.
-func (g *Gate) Config() *config.Config { return g.cfg }
+// Policy returns the policy that the gate goes by.
+func (g *Gate) Policy() *policy.Policy { return g.policy }
+
+// Directory returns the directory that the gate asks.
+func (g *Gate) Directory() *directory.Directory { return g.directory }
 
 // Ready reports whether the database answers, and this gate may decide things in it.
 func (g *Gate) Ready(ctx context.Context) error {
@@ -141,7 +137,7 @@ func (g *Gate) Ready(ctx context.Context) error {
 
 func (tx *readTx) checkSite() error {
 	switch site := tx.site(); {
-	case site.AuditKey != tx.signer.PublicKey():
+	case site.AuditKey != tx.keys.signer.PublicKey():
 		return ErrWrongMasterKey
 	case site.Retired:
 		return errors.New("this installation has moved to another database; change 'database' in the configuration")

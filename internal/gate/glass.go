@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -18,15 +18,15 @@ func (tx *readTx) mayBreakGlass(r *request.Request, who *member) (*config.BreakG
 	if who.ID != r.Requester {
 		return nil, errNoSuchRequest
 	}
-	policy, err := tx.glassPolicy(r)
+	allowed, err := tx.glassPolicy(r)
 	if err != nil {
 		return nil, err
 	}
-	return policy, who.require(policy.Requesters, "break glass for "+string(r.Operation))
+	return allowed, who.require(allowed.Requesters, "break glass for "+string(r.Operation))
 }
 
 func (tx *readTx) glassPolicy(r *request.Request) (*config.BreakGlass, error) {
-	op, ok := tx.cfg.Operation(r.Operation)
+	op, ok := tx.policy.Operation(r.Operation)
 	switch err := tx.stillOpen(r); {
 	case err != nil:
 		return nil, err
@@ -40,37 +40,15 @@ func (tx *readTx) glassPolicy(r *request.Request) (*config.BreakGlass, error) {
 	return op.BreakGlass, nil
 }
 
-// describeOriginal shows on the person's device all that the request is for.
-func describeOriginal(t *request.Terms, original *request.Request) {
-	describeTarget(t, original)
-	for name, value := range original.Params {
-		t.Params[originalPrefix+name] = value
-	}
-}
-
-// glassFits makes sure now that there will be room for a challenge about r, with a reason.
-func (tx *writeTx) glassFits(r *request.Request, op *config.Operation) error {
-	if op.BreakGlass == nil {
-		return nil
-	}
-	const shortReason, longestName = 200, 64
-	about := request.Request{ID: r.ID, Expires: r.Expires, Terms: request.Terms{
-		Operation: BreakGlass, Title: builtins[Review].Title + builtins[BreakGlass].Title, Params: map[string]string{},
-		Requester: longestUserID, RequesterName: strings.Repeat("x", longestName), Reason: strings.Repeat("x", shortReason),
-	}}
-	describeOriginal(&about.Terms, r)
-	return tx.fitsAs(r, &about)
-}
-
 func prepareBreakGlass(tx *writeTx, who *member, t *request.Terms) error {
 	r, err := tx.target(*t)
 	if err != nil {
 		return err
 	}
-	policy, err := tx.mayBreakGlass(r, who)
+	allowed, err := tx.mayBreakGlass(r, who)
 	if err == nil {
-		describeOriginal(t, r)
-		t.Requesters = policy.Requesters
+		policy.DescribeOriginal(t, r)
+		t.Requesters = allowed.Requesters
 	}
 	return err
 }
@@ -80,15 +58,15 @@ func planBreakGlass(tx *writeTx, t request.Terms) (effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	policy, err := tx.glassPolicy(r)
+	allowed, err := tx.glassPolicy(r)
 	if err != nil {
 		return nil, err
 	}
 	return func(by author, e audit.Entry) {
 		own, _ := tx.request(request.ID(e.Request))
-		due := tx.now.Add(policy.ReviewWithin)
-		glass := request.Glass{Proof: *own.Proof, Reason: t.Reason, Reviewers: policy.Reviewers, ReviewBy: due, AlertAt: due}
-		tx.fail(r.BreakGlass(glass, tx.now, tx.Timing(r).Expires))
+		due := tx.now.Add(allowed.ReviewWithin)
+		glass := request.Glass{Proof: *own.Proof, Reason: t.Reason, Reviewers: allowed.Reviewers, ReviewBy: due, AlertAt: due}
+		tx.fail(r.BreakGlass(glass, tx.now, tx.policy.Timing(r).Expires))
 		e.Event, e.Device, e.Until = audit.GlassBroken, own.Proof.Device, due
 		tx.advance(r, by, e)
 		tx.scheduled(r)
@@ -102,22 +80,11 @@ func (tx *writeTx) callReviewers(r *request.Request) {
 	tx.queue(outbox.Message{Kind: outbox.Reviewers, Request: r.ID, Reminder: overdue})
 }
 
-// alertOverdueReview is due once a day.
-func (tx *writeTx) alertOverdueReview(r *request.Request) error {
-	if r.Glass.AwaitsReview() && !tx.now.Before(r.Glass.AlertAt) {
-		r.Glass.AlertAt = tx.now.Add(24 * time.Hour)
-		tx.advance(r, server, audit.Entry{Event: audit.ReviewOverdue})
-		tx.callReviewers(r)
-	}
-	return nil
-}
-
-// reviewers returns the admins if the group that was to review has since gone.
-func (g *Gate) reviewers(r *request.Request) config.GroupName {
-	if _, ok := g.cfg.Groups[r.Glass.Reviewers]; !ok {
-		return config.Admins
-	}
-	return r.Glass.Reviewers
+// alertOverdueReview tells people that a review is late, and has them told again in a day.
+func (tx *writeTx) alertOverdueReview(r *request.Request) {
+	r.Glass.AlertAt = tx.now.Add(24 * time.Hour)
+	tx.advance(r, server, audit.Entry{Event: audit.ReviewOverdue})
+	tx.callReviewers(r)
 }
 
 func (tx *readTx) mayReview(r *request.Request, who *member) error {
@@ -127,7 +94,7 @@ func (tx *readTx) mayReview(r *request.Request, who *member) error {
 	case r.Barred(who.ID):
 		return refuse(Forbidden, "Somebody else must review this.")
 	}
-	return cmp.Or(who.require(tx.reviewers(r), "review this"), awaitsReview(r))
+	return cmp.Or(who.require(tx.policy.Reviewers(r), "review this"), awaitsReview(r))
 }
 
 func awaitsReview(r *request.Request) error {
@@ -143,8 +110,8 @@ func prepareReview(tx *writeTx, who *member, t *request.Terms) error {
 		err = tx.mayReview(r, who)
 	}
 	if err == nil {
-		describeOriginal(t, r)
-		t.Requesters = tx.reviewers(r)
+		policy.DescribeOriginal(t, r)
+		t.Requesters = tx.policy.Reviewers(r)
 	}
 	return err
 }
@@ -163,20 +130,20 @@ func planReview(tx *writeTx, t request.Terms) (effect, error) {
 
 // Flag ends a review with an alarm. It needs no code, since it clears nobody.
 func (g *Gate) Flag(ctx context.Context, actor Actor, id request.ID, typedNote string) error {
-	return g.act(ctx, actor, attempt{verb: "flag", groups: g.allGroups()}, func(tx *writeTx, who *member) error {
+	return g.act(ctx, actor, attempt{verb: "flag", groups: g.policy.AllGroups()}, func(tx *writeTx, who *member) error {
 		r, err := tx.request(id)
 		if err != nil {
 			return err
 		}
-		if err := cmp.Or(tx.mayReview(r, who), g.CheckNote(typedNote)); err != nil {
+		note, err := tx.policy.Note(typedNote, tx.now)
+		if err := cmp.Or(tx.mayReview(r, who), refusalFor(err)); err != nil {
 			return err
 		}
-		note := tx.note(typedNote)
 		if note == "" {
-			return invalid(ReasonField, "Say what is wrong.")
+			return invalid(policy.ReasonField, "Say what is wrong.")
 		}
 		r.Glass.Review = &request.Review{By: who.ID, At: tx.now, Flagged: true, Note: note}
-		tx.advance(r, who.author(tx.reviewers(r)), audit.Entry{Event: audit.ReviewFlagged, Note: note})
+		tx.advance(r, who.author(tx.policy.Reviewers(r)), audit.Entry{Event: audit.ReviewFlagged, Note: note})
 		tx.alarm(r, outbox.Glass)
 		return nil
 	})

@@ -9,23 +9,24 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-func about(op config.OperationName, id request.ID) gate.Draft {
-	return builtin(op, gate.RequestParam, string(id))
+func about(op config.OperationName, id request.ID) policy.Draft {
+	return builtin(op, policy.RequestParam, string(id))
 }
 
 func TestBreakGlass(t *testing.T) {
 	w := newWorld(t, policies)
 	notOnCall, id := w.submit(rae, draft("promote", "UNEW")), w.submit(ray, draft("promote", "UNEW"))
-	w.refused(w.tryAsk(rae, about(gate.BreakGlass, notOnCall)), gate.Forbidden)
-	w.refused(w.tryAsk(ray, about(gate.BreakGlass, notOnCall)), gate.NotFound)
-	w.refused(w.tryAsk(ray, about(gate.BreakGlass, w.submit(ray, draft("refund", "600")))), gate.Forbidden)
-	w.refused(w.tryAsk(ray, about(gate.BreakGlass, w.ask(ray, draft("promote", "URAE")).Ticket.Request)), gate.Conflict)
+	w.refused(w.tryAsk(rae, about(policy.BreakGlass, notOnCall)), gate.Forbidden)
+	w.refused(w.tryAsk(ray, about(policy.BreakGlass, notOnCall)), gate.NotFound)
+	w.refused(w.tryAsk(ray, about(policy.BreakGlass, w.submit(ray, draft("refund", "600")))), gate.Forbidden)
+	w.refused(w.tryAsk(ray, about(policy.BreakGlass, w.ask(ray, draft("promote", "URAE")).Ticket.Request)), gate.Conflict)
 	equal(w, "who is offered it", [2]bool{must(w.Show(ctx, rae, notOnCall)).May.BreakGlass, must(w.Show(ctx, ray, id)).May.BreakGlass}, [2]bool{false, true})
 
-	prompt := w.ask(ray, about(gate.BreakGlass, id))
+	prompt := w.ask(ray, about(policy.BreakGlass, id))
 	shown := payload(prompt)
 	equal(w, "the challenge", fmt.Sprintln(shown.Operation, shown.Params["request"], shown.Params["operation"], shown.Params["params.id"]),
 		fmt.Sprintln("countersign.break_glass", id, "promote UNEW"))
@@ -33,7 +34,7 @@ func TestBreakGlass(t *testing.T) {
 	w.ok(w.answer(ray, prompt))
 	w.ok(w.Freeze(ctx, as(abe), ""))
 	w.work()
-	w.refused(w.tryAsk(ray, about(gate.BreakGlass, id)), gate.Frozen)
+	w.refused(w.tryAsk(ray, about(policy.BreakGlass, id)), gate.Frozen)
 	w.wantStarts("run", 0)
 	w.ok(w.host.Unfreeze(ctx))
 	w.mail()
@@ -49,8 +50,8 @@ func TestBreakGlass(t *testing.T) {
 	equal(w, "daily alerts", len(w.entries(audit.ReviewOverdue)), 2)
 	equal(w, "in an admin's Home", must(w.Overview(ctx, abe)).ToReview[0].ID, id)
 
-	w.refused(w.tryAsk(sue, about(gate.Review, id)), gate.Forbidden)
-	w.perform(sam, about(gate.Review, id))
+	w.refused(w.tryAsk(sue, about(policy.Review, id)), gate.Forbidden)
+	w.perform(sam, about(policy.Review, id))
 	equal(w, "the review", *w.request(id).Glass.Review, request.Review{By: sam, At: w.Now(), Note: "checked by hand"})
 	w.refused(w.Flag(ctx, as(ada), id, "too late"), gate.Conflict)
 	equal(w, "still due", w.request(id).Due().IsZero(), true)
@@ -61,9 +62,9 @@ func TestNobodyReviewsTheirOwnGlassAndAFlagAlertsTheAdmins(t *testing.T) {
 	w.slack.SetMembers("SOPS", ada)
 	id := w.submit(ada, draft("promote", "UNEW"))
 	w.ok(w.approve(sam, id)) // it now waits only for its window
-	w.perform(ada, about(gate.BreakGlass, id))
+	w.perform(ada, about(policy.BreakGlass, id))
 	w.wantStarts("run", 1)
-	w.refused(w.tryAsk(ada, about(gate.Review, id)), gate.Forbidden)
+	w.refused(w.tryAsk(ada, about(policy.Review, id)), gate.Forbidden)
 	w.refused(w.Flag(ctx, as(ada), id, "fine"), gate.Forbidden)
 	w.refused(w.Flag(ctx, as(sam), id, " "), gate.Invalid)
 	w.mail()
@@ -78,16 +79,16 @@ func TestTheLargestRequestLeavesRoomToBreakGlass(t *testing.T) {
 		size -= 50
 	}
 	id := w.submit(ray, draft("urgent", strings.Repeat("7", size)))
-	glass := about(gate.BreakGlass, id)
+	glass := about(policy.BreakGlass, id)
 	glass.Reason = strings.Repeat("x", 200)
 	w.perform(ray, glass)
-	w.perform(sam, about(gate.Review, id))
+	w.perform(sam, about(policy.Review, id))
 }
 
 func TestTheAdminsReviewIfTheReviewersGroupHasGone(t *testing.T) {
 	w := newWorld(t, policies)
 	id := w.submit(ray, draft("promote", "UNEW"))
-	w.perform(ray, about(gate.BreakGlass, id))
+	w.perform(ray, about(policy.BreakGlass, id))
 	w.restart(0, policies, func(cfg *config.Config) { delete(cfg.Groups, "finance") })
-	w.perform(abe, about(gate.Review, id))
+	w.perform(abe, about(policy.Review, id))
 }

@@ -8,16 +8,17 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 )
 
-func settlement(id request.ID, outcome string) gate.Draft {
-	return builtin(gate.Settle, gate.RequestParam, string(id), "outcome", outcome)
+func settlement(id request.ID, outcome string) policy.Draft {
+	return builtin(policy.Settle, policy.RequestParam, string(id), "outcome", outcome)
 }
 
-func earlyRevert(id request.ID) gate.Draft {
-	return builtin(gate.Revert, gate.RequestParam, string(id))
+func earlyRevert(id request.ID) policy.Draft {
+	return builtin(policy.Revert, policy.RequestParam, string(id))
 }
 
 func TestAGrantIsRevertedWhenDue(t *testing.T) {

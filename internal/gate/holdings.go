@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -134,7 +135,7 @@ func (all Records) HeldBy(id UserID) (held []Holding) {
 		theirs := open && benefits && r.Abandoned(func(other UserID) bool { return other == id || all.person(other).Suspended })
 		add(theirs, HeldRequest, name)
 		add(open && !theirs && r.ApprovedBy(id), HeldApproval, name)
-		add(open && !theirs && benefits && !IsBuiltin(r.Operation), HeldMention, name)
+		add(open && !theirs && benefits && !policy.IsBuiltin(r.Operation), HeldMention, name)
 		add(benefits && r.Grant.Is(request.GrantActive), HeldGrant, name)
 		add(benefits && r.Grant.Outstanding() && !r.Grant.Is(request.GrantActive), HeldFailedRevert, name)
 		add(benefits && (r.State == request.Running || r.State == request.Unknown), HeldRun, name)
@@ -151,7 +152,7 @@ func (all Records) HeldBy(id UserID) (held []Holding) {
 }
 
 func (tx *readTx) heldBy(id UserID) []Holding {
-	all, err := ReadRecords(tx.db, tx.cfg, tx.now)
+	all, err := ReadRecords(tx.db, tx.policy.Config, tx.now)
 	tx.fail(err)
 	return all.HeldBy(id)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -17,14 +18,14 @@ type Host struct {
 }
 
 // Host acts in the name of an operating-system user.
-func (g *Gate) Host(osUser string) Host {
-	return Host{g, author{id: audit.Actor(audit.HostPrefix + osUser)}}
-}
+func (g *Gate) Host(osUser string) Host { return Host{g, hostAuthor(osUser)} }
+
+func hostAuthor(osUser string) author { return author{id: audit.Actor(audit.HostPrefix + osUser)} }
 
 var errBadUserID = refuse(Invalid, "A person is named by their user id, such as U012AB3CD: see 'Copy member ID' in their profile.")
 
 func (h Host) apply(ctx context.Context, plan plan, t request.Terms) error {
-	if person, ok := t.Params[PersonParam]; ok && !UserID(person).Valid() {
+	if person, ok := t.Params[policy.PersonParam]; ok && !UserID(person).Valid() {
 		return errBadUserID
 	}
 	return h.g.writeAnyway(ctx, func(tx *writeTx) error { return tx.carryOut(h.by, plan, t) })
@@ -69,13 +70,13 @@ func (h Host) Cancel(ctx context.Context, id request.ID) error {
 
 // Settle records what happened to an unknown run or a failed revert.
 func (h Host) Settle(ctx context.Context, id request.ID, outcome, note string) error {
-	if !slices.Contains(outcomes, outcome) {
-		return refuse(Invalid, "The outcome is one of: "+strings.Join(outcomes, ", ")+".")
+	if !slices.Contains(policy.Outcomes, outcome) {
+		return refuse(Invalid, "The outcome is one of: "+strings.Join(policy.Outcomes, ", ")+".")
 	}
-	if err := h.g.CheckNote(note); err != nil {
-		return err
+	if _, err := h.g.policy.Note(note, h.g.Now()); err != nil {
+		return refusalFor(err)
 	}
-	return h.apply(ctx, planSettle, request.Terms{Reason: note, Params: map[string]string{RequestParam: string(id), outcomeParam: outcome}})
+	return h.apply(ctx, planSettle, request.Terms{Reason: note, Params: map[string]string{policy.RequestParam: string(id), policy.OutcomeParam: outcome}})
 }
 
 // Unfreeze ends a freeze.
@@ -97,7 +98,7 @@ func Rekey(ctx context.Context, opt Options, osUser string, check func(log audit
 		return err
 	}
 	return g.transact(ctx, func(tx *writeTx) error {
-		oldKey, newKey := tx.site().AuditKey, g.signer.PublicKey()
+		oldKey, newKey := tx.site().AuditKey, tx.keys.signer.PublicKey()
 		switch oldKey {
 		case "":
 			return refuse(Conflict, "The database is new, and will take the first master key that it is opened with.")
@@ -111,7 +112,7 @@ func Rekey(ctx context.Context, opt Options, osUser string, check func(log audit
 		if err := check(tx.db, oldKey); err != nil {
 			return err
 		}
-		tx.announce(g.Host(osUser).by, audit.Entry{Event: audit.KeyChanged, Key: newKey, PreviousKey: oldKey})
+		tx.announce(hostAuthor(osUser), audit.Entry{Event: audit.KeyChanged, Key: newKey, PreviousKey: oldKey})
 		for _, r := range tx.open(everyone) {
 			tx.void(r, "The master key was replaced, and a leaked one could have forged codes.")
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/inbox"
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/screening"
 )
@@ -20,7 +21,7 @@ func (tx *readTx) inbox() *inbox.Inbox {
 }
 
 func (g *Gate) screeningAttempt(verb string) attempt {
-	return attempt{verb: verb, groups: []config.GroupName{g.cfg.Screening}}
+	return attempt{verb: verb, groups: []config.GroupName{g.policy.Screening}}
 }
 
 const toScreen = "use the screening inbox"
@@ -31,7 +32,7 @@ func (g *Gate) Inbox(ctx context.Context, user UserID) (export screening.Export,
 		if tx.person(user).Suspended {
 			return errSuspended
 		}
-		if err = who.require(g.cfg.Screening, toScreen); err == nil {
+		if err = who.require(tx.policy.Screening, toScreen); err == nil {
 			export = tx.inbox().Decide()
 		}
 		return err
@@ -42,10 +43,10 @@ func (g *Gate) Inbox(ctx context.Context, user UserID) (export screening.Export,
 // screen lets a member of the screening group change the inbox.
 func (g *Gate) screen(ctx context.Context, actor Actor, verb string, rule func(*writeTx, author, *inbox.Inbox) error) error {
 	return g.act(ctx, actor, g.screeningAttempt(verb), func(tx *writeTx, who *member) error {
-		if err := who.require(g.cfg.Screening, toScreen); err != nil {
+		if err := who.require(tx.policy.Screening, toScreen); err != nil {
 			return err
 		}
-		return rule(tx, who.author(g.cfg.Screening), tx.inbox())
+		return rule(tx, who.author(tx.policy.Screening), tx.inbox())
 	})
 }
 
@@ -64,7 +65,7 @@ func (g *Gate) PreviewInbox(ctx context.Context, actor Actor, candidate []byte) 
 			}
 			id, export = rand.Text()[:12], screening.Decide(preview.Inbox, in.Policy)
 			in.Previews[actor.User] = inbox.Preview{ID: id, Preview: preview}
-		} else if tx.holdsPassword(fault.Error()) {
+		} else if tx.policy.HoldsPassword(fault.Error(), tx.now) {
 			fault = ErrPasswordTyped
 		}
 		return tx.db.SaveInbox(in)
@@ -120,7 +121,7 @@ func (tx *writeTx) commitInbox(by author, in *inbox.Inbox, preview screening.Pre
 	next := &inbox.Inbox{State: state}
 	export := next.Decide()
 	tx.announce(by, audit.Entry{Event: audit.InboxChanged, Params: map[string]string{
-		"messages": strconv.Itoa(len(state.Inbox)), "sha256": string(digestOf(state.Inbox)),
+		"messages": strconv.Itoa(len(state.Inbox)), "sha256": string(request.DigestOf(state.Inbox)),
 		"dispatch": phrase.Join(export.Dispatch, ","), "waiting": phrase.Join(export.Waiting, ","), "blocked": phrase.Join(export.Blocked, ","),
 	}})
 	return tx.db.SaveInbox(next)

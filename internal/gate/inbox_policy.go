@@ -5,39 +5,40 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/inbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/screening"
 )
 
 // SetPolicy applies a policy at once if it only tightens the one that the
 // actor saw. Otherwise it changes nothing, and returns the draft to Ask for.
-func (g *Gate) SetPolicy(ctx context.Context, actor Actor, seen, policy screening.Policy) (gated *Draft, err error) {
+func (g *Gate) SetPolicy(ctx context.Context, actor Actor, seen, wanted screening.Policy) (gated *policy.Draft, err error) {
 	err = g.screen(ctx, actor, "change the screening policy", func(tx *writeTx, by author, in *inbox.Inbox) error {
 		switch {
 		case in.Policy != seen:
 			return errPolicyMoved
-		case policy.Loosens(in.Policy):
-			gated = &Draft{Operation: Loosen, Params: inbox.Params(policy)}
+		case wanted.Loosens(in.Policy):
+			gated = &policy.Draft{Operation: policy.Loosen, Params: inbox.Params(wanted)}
 			return nil
 		}
-		return tx.carryOut(by, func(*writeTx, request.Terms) (effect, error) { return tx.policyEffect(in, policy) }, request.Terms{})
+		return tx.carryOut(by, func(*writeTx, request.Terms) (effect, error) { return tx.policyEffect(in, wanted) }, request.Terms{})
 	})
 	return gated, err
 }
 
 var errPolicyMoved = refuse(Conflict, "Somebody has changed the policy in the meantime. Open the inbox again.")
 
-func (tx *writeTx) policyEffect(in *inbox.Inbox, policy screening.Policy) (effect, error) {
-	state, err := in.WithPolicy(policy)
+func (tx *writeTx) policyEffect(in *inbox.Inbox, wanted screening.Policy) (effect, error) {
+	state, err := in.WithPolicy(wanted)
 	if err != nil {
 		return nil, refuse(Invalid, sentence(err))
 	}
-	if policy == in.Policy {
+	if wanted == in.Policy {
 		return nil, refuse(Conflict, "That is the policy already.")
 	}
 	return func(by author, e audit.Entry) {
 		tx.fail(tx.db.SaveInbox(&inbox.Inbox{State: state}))
-		e.Event, e.Params, e.Detail = audit.PolicyChanged, inbox.Params(policy), inbox.Describe(policy)
+		e.Event, e.Params, e.Detail = audit.PolicyChanged, inbox.Params(wanted), inbox.Describe(wanted)
 		tx.announce(by, e)
 	}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/screening"
 )
 
@@ -110,5 +111,5 @@ func TestOnlyADispatchedMessageCanBeCited(t *testing.T) {
 func TestWithoutAScreeningGroupNobodyScreens(t *testing.T) {
 	w := newWorld(t, func(cfg *config.Config) { cfg.Screening = "" })
 	w.refused(errOf(w.Inbox(ctx, ada)), gate.Forbidden)
-	w.refused(w.tryAsk(ada, builtin(gate.Loosen, "north", "allowed", "south", "allowed", "capacity", "3")), gate.Forbidden)
+	w.refused(w.tryAsk(ada, builtin(policy.Loosen, "north", "allowed", "south", "allowed", "capacity", "3")), gate.Forbidden)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -28,7 +29,7 @@ type Invitation struct {
 // endInvitation are the events that a person's invitation does not outlive.
 var endInvitation = []audit.Event{audit.Enrolled, audit.Revoked, audit.Suspended, audit.InvitationRevoked}
 
-var errNotInvited = invalid(KeyParam, "That line fits no open invitation of yours: it is for somebody else, or has been used, has expired or was revoked. Ask an admin for a new one.")
+var errNotInvited = invalid(policy.KeyParam, "That line fits no open invitation of yours: it is for somebody else, or has been used, has expired or was revoked. Ask an admin for a new one.")
 
 // InvitedAt reports whether the person has an invitation that is open at t.
 func (p *Person) InvitedAt(t time.Time) bool {
@@ -88,8 +89,8 @@ func (h Host) forEach(ctx context.Context, ids []UserID, fn func(*writeTx, *Pers
 	})
 }
 
-func (g *Gate) invitationOf(p *Person) verify.Invitation {
-	return verify.DeriveInvitation(g.opt.MasterKey.Reveal(), verify.Nonce(p.Invitation.Nonce), g.cfg.Site, string(p.ID))
+func (tx *readTx) invitationOf(p *Person) verify.Invitation {
+	return verify.DeriveInvitation(tx.keys.master.Reveal(), verify.Nonce(p.Invitation.Nonce), tx.policy.Site, string(p.ID))
 }
 
 // splitInvited parts a key from the proof that follows it, if any.
@@ -106,13 +107,13 @@ func (tx *readTx) waiveVouching(t *request.Terms, key verify.PublicKey, proof st
 	if !p.InvitedAt(tx.now) || !tx.invitationOf(p).Check(key, proof) {
 		return errNotInvited
 	}
-	t.Quorum, t.Invitation = nil, digestOf(p.Invitation.Nonce)
+	t.Quorum, t.Invitation = nil, request.DigestOf(p.Invitation.Nonce)
 	return nil
 }
 
 // stillInvited refuses an enrolment whose invitation has ended since it was asked for.
 func (tx *readTx) stillInvited(t request.Terms) error {
-	if p := tx.subject(t); t.Invitation != "" && (!p.InvitedAt(tx.now) || t.Invitation != digestOf(p.Invitation.Nonce)) {
+	if p := tx.subject(t); t.Invitation != "" && (!p.InvitedAt(tx.now) || t.Invitation != request.DigestOf(p.Invitation.Nonce)) {
 		return refuse(Conflict, "The invitation has ended. Ask an admin for a new one.")
 	}
 	return nil

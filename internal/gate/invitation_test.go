@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 	"github.com/countersign-bot/countersign/verify"
@@ -20,15 +21,15 @@ func (w *world) invite(user gate.UserID) verify.Invitation {
 	return invitations[0]
 }
 
-func invited(i verify.Invitation, device gate.UserID) gate.Draft {
-	return builtin(gate.Enroll, gate.KeyParam, strings.TrimPrefix(i.Line(gatetest.Device(device).Public()), "/countersign enroll "))
+func invited(i verify.Invitation, device gate.UserID) policy.Draft {
+	return builtin(policy.Enroll, policy.KeyParam, strings.TrimPrefix(i.Line(gatetest.Device(device).Public()), "/countersign enroll "))
 }
 
 func TestAnInvitationEnrolsOneKeyOfOnePerson(t *testing.T) {
 	w := newWorld(t)
 	invitation := w.invite(newcomer)
 	line, swapped := invited(invitation, "phone"), invited(invitation, "phone")
-	swapped.Params[gate.KeyParam] = strings.Replace(swapped.Params[gate.KeyParam], publicKey("phone"), publicKey("thief"), 1)
+	swapped.Params[policy.KeyParam] = strings.Replace(swapped.Params[policy.KeyParam], publicKey("phone"), publicKey("thief"), 1)
 	w.refused(w.tryAsk(rae, line), gate.Invalid)                                 // with the link alone
 	w.refused(w.tryAsk(newcomer, invited(w.invite(ray), "thief")), gate.Invalid) // with the account, and another's link
 	w.refused(w.tryAsk(newcomer, swapped), gate.Invalid)                         // with the account, and the line from it

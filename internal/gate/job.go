@@ -12,12 +12,10 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/jobtoken"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 )
-
-// TrustPrefix starts the name under which a trust's jobs ask. No stored token's name has a dot.
-const TrustPrefix = "oidc."
 
 // A trustedJob is a CI job whose OpenID Connect token a trust has accepted.
 type trustedJob struct {
@@ -28,7 +26,7 @@ type trustedJob struct {
 
 func (g *Gate) issuers() map[string]*jobtoken.Issuer {
 	all := map[string]*jobtoken.Issuer{}
-	for _, trust := range g.cfg.OIDC {
+	for _, trust := range g.policy.OIDC {
 		all[trust.Issuer] = jobtoken.NewIssuer(trust.Issuer, g.Now)
 	}
 	return all
@@ -47,7 +45,7 @@ func (g *Gate) jobPipeline(ctx context.Context, issuer, bearer string) (Pipeline
 		return Pipeline{}, refuse(Unauthenticated, sentence(err))
 	}
 	var differing []string
-	for _, trust := range g.cfg.OIDC {
+	for _, trust := range g.policy.OIDC {
 		if trust.Issuer != issuer {
 			continue
 		}
@@ -55,13 +53,13 @@ func (g *Gate) jobPipeline(ctx context.Context, issuer, bearer string) (Pipeline
 			differing = appendNew(differing, claim)
 			continue
 		}
-		job := &trustedJob{jobOf(token.Claims), trust, digestOf(token.Claims)}
+		job := &trustedJob{jobOf(token.Claims), trust, request.DigestOf(token.Claims)}
 		if job.Repository == "" || job.Run == "" {
 			return Pipeline{}, refuse(Unauthenticated, "The job's token names no repository or no run.")
 		}
 		// All of a run's tokens have one hash, so that a renewed one finds its request.
-		hash := digestOf([]request.Digest{digestOf(trust.Name), digestOf(job.Job)})
-		return Pipeline{g, &Token{Name: TrustPrefix + trust.Name, Hash: string(hash), Operations: trust.Operations, Expires: token.Expires}, job}, nil
+		hash := request.DigestOf([]request.Digest{request.DigestOf(trust.Name), request.DigestOf(job.Job)})
+		return Pipeline{g, &Token{Name: policy.TrustPrefix + trust.Name, Hash: string(hash), Operations: trust.Operations, Expires: token.Expires}, job}, nil
 	}
 	return Pipeline{}, refuse(Unauthenticated, "The configuration does not trust this job: its token has another "+strings.Join(differing, " or ")+".")
 }
@@ -95,7 +93,7 @@ func jobOf(claims map[string]string) request.Job {
 // person returns who is behind a job's request. A job cannot name anybody else.
 func (j *trustedJob) person(op config.OperationName, claimed UserID) (UserID, error) {
 	switch mapped := j.trust.Actors[j.ActorID]; {
-	case admission(j.trust, j.Job, op) == "":
+	case policy.Admission(j.trust, j.Job, op) == "":
 		return "", refuse(Forbidden, fmt.Sprintf("The job's actor, %s, is not mapped to a person. Map the id %s in oidc.%s.actors.", j.Actor, j.ActorID, j.trust.Name))
 	case claimed != "" && claimed != mapped:
 		return "", invalid(ForField, "The job's token says who is behind it, so the request cannot be for somebody else.")
@@ -104,30 +102,12 @@ func (j *trustedJob) person(op config.OperationName, claimed UserID) (UserID, er
 	}
 }
 
-// admission is a digest of the settings that let a job ask, or "" if they do not.
-func admission(trust config.Trust, job request.Job, op config.OperationName) request.Digest {
-	person, allowed := trust.Actors[job.ActorID], trust.Operations
-	if person == "" {
-		allowed = trust.AllowUnmapped
-	}
-	if !slices.Contains(allowed, op) {
-		return ""
-	}
-	return digestOf([]string{trust.Name, trust.Issuer, trust.Audience, string(digestOf(trust.Claims)), string(person)})
-}
-
-// distrusted reports whether the settings that let a job make an open request have changed.
-func (g *Gate) distrusted(r *request.Request) bool {
-	return r.Job != nil && r.State.Open() &&
-		!slices.ContainsFunc(g.cfg.OIDC, func(t config.Trust) bool { return admission(t, *r.Job, r.Operation) == r.Trust })
-}
-
 // spend lets a job's token make one request.
 func (p Pipeline) spend(tx *writeTx) error {
 	if p.job == nil {
 		return nil
 	}
-	record := tx.person(p.token.account().ID)
+	record := tx.person(p.token.requester())
 	if _, spent := record.Spent[p.job.token]; spent {
 		return refuse(Unauthenticated, "The job's token has made a request already. Each request takes a new one.")
 	}

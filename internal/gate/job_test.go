@@ -8,7 +8,9 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
@@ -48,7 +50,7 @@ func (w *world) bearer(token string) (gate.Pipeline, error) {
 
 func (w jobWorld) job(c claims) gate.Pipeline { return must(w.bearer(w.issuer.Token(c))) }
 
-func draftFor(op config.OperationName, person gate.UserID) gate.Draft {
+func draftFor(op config.OperationName, person gate.UserID) policy.Draft {
 	d := draft(op, "1")
 	d.For = person
 	return d
@@ -81,7 +83,7 @@ func TestThePersonBehindARequestGainsAndGivesNothing(t *testing.T) {
 	w.ok(w.host.Suspend(ctx, sue))
 	w.wantState(id, request.Cancelled)
 	w.refused(askErr(p, draftFor("solo", sue), nil, ""), gate.Forbidden)
-	w.slack.SetStatus(ray, gate.Deactivated)
+	w.slack.SetStatus(ray, directory.Deactivated)
 	w.refused(askErr(p, draftFor("solo", ray), nil, ""), gate.Forbidden)
 }
 
@@ -93,12 +95,12 @@ func TestATokenEndsWithItsTimeOrItsHolders(t *testing.T) {
 	w.ok(w.host.Suspend(ctx, rae))
 	w.ok(w.approve(sam, id))
 	works()
-	w.slack.SetStatus(ray, gate.Deactivated)
+	w.slack.SetStatus(ray, directory.Deactivated)
 	w.refused(errOf(w.bearer(token)), gate.Unauthenticated)
 	w.work()
 	w.wantState(id, request.Cancelled)
 
-	w.slack.SetStatus(ray, gate.FullMember)
+	w.slack.SetStatus(ray, directory.FullMember)
 	p := works()
 	id = w.pipelineAsks(p, "solo")
 	w.ok(w.host.Suspend(ctx, ray))

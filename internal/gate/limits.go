@@ -3,13 +3,11 @@ package gate
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
-	"github.com/countersign-bot/countersign/internal/runner"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 const maxOpenRequests = 20
@@ -27,7 +25,7 @@ func (tx *readTx) mayRun(requester UserID, op *config.Operation) error {
 
 // cooldownEnds returns the zero time if the requester has no cooldown.
 func (tx *readTx) cooldownEnds(requester UserID, name config.OperationName) time.Time {
-	op, ok := tx.cfg.Operation(name)
+	op, ok := tx.policy.Operation(name)
 	if !ok || op.Cooldown == 0 {
 		return time.Time{}
 	}
@@ -41,47 +39,20 @@ func (tx *readTx) cooldownEnds(requester UserID, name config.OperationName) time
 	}
 }
 
-// fits makes sure now that every challenge of the request can be issued later.
-func (tx *writeTx) fits(r *request.Request) error { return tx.fitsAs(r, r) }
-
-const longestUserID UserID = "U01234567890123456789"
-
-// fitsAs measures the challenges of shown, and blames r if they are too long.
-func (tx *writeTx) fitsAs(r, shown *request.Request) error {
-	p := tx.payload(shown, longestUserID, verify.RoleApprove, r.Expires)
-	if shown.Preview != nil {
-		p.Preview = strings.Repeat("x", runner.MaxPreview)
-	}
-	excess := p.Size() - verify.MaxPayload
-	if excess <= 0 {
-		return nil
-	}
-	field, longest := ReasonField, r.Reason
-	for name, value := range r.Params {
-		if len(value) > len(longest) && !IsBuiltin(r.Operation) {
-			field, longest = name, value
-		}
-	}
-	if len(r.Command) > len(longest) {
-		field = "command"
-	}
-	return invalid(field, fmt.Sprintf("The request is %d bytes too long for a challenge. Shorten the %s.", excess, field))
-}
-
 func (tx *writeTx) withinLimits(r *request.Request) error {
 	open := len(slices.DeleteFunc(tx.live(r.Requester), func(other *request.Request) bool { return tx.stillOpen(other) != nil }))
 	if open >= maxOpenRequests {
 		return refuse(TooSoon, fmt.Sprintf("You have %d open requests, which is the limit. Finish or cancel one first.", open))
 	}
 	p := tx.person(r.Requester)
-	if next, ok := (rateLimit{tx.cfg.Limits.UserRequestsPerMinute, time.Minute}).take(&p.RequestBucket, tx.now); !ok {
+	if next, ok := (rateLimit{tx.policy.Limits.UserRequestsPerMinute, time.Minute}).take(&p.RequestBucket, tx.now); !ok {
 		return refuse(TooSoon, "You are making requests too quickly.").until(next)
 	}
 	tx.savePerson(p)
-	if IsBuiltin(r.Operation) {
+	if policy.IsBuiltin(r.Operation) {
 		return nil // other people's flood must not keep an admin from unlocking or enrolling
 	}
-	if next, ok := (rateLimit{tx.cfg.Limits.RequestsPerMinute, time.Minute}).take(&tx.site().RequestBucket, tx.now); !ok {
+	if next, ok := (rateLimit{tx.policy.Limits.RequestsPerMinute, time.Minute}).take(&tx.site().RequestBucket, tx.now); !ok {
 		return refuse(TooSoon, "Countersign is getting too many requests.").until(next)
 	}
 	tx.saveSite()

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -36,7 +37,7 @@ func TestCooldown(t *testing.T) {
 	w.ask(ray, draft("delete", "3")) // it is per requester
 	w.ask(rae, draft("solo", "3"))   // and per operation
 	w.clock.Set(end.Add(-1))
-	w.refusedUntil(w.MayAsk(ctx, rae, must(w.Operation("delete"))), gate.TooSoon, end)
+	w.refusedUntil(w.MayAsk(ctx, rae, operation(w.Policy(), "delete")), gate.TooSoon, end)
 	w.refusedUntil(w.tryAsk(rae, draft("delete", "3")), gate.TooSoon, end)
 	w.clock.Set(end)
 	w.script("run", "kill -9 $$")
@@ -158,13 +159,13 @@ func TestTwentyOpenRequests(t *testing.T) {
 
 func TestEveryFaultOfADraftIsNamed(t *testing.T) {
 	w := newWorld(t)
-	refusal := w.refusal(w.tryAsk(rae, gate.Draft{Operation: "solo", Params: map[string]string{"id": "--all"}}), gate.Invalid)
+	refusal := w.refusal(w.tryAsk(rae, policy.Draft{Operation: "solo", Params: map[string]string{"id": "--all"}}), gate.Invalid)
 	equal(w, "fields", fmt.Sprint(slices.Sorted(maps.Keys(refusal.Fields))), "[id reason]")
 	w.refused(w.tryAsk(rae, builtin("solo", "id", "1", "force", "yes")), gate.Invalid)
 	w.refused(w.tryAsk(rae, draft("missing", "1")), gate.NotFound)
 	w.refused(w.tryAsk(newcomer, draft("solo", "1")), gate.NoDevice)
 	long := draft("solo", "1")
-	long.Reason = strings.Repeat("é", gate.MaxReason)
+	long.Reason = strings.Repeat("é", policy.MaxReason)
 	w.ask(rae, long)
 	long.Reason += "é"
 	w.refused(w.tryAsk(rae, long), gate.Invalid)

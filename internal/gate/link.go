@@ -5,26 +5,27 @@ import (
 	"crypto/hmac"
 	"strings"
 
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
 
-// ReviewPath is where Review links lead, below public_url.
-const ReviewPath = "/r/"
+// LinkPath is where approval links lead, below public_url.
+const LinkPath = "/r/"
 
 var errDeadLink = refuse(Conflict, "This link is of no more use.")
 
-// ReviewLink returns the address that opens an approver's challenge, or "" if
+// ApprovalLink returns the address that opens an approver's challenge, or "" if
 // the request has none. It lets its holder read the request, and proves nothing.
-func (g *Gate) ReviewLink(r *request.Request, user UserID) string {
-	if !g.Postable(r) {
+func (g *Gate) ApprovalLink(r *request.Request, user UserID) string {
+	if !g.policy.Postable(r) {
 		return ""
 	}
-	return g.cfg.PublicURL + ReviewPath + g.reviewToken(r.ID, user)
+	return g.policy.PublicURL + LinkPath + g.linkToken(r.ID, user)
 }
 
-func (g *Gate) reviewToken(id request.ID, user UserID) string {
-	return string(id) + "." + string(user) + "." + g.tag("review link", g.cfg.Site, string(id), string(user))
+func (g *Gate) linkToken(id request.ID, user UserID) string {
+	return string(id) + "." + string(user) + "." + g.keys.tag("review link", g.policy.Site, string(id), string(user))
 }
 
 // A Visit is what a link gives its holder.
@@ -34,15 +35,15 @@ type Visit struct {
 	Keys      []verify.Fingerprint // of the devices that can answer it
 }
 
-// OpenReviewLink takes the end of a link. It replaces no challenge that stands, and
-// writes only to issue one. Its refusals are not logged, since anybody may cause them.
-func (g *Gate) OpenReviewLink(ctx context.Context, token string) (Visit, error) {
+// OpenLink takes the last part of an approval link. It writes only if the person has
+// no challenge that a link has shown. Its refusals are not logged, since anybody may cause them.
+func (g *Gate) OpenLink(ctx context.Context, token string) (Visit, error) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
 		return Visit{}, errNoSuchRequest
 	}
 	id, user := request.ID(parts[0]), UserID(parts[1])
-	if !hmac.Equal([]byte(token), []byte(g.reviewToken(id, user))) {
+	if !hmac.Equal([]byte(token), []byte(g.linkToken(id, user))) {
 		return Visit{}, errNoSuchRequest
 	}
 	r, err := g.load(ctx, id)
@@ -50,11 +51,11 @@ func (g *Gate) OpenReviewLink(ctx context.Context, token string) (Visit, error) 
 		return Visit{}, err
 	}
 	visit := Visit{State: r.State}
-	if r.State != request.Pending || !g.Postable(r) {
+	if r.State != request.Pending || !g.policy.Postable(r) {
 		return visit, nil
 	}
 
-	who, err := g.identify(ctx, user, toInteract, r.GroupsFor(user)...)
+	who, err := g.identify(ctx, user, directory.ToInteract, r.GroupsFor(user)...)
 	if err == nil {
 		err = g.read(ctx, func(tx *readTx) error { return tx.linkedChallenge(who, id, &visit) })
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 )
 
 func TestOneBucketAcrossRequestsAndRestarts(t *testing.T) {
@@ -23,10 +24,10 @@ func TestOneBucketAcrossRequestsAndRestarts(t *testing.T) {
 	w.wantMail("person.locked", "person.locked UADA")
 	w.restart(0)
 	w.refused(w.answer(ada, own), gate.Locked)
-	w.refused(w.MayAsk(ctx, ada, must(w.Operation("solo"))), gate.Locked)
+	w.refused(w.MayAsk(ctx, ada, operation(w.Policy(), "solo")), gate.Locked)
 
-	w.refused(w.tryAsk(rae, builtin(gate.Unlock, gate.PersonParam, string(ada))), gate.Forbidden)
-	w.perform(abe, builtin(gate.Unlock, gate.PersonParam, string(ada)))
+	w.refused(w.tryAsk(rae, builtin(policy.Unlock, policy.PersonParam, string(ada))), gate.Forbidden)
+	w.perform(abe, builtin(policy.Unlock, policy.PersonParam, string(ada)))
 	w.refused(w.answer(ada, own), gate.StaleChallenge)
 	w.lockOut(ada, w.challenge(ada, own.Ticket.Request)) // with a full bucket
 	w.ok(w.host.Unlock(ctx, ada))

@@ -6,7 +6,9 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -24,7 +26,7 @@ func (tx *writeTx) announce(by author, e audit.Entry) {
 // Built-in operations that need no approver are announced instead.
 func (tx *writeTx) redraw(r *request.Request) {
 	tx.saveRequest(r)
-	if r.Verified() && (r.Quorum.Total() > 0 || !IsBuiltin(r.Operation)) {
+	if r.Verified() && (r.Quorum.Total() > 0 || !policy.IsBuiltin(r.Operation)) {
 		tx.queue(outbox.Message{Kind: outbox.Card, Request: r.ID})
 	}
 }
@@ -81,24 +83,22 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 	if err != nil {
 		return err
 	}
-	kind, quorum := outbox.Review, seen.Quorum
+	kind, quorum := outbox.Call, seen.Quorum
 	if item.Kind == outbox.Reviewers && seen.Glass != nil {
-		kind, quorum = outbox.Glass, config.Quorum{{Group: g.reviewers(seen)}}
+		kind, quorum = outbox.Glass, config.Quorum{{Group: g.policy.Reviewers(seen)}}
 	}
-	members := roster{}
-	for _, seats := range quorum {
-		if members[seats.Group], err = Members(ctx, g.opt.Directory, g.cfg.Groups[seats.Group]); err != nil {
-			return err
-		}
+	members := g.directory.Roster(ctx, directory.ToNotify, request.GroupsOf(quorum)...)
+	if err := members.Err(); err != nil {
+		return err
 	}
 	return g.writeRequest(ctx, item.Request, func(tx *writeTx, r *request.Request) error {
 		if removed, err := tx.db.RemoveMessage(item); !removed {
 			return err
 		}
-		for _, a := range members.candidates(quorum) {
+		for _, a := range members.Candidates(quorum) {
 			p := tx.person(a.ID)
 			wanted := r.Glass.AwaitsReview() && !r.Barred(a.ID)
-			if kind == outbox.Review {
+			if kind == outbox.Call {
 				wanted = len(p.Devices) > 0 && tx.stillOpen(r) == nil && r.RefusesCode(a) == ""
 			}
 			if wanted && !r.AskedBy(a.ID) && !p.Suspended {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
@@ -133,7 +134,7 @@ func (g *game) upset(m move, w *world) {
 		w.slack.SetMembers(pick[config.UserGroupID](m, "SOPS", "SLEADS"))
 	case "demote":
 		g.guests[user] = true
-		w.slack.SetStatus(user, gate.Guest)
+		w.slack.SetStatus(user, directory.Guest)
 	case "outage":
 		g.slackDown = true
 		w.slack.SetOutage(gatetest.Down)
@@ -153,7 +154,7 @@ func (g *game) repair(w *world) {
 			g.devices[user] = []gate.UserID{g.newKey()}
 			w.ok(w.host.Enroll(ctx, user, publicKey(g.device(user))))
 		}
-		w.slack.SetStatus(user, gate.FullMember)
+		w.slack.SetStatus(user, directory.FullMember)
 	}
 	w.slack.SetMembers("SOPS", ray)
 	w.slack.SetMembers("SLEADS", sue)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -24,7 +25,7 @@ func (h Host) Offboard(ctx context.Context, id UserID) (held []Holding, err erro
 func keepsVetoes(plan plan) plan {
 	return func(tx *writeTx, t request.Terms) (effect, error) {
 		for _, r := range tx.open(everyone) {
-			if r.Benefits(t.Requester) && r.Requester != tx.subject(t).ID && tx.Timing(r).Delay > 0 {
+			if r.Benefits(t.Requester) && r.Requester != tx.subject(t).ID && tx.policy.Timing(r).Delay > 0 {
 				return nil, refuse(Forbidden, "Request "+string(r.ID)+" is yours or names you, and has a veto window, which a suspended person could not use. "+
 					"Cancel it first, or have another admin do this.")
 			}
@@ -50,7 +51,7 @@ func planOffboard(tx *writeTx, t request.Terms) (effect, error) {
 		case HeldToken:
 			end, err = planRevokeToken(tx, request.Terms{Params: map[string]string{tokenParam: h.Name}})
 		case HeldGrant:
-			end, err = planRevert(tx, request.Terms{Requester: t.Requester, Params: map[string]string{RequestParam: h.Name}})
+			end, err = planRevert(tx, request.Terms{Requester: t.Requester, Params: map[string]string{policy.RequestParam: h.Name}})
 		default:
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -60,23 +61,23 @@ func TestAnAdminOffboardsWithACode(t *testing.T) {
 	grant := w.ran("grant")
 	w.ok(w.host.Freeze(ctx, ""))
 	w.mail()
-	w.perform(abe, builtin(gate.Offboard, gate.PersonParam, string(rae)))
+	w.perform(abe, builtin(policy.Offboard, policy.PersonParam, string(rae)))
 	w.wantGrant(grant, request.GrantStuck)
 	equal(w, "the entry's actor", w.entries(audit.Offboarded)[0].Actor, audit.Actor(abe))
 	mail := w.mail()
 	equal(w, "the admin gets the list", slices.Contains(mail, "person.offboarded UABE"), true)
 	equal(w, "the leaver gets the list", slices.Contains(mail, "person.offboarded URAE"), false)
 
-	w.perform(abe, builtin(gate.Offboard, gate.PersonParam, string(rae)))
+	w.perform(abe, builtin(policy.Offboard, policy.PersonParam, string(rae)))
 	w.wantStarts("revert", 1)
 	w.wantHoldings(must(w.host.Holdings(ctx, rae)), gate.HeldFailedRevert, gate.HeldSetting)
 }
 
 func TestNobodySuspendsTheirWayRoundAGuard(t *testing.T) {
-	for _, op := range []config.OperationName{gate.Suspend, gate.Offboard} {
+	for _, op := range []config.OperationName{policy.Suspend, policy.Offboard} {
 		t.Run(string(op), func(t *testing.T) {
 			w := newWorld(t)
-			on := func(id gate.UserID) gate.Draft { return builtin(op, gate.PersonParam, string(id)) }
+			on := func(id gate.UserID) policy.Draft { return builtin(op, policy.PersonParam, string(id)) }
 			w.refused(w.tryAsk(rae, on(sam)), gate.Forbidden)
 			w.refused(w.tryAsk(ada, on(ada)), gate.Forbidden)
 

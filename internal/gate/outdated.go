@@ -7,27 +7,32 @@ import (
 // maxSkew is how far a server's clock may be from the database's.
 const maxSkew = 5 * time.Second
 
-// mayDecide refuses a server that is out of date: one configuration, one schema
-// and one clock rule at a time.
+// mayDecide refuses a server whose configuration or schema is no longer the
+// database's, or whose clock is wrong: it would decide differently from the others.
 func (tx *readTx) mayDecide() error {
-	adopted := tx.adopted.Load()
-	if adopted == nil {
+	if tx.adopted == nil { // a host command takes its configuration as it is
 		return nil
 	}
 	health, err := tx.db.Health()
 	tx.fail(err)
-	superseded := health.SchemaChanged || tx.site().Config != *adopted
+	superseded := health.SchemaChanged || tx.site().Config != *tx.adopted
 	if tx.err == nil {
-		tx.superseded.Store(superseded)
+		tx.superseded = &superseded
 	}
 	const tryAgain = ", so it decided nothing. Try again in a moment."
 	switch {
 	case superseded:
 		return refuse(Busy, "This server's configuration or version is no longer the database's"+tryAgain)
-	case !health.Clock.IsZero() && (health.Clock.Before(tx.now.Add(-maxSkew)) || health.Clock.After(tx.Now().Add(maxSkew))):
+	case !health.Clock.IsZero() && (health.Clock.Before(tx.now.Add(-maxSkew)) || health.Clock.After(tx.clock().Add(maxSkew))):
 		return refuse(Busy, "This server's clock is more than "+maxSkew.String()+" from the database's"+tryAgain)
 	}
 	return nil
+}
+
+func (g *Gate) noteSuperseded(tx *readTx) {
+	if tx.superseded != nil {
+		g.superseded.Store(*tx.superseded)
+	}
 }
 
 // Superseded reports whether, when the gate last looked, another server had

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 	"github.com/countersign-bot/countersign/verify"
@@ -23,13 +24,13 @@ func fingerprint[T ~string](device T) string {
 	return string(gatetest.Device(device).Public().Fingerprint())
 }
 
-func draft(op config.OperationName, id string) gate.Draft {
-	return gate.Draft{Operation: op, Params: map[string]string{"id": id}, Reason: "ticket 88"}
+func draft(op config.OperationName, id string) policy.Draft {
+	return policy.Draft{Operation: op, Params: map[string]string{"id": id}, Reason: "ticket 88"}
 }
 
 // builtin takes each parameter's name and then its value.
-func builtin(op config.OperationName, params ...string) gate.Draft {
-	d := gate.Draft{Operation: op, Params: map[string]string{}, Reason: "checked by hand"}
+func builtin(op config.OperationName, params ...string) policy.Draft {
+	d := policy.Draft{Operation: op, Params: map[string]string{}, Reason: "checked by hand"}
 	for pair := range slices.Chunk(params, 2) {
 		d.Params[pair[0]] = pair[1]
 	}
@@ -40,14 +41,14 @@ func payload(p gate.Prompt) verify.Payload {
 	return must(must(verify.ParseChallenge(p.Challenge)).Payload())
 }
 
-func (w *world) ask(user gate.UserID, d gate.Draft) gate.Prompt {
+func (w *world) ask(user gate.UserID, d policy.Draft) gate.Prompt {
 	w.t.Helper()
 	prompt, err := w.Ask(ctx, as(user), d)
 	w.ok(err)
 	return prompt
 }
 
-func (w *world) tryAsk(user gate.UserID, d gate.Draft) error {
+func (w *world) tryAsk(user gate.UserID, d policy.Draft) error {
 	return errOf(w.Ask(ctx, as(user), d))
 }
 
@@ -76,7 +77,7 @@ func (w *world) guess(user gate.UserID, p gate.Prompt) error {
 }
 
 // submit asks and answers.
-func (w *world) submit(user gate.UserID, d gate.Draft) request.ID {
+func (w *world) submit(user gate.UserID, d policy.Draft) request.ID {
 	w.t.Helper()
 	prompt := w.ask(user, d)
 	w.ok(w.answer(user, prompt))
@@ -110,7 +111,7 @@ func (w *world) ran(op config.OperationName) request.ID {
 }
 
 // perform takes a built-in operation all the way.
-func (w *world) perform(user gate.UserID, d gate.Draft) {
+func (w *world) perform(user gate.UserID, d policy.Draft) {
 	w.t.Helper()
 	id := w.submit(user, d)
 	w.work()

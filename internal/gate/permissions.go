@@ -2,6 +2,7 @@ package gate
 
 import (
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -9,7 +10,7 @@ import (
 type Permissions struct{ Answer, Deny, Cancel, Revert, Settle, BreakGlass, Review bool }
 
 func (tx *readTx) permissions(r *request.Request, who *member) Permissions {
-	p, admin, open := tx.person(who.ID), who.in(config.Admins), tx.stillOpen(r) == nil
+	p, admin, open := tx.person(who.ID), who.In(config.Admins), tx.stillOpen(r) == nil
 	if p.Suspended {
 		return Permissions{}
 	}
@@ -23,25 +24,13 @@ func (tx *readTx) permissions(r *request.Request, who *member) Permissions {
 		Cancel:     open && (admin || r.AskedBy(who.ID)),
 		Revert:     hasCode && revertErr == nil,
 		Settle:     hasCode && admin && !r.Benefits(who.ID),
-		BreakGlass: hasCode && glassErr == nil && !tx.frozen(BreakGlass),
+		BreakGlass: hasCode && glassErr == nil && !tx.frozen(policy.BreakGlass),
 		Review:     hasCode && tx.mayReview(r, who) == nil,
 	}
 }
 
-// groupsOf returns the groups whose members have a part in a request.
-func (g *Gate) groupsOf(r *request.Request) []config.GroupName {
-	groups := append(r.ApproverGroups(), r.GroupsFor(r.Requester)...)
-	if op, ok := g.cfg.Operation(r.Operation); ok && op.BreakGlass != nil {
-		groups = append(groups, op.BreakGlass.Requesters)
-	}
-	if r.Glass != nil {
-		groups = append(groups, g.reviewers(r))
-	}
-	return groups
-}
-
 // concerns reports whether a person may see a request.
 func (tx *readTx) concerns(r *request.Request, who *member) bool {
-	watching := who.in(config.Admins) || len(who.among(r.ApproverGroups())) > 0 || (r.Glass != nil && who.in(tx.reviewers(r)))
+	watching := who.In(config.Admins) || len(who.Among(r.ApproverGroups())) > 0 || (r.Glass != nil && who.In(tx.policy.Reviewers(r)))
 	return r.AskedBy(who.ID) || (r.Verified() && watching && !tx.suspended(who.ID))
 }

@@ -10,7 +10,9 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/jobtoken"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
@@ -37,13 +39,13 @@ func (g *Gate) Pipeline(ctx context.Context, bearer secret.Value[string]) (Pipel
 	}
 	var present []UserID
 	token, err := fetch(ctx, g, func(tx *readTx) (*Token, error) {
-		token, err := tx.token(string(digestOf(bearer.Reveal())))
+		token, err := tx.token(string(request.DigestOf(bearer.Reveal())))
 		if err == nil {
 			present = tx.unsuspended(token.Holders)
 		}
 		return token, err
 	})
-	if err == nil && g.allDeactivated(ctx, present...) {
+	if err == nil && g.directory.AllDeactivated(ctx, present...) {
 		err = errHoldersGone
 	}
 	return Pipeline{g: g, token: token}, err
@@ -75,18 +77,18 @@ func (p Pipeline) stillGood(tx *readTx) (err error) {
 
 // act is [Gate.act] for a token.
 func (p Pipeline) act(ctx context.Context, try attempt, rule func(*writeTx) error) error {
-	err := p.g.writeFor(ctx, p.token.account().ID, try, func(tx *writeTx) error {
+	err := p.g.writeFor(ctx, p.token.requester(), try, func(tx *writeTx) error {
 		if err := p.stillGood(tx.readTx); err != nil {
 			return err
 		}
 		return rule(tx)
 	})
-	return p.g.recordRefusal(ctx, p.token.account(), try.entry(), err)
+	return p.g.recordRefusal(ctx, p.token.author(), try.entry(), err)
 }
 
 // Operations returns the operations that the token may ask for, in the configuration's order.
 func (p Pipeline) Operations() []config.Operation {
-	return slices.DeleteFunc(slices.Clone(p.g.cfg.Operations), func(op config.Operation) bool {
+	return slices.DeleteFunc(slices.Clone(p.g.policy.Operations), func(op config.Operation) bool {
 		return !slices.Contains(p.token.Operations, op.Name) || request.UsesRequester(&op)
 	})
 }
@@ -94,18 +96,21 @@ func (p Pipeline) Operations() []config.Operation {
 // Ask makes a request, with the command line that the caller will run if the
 // operation is of that kind. Asking again with the same non-empty key returns
 // the first request.
-func (p Pipeline) Ask(ctx context.Context, draft Draft, command []string, key string) (r *request.Request, created bool, err error) {
+func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string, key string) (r *request.Request, created bool, err error) {
 	try := attempt{verb: "ask"}
-	op, known := p.g.cfg.Operation(draft.Operation)
-	var approvers roster
+	op, known := p.g.policy.Operation(draft.Operation)
+	var approvers directory.Roster
 	if known {
-		try.operation, approvers = op.Name, p.g.rosterFor(ctx, op)
+		try.operation, approvers = op.Name, p.g.approversOf(ctx, op)
 	}
 	person, personErr := draft.For, error(nil)
 	if p.job != nil {
 		person, personErr = p.job.person(try.operation, draft.For)
 	}
-	account := p.g.lastKnown(ctx, person)
+	var account directory.Account
+	if person.Valid() {
+		account, _ = p.g.directory.Account(ctx, person, directory.ToStop) // they give it no rights, so an outage does not stop it
+	}
 	err = p.act(ctx, try, func(tx *writeTx) error {
 		if !known || !slices.Contains(p.token.Operations, op.Name) {
 			return refuse(Forbidden, "This token can ask only for: "+phrase.Join(p.token.Operations, ",")+".")
@@ -114,28 +119,25 @@ func (p Pipeline) Ask(ctx context.Context, draft Draft, command []string, key st
 		if r, _ = tx.request(id); r != nil {
 			made = r.Created // so that "now" means what it meant then
 		}
-		terms, err := tx.terms(op, draft, p.token.account(), request.Requester{Pipeline: true}, made)
-		if err := cmp.Or(personErr, err); err != nil {
+		terms, err := tx.policy.Terms(op, draft, directory.Account{ID: p.token.requester()}, request.Requester{Pipeline: true}, made)
+		if err := cmp.Or(personErr, refusalFor(err)); err != nil {
 			return err
 		}
-		terms.Origin, terms.Requesters, terms.Holders = request.Pipeline, "", p.token.Holders
+		terms.Holders = p.token.Holders
 		if terms.For = person; p.job != nil {
-			terms.Job, terms.Trust = &p.job.Job, admission(p.job.trust, p.job.Job, op.Name)
+			terms.Job, terms.Trust = &p.job.Job, policy.Admission(p.job.trust, p.job.Job, op.Name)
 		}
 		terms.RequesterName = describeBehind(terms, account)
-		if op.Run.Caller {
-			terms.RunBy = request.Caller
-		}
-		if terms.Command, err = commandLine(command, op.Run.Caller); err != nil {
-			return err
+		if terms.Command, err = policy.CommandLine(command, op.Run.Caller); err != nil {
+			return refusalFor(err)
 		}
 		if r != nil {
 			return sameRequest(r.Terms, terms)
 		}
-		if err := cmp.Or(p.spend(tx), tx.checkBehind(person, account), approvers.couldFill(&terms), tx.mayRun(terms.Requester, op)); err != nil {
+		if err := cmp.Or(p.spend(tx), tx.checkBehind(person, account), refusalFor(policy.Approvable(&terms, approvers)), tx.mayRun(terms.Requester, op)); err != nil {
 			return err
 		}
-		if r, err = tx.create(id, terms, op, p.token.account().author("")); err != nil {
+		if r, err = tx.create(id, terms, op, p.token.author()); err != nil {
 			return err
 		}
 		tx.collectApprovals(r)
@@ -178,7 +180,7 @@ func (p Pipeline) Request(ctx context.Context, id request.ID) (r *request.Reques
 
 func (p Pipeline) own(tx *readTx, id request.ID) (*request.Request, error) {
 	r, err := tx.request(id)
-	if err != nil || r.Requester != p.token.account().ID || (p.job != nil && *r.Job != p.job.Job) {
+	if err != nil || r.Requester != p.token.requester() || (p.job != nil && *r.Job != p.job.Job) {
 		return nil, errNoSuchRequest
 	}
 	return r, nil
@@ -191,6 +193,6 @@ func (p Pipeline) Cancel(ctx context.Context, id request.ID) error {
 		if err != nil {
 			return err
 		}
-		return tx.cancel(r, p.token.account().author(""))
+		return tx.cancel(r, p.token.author())
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
@@ -32,7 +33,7 @@ func (w *world) pipelineAsks(p gate.Pipeline, op config.OperationName, command .
 	return r.ID
 }
 
-func askErr(p gate.Pipeline, d gate.Draft, command []string, key string) error {
+func askErr(p gate.Pipeline, d policy.Draft, command []string, key string) error {
 	_, _, err := p.Ask(ctx, d, command, key)
 	return err
 }
@@ -42,7 +43,7 @@ func TestATokenAlwaysNeedsSomebodyElse(t *testing.T) {
 	p := w.pipeline("ci")
 	w.mail()
 	w.refused(askErr(p, draft("delete", "1"), nil, ""), gate.Forbidden)
-	w.refused(askErr(p, builtin(gate.Unfreeze), nil, ""), gate.Forbidden)
+	w.refused(askErr(p, builtin(policy.Unfreeze), nil, ""), gate.Forbidden)
 	id := w.pipelineAsks(p, "solo")
 	w.work()
 	w.wantMail("card", "review UADA", "review USUE")
@@ -63,7 +64,7 @@ func TestMakingAndRevokingTokens(t *testing.T) {
 	solo, holder := []config.OperationName{"solo"}, []gate.UserID{sam}
 	w.refused(errOf(w.host.CreateToken(ctx, "Not a name", solo, holder, 0)), gate.Invalid)
 	w.refused(errOf(w.host.CreateToken(ctx, "ci", solo, nil, 0)), gate.Invalid)
-	w.refused(errOf(w.host.CreateToken(ctx, "ci", []config.OperationName{gate.Unlock}, holder, 0)), gate.Invalid)
+	w.refused(errOf(w.host.CreateToken(ctx, "ci", []config.OperationName{policy.Unlock}, holder, 0)), gate.Invalid)
 	bearer := must(w.host.CreateToken(ctx, "ci", solo, holder, 0))
 	w.refused(errOf(w.Pipeline(ctx, secret.New(must(w.host.Tokens(ctx))[0].Hash))), gate.Unauthenticated)
 

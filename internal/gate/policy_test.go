@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 )
@@ -22,7 +23,7 @@ func policies(cfg *config.Config) {
 	cfg.Groups, cfg.Operations = parsed.Groups, parsed.Operations
 }
 
-func with(d gate.Draft, name, value string) gate.Draft {
+func with(d policy.Draft, name, value string) policy.Draft {
 	d.Params[name] = value
 	return d
 }
@@ -228,4 +229,9 @@ func TestTwoRevertsThatAreTheSameCallAreWarnedOf(t *testing.T) {
 	w.work()
 	w.pass(time.Hour)
 	w.wantStarts("revert", 2)
+}
+
+func TestDigestsAreStable(t *testing.T) {
+	w := newWorld(t)
+	equal(w, "the digest", w.Policy().Definition("lend"), "2:7edf9097950ea388170aa0de81b6955b99471c71970b7b9c0377b33c1bd45c13")
 }

@@ -14,11 +14,6 @@ const maxMisses = 10
 // errUnproven is the one reply to a caller who has proved nothing.
 var errUnproven = refuse(Unproven, "The answer was not accepted: it is wrong, or the request no longer waits for it.")
 
-// Postable reports whether a request's next answer may come straight from a device.
-func (g *Gate) Postable(r *request.Request) bool {
-	return g.cfg.PublicURL != "" && verify.Payload{Role: r.Role(), Operation: string(r.Operation)}.Postable()
-}
-
 // PostAnswer is [Gate.Answer] for a long answer from an unknown caller. Until the
 // answer has proved who that is, nothing is looked up, logged or charged in
 // anybody's name.
@@ -37,7 +32,7 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (*request.Request, e
 			return nil, errUnproven
 		}
 		ch := r.Challenges[user]
-		if issued, err := verify.ParseChallenge(ch.Text); err == nil && long.For(issued) && g.Postable(r) && ch.Misses < maxMisses {
+		if issued, err := verify.ParseChallenge(ch.Text); err == nil && long.For(issued) && tx.policy.Postable(r) && ch.Misses < maxMisses {
 			ticket, c = Ticket{r.ID, ch.ID}, tx.checkerFor(user, r, ch.ID)
 			_, right = tx.check(user, r, c, a)
 		}
@@ -62,7 +57,7 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (*request.Request, e
 }
 
 func (g *Gate) approvedWith(r *request.Request, a answer) bool {
-	tag := g.answerTag(r.ID, a)
+	tag := g.keys.answerTag(r.ID, a)
 	return slices.ContainsFunc(r.Approvals, func(p request.Proof) bool { return p.Answer == tag })
 }
 

@@ -19,12 +19,12 @@ func public(cfg *config.Config) {
 }
 
 func (w *world) link(user gate.UserID, id request.ID) string {
-	return path.Base(w.ReviewLink(w.request(id), user))
+	return path.Base(w.ApprovalLink(w.request(id), user))
 }
 
 // follow returns the challenge that a link shows, if any.
 func (w *world) follow(link string) gate.Prompt {
-	return gate.Prompt{Challenge: must(w.OpenReviewLink(ctx, link)).Challenge}
+	return gate.Prompt{Challenge: must(w.OpenLink(ctx, link)).Challenge}
 }
 
 func (w *world) post(device gate.UserID, p gate.Prompt) error {
@@ -76,7 +76,7 @@ func TestALinkIsForOnePersonAndRequest(t *testing.T) {
 	w.ok(w.host.Suspend(ctx, sue))
 	entries := len(w.entries())
 	for _, forged := range []string{"", link[:len(link)-1], strings.Replace(link, string(sam), string(ada), 1), strings.Replace(link, string(id), string(other), 1)} {
-		w.refused(errOf(w.OpenReviewLink(ctx, forged)), gate.NotFound)
+		w.refused(errOf(w.OpenLink(ctx, forged)), gate.NotFound)
 	}
 	w.withoutWrites(func() {
 		for _, user := range []gate.UserID{rae, bystander, sue} {
@@ -85,7 +85,7 @@ func TestALinkIsForOnePersonAndRequest(t *testing.T) {
 	})
 	equal(w, "entries", len(w.entries()), entries)
 	w.ok(w.Cancel(ctx, as(rae), id))
-	visit := must(w.OpenReviewLink(ctx, link))
+	visit := must(w.OpenLink(ctx, link))
 	equal(w, "a dead link", string(visit.State)+visit.Challenge, "cancelled")
 }
 
@@ -98,7 +98,7 @@ func TestOnlyApprovalsOfConfiguredOperationsCanBePosted(t *testing.T) {
 	w.ok(w.enter(sam, enrol, w.code("spare", enrol)))
 	w.refused(w.post(sam, w.challenge(sam, id)), gate.Unproven)
 	w.refused(w.post(ada, must(w.Challenge(ctx, as(ada), id, fingerprint("spare")))), gate.Unproven)
-	equal(w, "an enrolment's link", w.ReviewLink(w.request(id), ada), "")
+	equal(w, "an enrolment's link", w.ApprovalLink(w.request(id), ada), "")
 	w.wantState(id, request.Pending)
 }
 

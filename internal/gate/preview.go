@@ -10,13 +10,13 @@ import (
 )
 
 func previewOf(output []byte) request.Preview {
-	return request.Preview{Text: runner.PreviewText(output), Digest: digestOf(bytes.TrimSpace(output))}
+	return request.Preview{Text: runner.PreviewText(output), Digest: request.DigestOf(bytes.TrimSpace(output))}
 }
 
 // runPreview must be given a request whose operation is not redefined.
 func (g *Gate) runPreview(ctx context.Context, r *request.Request) runner.Result {
-	op, _ := g.cfg.Operation(r.Operation)
-	result := runner.Run(ctx, g.job(r, op, runner.PreviewPhase, *op.Preview))
+	op, _ := g.policy.Operation(r.Operation)
+	result := runner.Run(ctx, g.policy.Job(r, op, runner.PreviewPhase, *op.Preview))
 	if result.Truncated {
 		// A change in the part that was not kept would go unnoticed.
 		result.Status, result.Summary = runner.Failed, "too much output"

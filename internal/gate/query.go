@@ -5,7 +5,9 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -19,25 +21,25 @@ type Offer struct {
 
 // Offer says what a person may ask for.
 func (g *Gate) Offer(ctx context.Context, user UserID) (Offer, error) {
-	groups := []config.GroupName{g.cfg.Screening}
-	for i := range g.cfg.Operations {
-		groups = appendNew(groups, g.cfg.Operations[i].Requesters)
+	groups := []config.GroupName{g.policy.Screening}
+	for i := range g.policy.Operations {
+		groups = appendNew(groups, g.policy.Operations[i].Requesters)
 	}
-	who, err := g.identify(ctx, user, toInteract, groups...)
+	who, err := g.identify(ctx, user, directory.ToInteract, groups...)
 	if err != nil {
-		return Offer{}, g.recordRefusal(ctx, who.Account, attempt{verb: "look"}.entry(), err)
+		return Offer{}, g.recordRefusal(ctx, who.author(""), attempt{verb: "look"}.entry(), err)
 	}
-	return g.offer(who), nil
+	return offerTo(who, g.policy), nil
 }
 
-func (g *Gate) offer(who *member) Offer {
-	offer := Offer{Admin: who.in(config.Admins), Screens: who.in(g.cfg.Screening)}
-	for i := range g.cfg.Operations {
-		op := &g.cfg.Operations[i]
-		if who.in(op.Requesters) && !op.Run.Caller {
+func offerTo(who *member, p *policy.Policy) Offer {
+	offer := Offer{Admin: who.In(config.Admins), Screens: who.In(p.Screening)}
+	for i := range p.Operations {
+		op := &p.Operations[i]
+		if who.In(op.Requesters) && !op.Run.Caller {
 			offer.Operations = append(offer.Operations, op)
 		}
-		offer.Partial = cmp.Or(offer.Partial, who.groups[op.Requesters].err)
+		offer.Partial = cmp.Or(offer.Partial, who.Doubt(op.Requesters))
 	}
 	return offer
 }
@@ -81,7 +83,7 @@ type Overview struct {
 
 // Overview returns everything that concerns a person.
 func (g *Gate) Overview(ctx context.Context, user UserID) (o Overview, err error) {
-	err = g.look(ctx, user, attempt{verb: "look", groups: g.allGroups()}, func(tx *readTx, who *member) error {
+	err = g.look(ctx, user, attempt{verb: "look", groups: g.policy.AllGroups()}, func(tx *readTx, who *member) error {
 		o = tx.overview(who)
 		return nil
 	})
@@ -90,7 +92,7 @@ func (g *Gate) Overview(ctx context.Context, user UserID) (o Overview, err error
 
 func (tx *readTx) overview(who *member) Overview {
 	user := who.ID
-	o := Overview{Status: tx.status(user), Offer: tx.offer(who), May: map[request.ID]Permissions{}}
+	o := Overview{Status: tx.status(user), Offer: offerTo(who, tx.policy), May: map[request.ID]Permissions{}}
 	for _, r := range tx.live(everyone) {
 		if !tx.concerns(r, who) {
 			continue
@@ -128,7 +130,7 @@ func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (d Details,
 	if err != nil {
 		return d, err
 	}
-	try := attempt{verb: "look", request: r.ID, operation: r.Operation, groups: g.groupsOf(r)}
+	try := attempt{verb: "look", request: r.ID, operation: r.Operation, groups: g.policy.GroupsOf(r)}
 	err = g.look(ctx, user, try, func(tx *readTx, who *member) error {
 		if !tx.concerns(r, who) {
 			return errNoSuchRequest

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/keyboard"
 )
@@ -15,17 +16,25 @@ import (
 // concludes, so rules need no check after every read. It returns the same
 // pointer for the same record, so that two rules cannot overwrite each other.
 type readTx struct {
-	*Gate
-	db           Reader
-	now          time.Time
-	err          error
+	policy  *policy.Policy
+	keys    *keys
+	db      Reader
+	now     time.Time        // when the transaction began, by which every rule goes
+	clock   func() time.Time // only to compare with the database's
+	adopted *request.Digest  // see mayDecide
+	err     error
+
+	superseded   *bool // what mayDecide found, if it was asked
 	installation *Installation
 	people       map[UserID]*Person
 	requests     map[request.ID]*request.Request
 }
 
 func (g *Gate) newReadTx(db Reader) *readTx {
-	return &readTx{Gate: g, db: db, now: g.Now(), people: map[UserID]*Person{}, requests: map[request.ID]*request.Request{}}
+	return &readTx{
+		policy: g.policy, keys: g.keys, db: db, now: g.Now(), clock: g.opt.Now, adopted: g.adopted.Load(),
+		people: map[UserID]*Person{}, requests: map[request.ID]*request.Request{},
+	}
 }
 
 // databaseTimeout bounds each transaction. After a failover a connection can
@@ -37,6 +46,7 @@ func (g *Gate) read(ctx context.Context, fn func(*readTx) error) error {
 	defer cancel()
 	return g.opt.Store.View(ctx, func(db Reader) error {
 		tx := g.newReadTx(db)
+		defer g.noteSuperseded(tx)
 		err := fn(tx)
 		return cmp.Or(tx.err, err)
 	})
@@ -106,7 +116,7 @@ func (tx *readTx) requestFor(user UserID, id request.ID) (*request.Request, erro
 	return tx.request(id)
 }
 
-// keep adds to what has been read, and replaces none of it.
+// keep remembers a snapshot's records. One that was read before stays, since a rule may have changed it.
 func (tx *readTx) keep(user UserID, s Snapshot) []*request.Request {
 	tx.installation = cmp.Or(tx.installation, &s.Installation)
 	tx.people[user] = cmp.Or(tx.people[user], s.Person, &Person{ID: user})

@@ -2,9 +2,12 @@ package gate
 
 import (
 	"errors"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -13,7 +16,7 @@ import (
 type Refusal struct {
 	Kind    RefusalKind
 	Message string            // one or more whole sentences
-	Fields  map[string]string // what is wrong with which parameter, or with ReasonField
+	Fields  map[string]string // what is wrong with which parameter, or with [policy.ReasonField]
 	Until   time.Time         // when trying again may help
 	Cause   error             // why the directory did not answer; not part of the message
 }
@@ -59,6 +62,20 @@ func KindOf(err error) RefusalKind {
 }
 
 func refuse(kind RefusalKind, message string) *Refusal { return &Refusal{Kind: kind, Message: message} }
+
+// refusalFor turns one of the policy's errors into a refusal.
+func refusalFor(err error) error {
+	if refusal, ok := errors.AsType[*Refusal](err); ok {
+		return refusal
+	}
+	if fault, ok := errors.AsType[*policy.Invalid](err); ok {
+		return &Refusal{Kind: Invalid, Message: fault.Message, Fields: fault.Fields}
+	}
+	if err != nil {
+		return refuse(Forbidden, sentence(err))
+	}
+	return nil
+}
 
 func (r Refusal) until(t time.Time) *Refusal {
 	r.Until = t
@@ -107,4 +124,14 @@ func explain(r *request.Request, cause request.Cause) *Refusal {
 	default:
 		return explanations[cause]
 	}
+}
+
+func invalid(field, message string) *Refusal {
+	return &Refusal{Kind: Invalid, Message: message, Fields: map[string]string{field: message}}
+}
+
+// sentence turns a Go error, which is safe to show, into a sentence.
+func sentence(err error) string {
+	text := err.Error()
+	return string(unicode.ToUpper(rune(text[0]))) + strings.TrimSuffix(text[1:], ".") + "."
 }

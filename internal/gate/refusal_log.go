@@ -22,22 +22,22 @@ type refusalCount struct {
 
 // recordRefusal logs err if it is a refusal, and returns it. The attempt has
 // been rolled back by now, so this is a transaction of its own.
-func (g *Gate) recordRefusal(ctx context.Context, who Account, about audit.Entry, err error) error {
+func (g *Gate) recordRefusal(ctx context.Context, who author, about audit.Entry, err error) error {
 	if kind := KindOf(err); kind == "" || kind == Repeated || kind == Busy || kind == NeedsFingerprint {
 		return err
 	}
 	about.Event, about.Detail = audit.Refused, about.Detail+": "+err.Error()
 	failure := g.writeAnyway(ctx, func(tx *writeTx) error {
-		p := tx.person(who.ID)
+		p := tx.person(UserID(who.id))
 		tx.sumRefusals(p)
 		if p.Refusals.Count++; p.Refusals.Count <= refusalsRecorded {
-			tx.record(who.author(""), about)
+			tx.record(who, about)
 		}
 		tx.savePerson(p)
 		return nil
 	})
 	if failure != nil {
-		g.opt.Log.Error("cannot record a refusal", "user", who.ID, "error", failure)
+		g.opt.Log.Error("cannot record a refusal", "user", who.id, "error", failure)
 	}
 	return err
 }

@@ -14,7 +14,7 @@ import (
 // work, which a backlog of years must not hold up.
 func (g *Gate) enforceRetention(ctx context.Context) {
 	const every, batch = time.Hour, 200
-	for ; g.cfg.Retention.Output > 0 && ctx.Err() == nil; retry.Sleep(ctx, every) {
+	for ; g.policy.Retention.Output > 0 && ctx.Err() == nil; retry.Sleep(ctx, every) {
 		if err := g.deleteOldOutput(ctx, batch); err != nil && KindOf(err) == "" && ctx.Err() == nil {
 			g.opt.Log.Error("cannot delete old output", "error", err)
 		}
@@ -26,7 +26,7 @@ func (g *Gate) deleteOldOutput(ctx context.Context, batch int) (err error) {
 	var after request.ID
 	for more := true; more && err == nil; {
 		err = g.write(ctx, func(tx *writeTx) error {
-			cutoff, deleted := tx.now.Add(-g.cfg.Retention.Output), 0
+			cutoff, deleted := tx.now.Add(-g.policy.Retention.Output), 0
 			requests, err := tx.db.RequestsWithOutput(cutoff, after, batch)
 			more = len(requests) == batch
 			for _, r := range requests {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -17,9 +18,9 @@ func prepareRevert(tx *writeTx, who *member, t *request.Terms) error {
 	if err != nil {
 		return err
 	}
-	if describeTarget(t, r); r.Grant.Is(request.GrantStuck) {
-		t.Params[retryParam] = string(tx.definitions[r.Operation])
-		if tx.redefined(r) {
+	if policy.DescribeTarget(t, r); r.Grant.Is(request.GrantStuck) {
+		t.Params[retryParam] = string(tx.policy.Definition(r.Operation))
+		if tx.policy.Redefined(r) {
 			t.Params["warning"] = "the operation has changed since it was approved; check that its present revert undoes this grant"
 		}
 	}
@@ -30,14 +31,14 @@ func prepareRevert(tx *writeTx, who *member, t *request.Terms) error {
 // mayRevert returns the group that entitles a person to make a revert due, if it takes one.
 func (tx *readTx) mayRevert(r *request.Request, who *member) (config.GroupName, error) {
 	switch stuck := r.Grant.Is(request.GrantStuck); {
-	case stuck && tx.redefined(r) && r.Benefits(who.ID):
+	case stuck && tx.policy.Redefined(r) && r.Benefits(who.ID):
 		return "", errOwnBenefit // another step's success need not mean that the grant is gone
 	case stuck:
 		return config.Admins, who.require(config.Admins, "retry a failed revert")
 	case r.AskedBy(who.ID):
 		return "", nil
 	}
-	return cmp.Or(who.among(r.ApproverGroups())...), who.requireAny(r.ApproverGroups(), "revert somebody else's grant")
+	return cmp.Or(who.Among(r.ApproverGroups())...), who.requireAny(r.ApproverGroups(), "revert somebody else's grant")
 }
 
 // planRevert makes a revert due: an active grant's as it was approved, or a stuck
@@ -48,7 +49,7 @@ func planRevert(tx *writeTx, t request.Terms) (effect, error) {
 		return nil, err
 	}
 	definition, retry := t.Params[retryParam]
-	op, ok := tx.cfg.Operation(r.Operation)
+	op, ok := tx.policy.Operation(r.Operation)
 	switch {
 	case r.Grant.Is(request.GrantSuperseded):
 		return nil, refuse(Conflict, "The grant of "+string(r.ID)+" was superseded by "+string(r.Grant.Successor)+", whose revert ends both.")
@@ -58,7 +59,7 @@ func planRevert(tx *writeTx, t request.Terms) (effect, error) {
 		return nil, refuse(Conflict, "Request "+string(r.ID)+" has no failed revert to retry.")
 	case retry && (!ok || op.Revert == nil):
 		return nil, refuse(Conflict, "The configuration has no revert step for "+string(r.Operation)+". Undo the grant by other means, and settle it.")
-	case retry && definition != string(tx.definitions[r.Operation]):
+	case retry && definition != string(tx.policy.Definition(r.Operation)):
 		return nil, explain(r, request.Redefined)
 	}
 	return func(by author, e audit.Entry) {

@@ -1,14 +1,12 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
 	"strings"
 	"time"
 
-	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/runner"
 )
@@ -19,38 +17,20 @@ func (g *Gate) run(ctx context.Context, id request.ID) error {
 	if r == nil {
 		return err
 	}
-	op, err := g.Operation(r.Operation)
-	if err != nil {
-		return err
-	}
-	result := runner.Run(ctx, g.job(r, op, runner.RunPhase, op.Run))
-	return g.report(ctx, id, func(tx *writeTx, r *request.Request) error {
+	op, _ := g.policy.Operation(r.Operation) // it has started, so it is not redefined
+	result := runner.Run(ctx, g.policy.Job(r, op, runner.RunPhase, op.Run))
+	err = g.report(ctx, id, func(tx *writeTx, r *request.Request) error {
 		outcome := request.Result{Detail: result.Summary, OutputSHA256: fmt.Sprintf("%x", sha256.Sum256(result.Output))}
-		if err := tx.conclude(r, server, cmp.Or(outcomeStates[result.Status], request.Unknown), outcome); err != nil {
-			g.opt.Log.Warn("a result came for a request that has ended", "request", id, "state", r.State, "result", result.Summary)
+		if err := tx.conclude(r, server, result.Status.State(), outcome); err != nil {
 			return err
 		}
 		tx.keepOutput(r, result)
 		return nil
 	})
-}
-
-var outcomeStates = map[runner.Status]request.State{runner.Succeeded: request.Succeeded, runner.Failed: request.Failed}
-
-func (g *Gate) job(r *request.Request, op *config.Operation, phase runner.Phase, step config.Step) runner.Job {
-	job := runner.Job{
-		Phase: phase, Step: step, Dir: g.cfg.Dir, Site: g.cfg.Site, Request: string(r.ID),
-		Operation: op, Params: r.Params, Reason: r.Reason, Requester: string(r.Requester),
+	if KindOf(err) == Conflict {
+		g.opt.Log.Warn("a result came for a request that has ended", "request", id, "result", result.Summary)
 	}
-	for _, approval := range r.Approvals {
-		job.Approvers = append(job.Approvers, approval.User)
-	}
-	for _, proof := range r.Proofs() {
-		if proof.Signed.Signature != "" {
-			job.Signatures = append(job.Signatures, proof.Signed)
-		}
-	}
-	return job
+	return err
 }
 
 // conclude records the result of a run, also one that comes late.
@@ -62,15 +42,16 @@ func (tx *writeTx) conclude(r *request.Request, by author, state request.State, 
 	if state == request.Failed { // which starts no cooldown
 		tx.release(request.Cooldown, tx.open(r.Requester)...)
 	}
-	// A caller's word for a failure is not taken: it could make a grant permanent.
-	grantedNothing := state == request.Failed && r.RunBy == request.Server
-	switch {
-	case r.Grant == nil:
-	case r.Grant.State == request.GrantActive && grantedNothing:
-		r.Grant = nil
-	case r.Grant.State == request.GrantActive && state == request.Succeeded:
+	if r.Grant == nil {
+		return nil
+	}
+	switch request.AfterRun(r.Grant.State, state, r.RunBy) {
+	case request.GrantStands:
+	case request.GrantMade:
 		tx.supersede(r)
-	case r.Grant.State != request.GrantActive && !grantedNothing:
+	case request.GrantNeverMade:
+		r.Grant = nil
+	case request.GrantInDoubt:
 		r.Grant.Tries++ // a revert that is still under way no longer counts
 		tx.failRevert(r, "the run was reported after its revert had started, so the grant may be in force")
 	}
@@ -90,7 +71,7 @@ func (g *Gate) report(ctx context.Context, id request.ID, fn func(*writeTx, *req
 		try, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Second)
 		defer cancel()
 		err = g.writeAnyway(try, withRequest(id, fn))
-		if again = passing(err); again {
+		if again = transient(err); again {
 			g.opt.Log.Error("cannot record a result; will try again", "request", id, "error", err)
 		}
 		return again, err

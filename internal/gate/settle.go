@@ -3,22 +3,16 @@ package gate
 import (
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
-
-const (
-	outcomeParam = "outcome"
-	revertedWord = "reverted"
-)
-
-var outcomes = []string{string(request.Succeeded), string(request.Failed), revertedWord}
 
 func prepareSettle(tx *writeTx, who *member, t *request.Terms) error {
 	r, err := tx.target(*t)
 	if err != nil {
 		return err
 	}
-	if describeTarget(t, r); r.Benefits(who.ID) {
+	if policy.DescribeTarget(t, r); r.Benefits(who.ID) {
 		return errOwnBenefit
 	}
 	return nil
@@ -33,18 +27,18 @@ func planSettle(tx *writeTx, t request.Terms) (effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	outcome := t.Params[outcomeParam]
+	outcome := t.Params[policy.OutcomeParam]
 	switch {
-	case outcome == revertedWord && !r.Grant.Is(request.GrantStuck):
+	case outcome == policy.Reverted && !r.Grant.Is(request.GrantStuck):
 		return nil, refuse(Conflict, "Request "+string(r.ID)+" has no failed revert to settle.")
-	case outcome != revertedWord && r.State != request.Unknown:
+	case outcome != policy.Reverted && r.State != request.Unknown:
 		return nil, refuse(Conflict, "Only an unknown outcome can be settled, and the state of "+string(r.ID)+" is "+string(r.State)+".")
 	}
 	return func(by author, e audit.Entry) {
 		if e.Event, e.Detail = audit.Settled, outcome; e.Request != "" {
 			e.Detail += ", by request " + e.Request
 		}
-		if outcome == revertedWord {
+		if outcome == policy.Reverted {
 			tx.fail(r.Grant.Move(request.GrantSettled, tx.now))
 			e.Event, r.Grant.Settler = audit.RevertSettled, UserID(by.id)
 		} else {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/runner"
 )
@@ -85,30 +86,30 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 		pre.preview = g.runPreview(ctx, r)
 	}
 	pre.people, pre.at = map[UserID]request.Participant{}, g.Now()
-	how := toStart
+	why := directory.ToStart
 	if r.Hold != nil && r.Hold.Cause == request.Unconfirmed && !pre.at.Before(r.Hold.Until) {
-		how = toStartAgain
+		why = directory.ToStartAgain
 	}
 	var lookups sync.WaitGroup
 	var mu sync.Mutex
 	for _, proof := range r.Proofs() {
 		lookups.Go(func() {
-			participant := g.lookUp(ctx, proof.User, how, r.GroupsFor(proof.User))
+			participant := g.lookUp(ctx, proof.User, why, r.GroupsFor(proof.User))
 			mu.Lock()
 			defer mu.Unlock()
 			pre.people[proof.User] = participant
 		})
 	}
-	pre.deactivated = g.allDeactivated(ctx, r.For) || g.allDeactivated(ctx, holders...)
+	pre.deactivated = g.directory.AllDeactivated(ctx, r.For) || g.directory.AllDeactivated(ctx, holders...)
 	lookups.Wait()
 	return pre, ctx.Err()
 }
 
-func (g *Gate) lookUp(ctx context.Context, user UserID, how lookup, groups []config.GroupName) request.Participant {
-	who, err := g.identify(ctx, user, how, groups...)
+func (g *Gate) lookUp(ctx context.Context, user UserID, why directory.Purpose, groups []config.GroupName) request.Participant {
+	who, err := g.identify(ctx, user, why, groups...)
 	switch err = cmp.Or(err, who.doubt(groups)); {
 	case err == nil:
-		return request.Participant{Membership: request.Inside, Groups: who.among(groups)}
+		return request.Participant{Membership: request.Inside, Groups: who.Among(groups)}
 	case KindOf(err) == Unconfirmed:
 		return request.Participant{Membership: request.Unchecked}
 	}
@@ -117,8 +118,8 @@ func (g *Gate) lookUp(ctx context.Context, user UserID, how lookup, groups []con
 
 func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
 	f := request.Facts{
-		Now: tx.now, Redefined: tx.redefined(r), Frozen: tx.frozen(r.Operation), CooldownEnds: tx.cooldownEnds(r.Requester, r.Operation),
-		Window: tx.Timing(r).Window, SameGrantBusy: slices.ContainsFunc(tx.sameGrants(r), busy),
+		Now: tx.now, Redefined: tx.policy.Redefined(r), Frozen: tx.frozen(r.Operation), CooldownEnds: tx.cooldownEnds(r.Requester, r.Operation),
+		Window: tx.policy.Timing(r).Window, SameGrantBusy: slices.ContainsFunc(tx.sameGrants(r), (*request.Request).Busy),
 		People: map[UserID]request.Participant{}, LookedUp: pre.at, Abandoned: pre.deactivated || r.Abandoned(tx.suspended),
 	}
 	if pre.preview.Status == runner.Succeeded {
@@ -137,11 +138,11 @@ func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
 
 // begin marks a request as running, starts its cooldown and schedules its revert.
 func (tx *writeTx) begin(r *request.Request, facts request.Facts) {
-	op, _ := tx.cfg.Operation(r.Operation) // it is not redefined, so it is there
+	op, _ := tx.policy.Operation(r.Operation) // it is not redefined, so it is there
 	tx.fail(r.Start(facts, op.Run.Timeout+runner.TimeToReport))
 	entry := audit.Entry{Event: audit.Started}
 	if op.Revert != nil {
-		r.Grant = &request.Grant{State: request.GrantActive, Due: tx.now.Add(tx.Timing(r).Lasts), Revert: tx.encryptRevert(r, op)}
+		r.Grant = &request.Grant{State: request.GrantActive, Due: tx.now.Add(tx.policy.Timing(r).Lasts), Revert: tx.encryptRevert(r, op)}
 		entry.Until = r.Grant.Due
 		tx.noteOverlap(r)
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
@@ -29,7 +30,7 @@ func TestOnlyFullMembersCanDoAnything(t *testing.T) {
 	w := newWorld(t)
 	id := w.submit(rae, draft("delete", "1"))
 	review := w.challenge(ada, id)
-	for _, standing := range []gate.AccountStatus{gate.Guest, gate.Bot, gate.Deactivated, gate.Outsider} {
+	for _, standing := range []directory.Status{directory.Guest, directory.Bot, directory.Deactivated, directory.Outsider} {
 		w.slack.SetStatus(ada, standing)
 		for _, err := range []error{
 			w.tryAsk(ada, draft("solo", "1")), w.answer(ada, review), w.Deny(ctx, as(ada), id, ""), w.Cancel(ctx, as(ada), id),
@@ -68,9 +69,9 @@ func TestMembershipAtTheStart(t *testing.T) {
 		want   request.State
 	}{
 		"approver left":         {func(w *world) { w.slack.SetMembers("SLEADS") }, request.Pending},
-		"approver deactivated":  {func(w *world) { w.slack.SetStatus(sue, gate.Deactivated) }, request.Pending},
+		"approver deactivated":  {func(w *world) { w.slack.SetStatus(sue, directory.Deactivated) }, request.Pending},
 		"requester left":        {func(w *world) { w.slack.SetMembers("SOPS") }, request.Cancelled},
-		"requester now a guest": {func(w *world) { w.slack.SetStatus(ray, gate.Guest) }, request.Cancelled},
+		"requester now a guest": {func(w *world) { w.slack.SetStatus(ray, directory.Guest) }, request.Cancelled},
 		"groups emptied":        {func(w *world) { w.restart(0, func(cfg *config.Config) { cfg.Groups = nil }) }, request.Cancelled},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -118,7 +119,7 @@ func TestWhatHappensAfterTheLookupsStillStopsAStart(t *testing.T) {
 		"suspend": func(w *world, _ request.ID) { w.ok(w.host.Suspend(ctx, rae)) },
 		"expiry":  func(w *world, _ request.ID) { w.clock.Advance(time.Hour) },
 		"a long wait for the database": func(w *world, _ request.ID) {
-			w.slack.SetStatus(sam, gate.Deactivated)
+			w.slack.SetStatus(sam, directory.Deactivated)
 			w.clock.Advance(time.Minute)
 		},
 		"an approver who was not looked up": func(w *world, id request.ID) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -31,7 +32,7 @@ func (g *Gate) Deny(ctx context.Context, actor Actor, id request.ID, typedNote s
 		case err != nil:
 			return err
 		case certain:
-			tx.deny(r, who.author(who.among(r.ApproverGroups())[0]), tx.note(typedNote))
+			tx.deny(r, who.author(who.Among(r.ApproverGroups())[0]), tx.note(typedNote))
 		default:
 			held = errHeld
 			if !slices.ContainsFunc(r.Objections, func(o request.Objection) bool { return o.User == who.ID }) {
@@ -68,7 +69,7 @@ func (tx *writeTx) deny(r *request.Request, by author, note string) {
 func (g *Gate) checkObjections(ctx context.Context, seen *request.Request) error {
 	groups, people := seen.ApproverGroups(), map[UserID]request.Participant{}
 	for _, o := range seen.Objections {
-		people[o.User] = g.lookUp(ctx, o.User, toStart, groups)
+		people[o.User] = g.lookUp(ctx, o.User, directory.ToStart, groups)
 	}
 	return g.writeRequest(ctx, seen.ID, func(tx *writeTx, r *request.Request) error {
 		for _, o := range r.Objections {
@@ -92,7 +93,7 @@ func (g *Gate) Cancel(ctx context.Context, actor Actor, id request.ID) error {
 		switch {
 		case r.AskedBy(who.ID):
 			return tx.cancel(r, who.author(""))
-		case who.in(config.Admins):
+		case who.In(config.Admins):
 			return tx.cancel(r, who.author(config.Admins))
 		}
 		return cmp.Or[error](tx.mayDecide(), refuse(Forbidden, "Only the requester or an admin can cancel a request. An approver can deny it."))
@@ -105,4 +106,10 @@ func (tx *writeTx) cancel(r *request.Request, by author) error {
 	}
 	tx.end(r, request.Cancelled, by, request.Result{By: UserID(by.id)})
 	return nil
+}
+
+// note drops a note that cannot be kept, so that it never blocks a stop.
+func (tx *readTx) note(typed string) string {
+	text, _ := tx.policy.Note(typed, tx.now)
+	return text
 }

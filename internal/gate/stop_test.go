@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 )
@@ -107,7 +108,7 @@ func TestLongCommandsBlockNeitherRevertsNorRevocations(t *testing.T) {
 	}
 	w.await("all slots to fill", func() bool { return len(w.journal()) == gate.MaxCommands+1 })
 	w.clock.Advance(time.Second)
-	revocation := w.submit(abe, builtin(gate.Revoke, gate.PersonParam, string(sam), gate.FingerprintParam, fingerprint(sam)))
+	revocation := w.submit(abe, builtin(policy.Revoke, policy.PersonParam, string(sam), policy.FingerprintParam, fingerprint(sam)))
 	w.await("the revert and the revocation", func() bool {
 		return w.request(granted).Grant.Is(request.GrantReverted) && w.request(revocation).State == request.Succeeded
 	})

@@ -9,17 +9,13 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
-const tokenSecretPrefix = "cst1."
-
-var (
-	tokenName   = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,39}$`)
-	tokenSecret = regexp.MustCompile(regexp.QuoteMeta(tokenSecretPrefix) + `[A-Z2-7]{26}`)
-)
+var tokenName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,39}$`)
 
 // A Token lets a pipeline ask, in place of a person's code. Its JSON is its
 // stored form.
@@ -37,7 +33,10 @@ type Token struct {
 // Expired reports whether the token has run out at now.
 func (t *Token) Expired(now time.Time) bool { return !t.Expires.IsZero() && !now.Before(t.Expires) }
 
-func (t *Token) account() Account { return Account{ID: UserID(request.TokenPrefix + t.Name)} }
+// requester stands in for a person's id in the token's requests.
+func (t *Token) requester() UserID { return UserID(request.TokenPrefix + t.Name) }
+
+func (t *Token) author() author { return author{id: audit.Actor(t.requester())} }
 
 func (tx *readTx) tokens() []*Token {
 	tokens, err := tx.db.Tokens()
@@ -48,8 +47,8 @@ func (tx *readTx) tokens() []*Token {
 // CreateToken returns a new token's secret, which is stored nowhere. With a
 // lifetime of 0 it never expires.
 func (h Host) CreateToken(ctx context.Context, name string, operations []config.OperationName, holders []UserID, lifetime time.Duration) (secret.Value[string], error) {
-	text := tokenSecretPrefix + rand.Text()
-	token := &Token{Name: name, Hash: string(digestOf(text)), Holders: slices.Compact(slices.Sorted(slices.Values(holders)))}
+	text := policy.TokenPrefix + rand.Text()
+	token := &Token{Name: name, Hash: string(request.DigestOf(text)), Holders: slices.Compact(slices.Sorted(slices.Values(holders)))}
 	switch {
 	case !tokenName.MatchString(name):
 		return secret.Value[string]{}, refuse(Invalid, "A token's name is up to 40 lower-case letters, digits, hyphens and underscores, and starts with a letter.")
@@ -81,17 +80,17 @@ func (h Host) CreateToken(ctx context.Context, name string, operations []config.
 
 // tokenOperation refuses an operation for which a token could never get approval.
 func (g *Gate) tokenOperation(ctx context.Context, name config.OperationName, holders []UserID) (*config.Operation, error) {
-	op, ok := g.cfg.Operation(name)
+	op, ok := g.policy.Operation(name)
 	if !ok {
 		return nil, refuse(Invalid, "The configuration has no such operation.")
 	}
 	if request.UsesRequester(op) {
 		return nil, refuse(Invalid, sentence(request.ErrNeedsPerson))
 	}
-	approvers := g.rosterFor(ctx, op)
+	approvers := g.approversOf(ctx, op)
 	for _, rule := range op.AllRules() {
 		t := request.Terms{Holders: holders, Quorum: request.PipelineQuorum(rule.Quorum)}
-		if rule.RequesterIn == "" && t.Quorum != nil && approvers.couldFill(&t) == nil {
+		if rule.RequesterIn == "" && t.Quorum != nil && policy.Approvable(&t, approvers) == nil {
 			return op, nil
 		}
 	}
@@ -115,7 +114,7 @@ func planRevokeToken(tx *writeTx, t request.Terms) (effect, error) {
 		token := tokens[i]
 		token.Revoked, e.Event, e.Params = tx.now, audit.TokenRevoked, t.Params
 		tx.announce(by, e)
-		for _, r := range tx.open(token.account().ID) {
+		for _, r := range tx.open(token.requester()) {
 			tx.void(r, "The token was revoked.")
 		}
 		tx.fail(tx.db.SaveToken(token))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/retry"
 )
@@ -26,8 +27,8 @@ func (g *Gate) Revision(ctx context.Context) (Revision, error) {
 // RefreshOverview is Overview when the person has not asked. So a refusal is not
 // recorded against them, and a part of the answer is none.
 func (g *Gate) RefreshOverview(ctx context.Context, user UserID) (Overview, error) {
-	who, err := g.identify(ctx, user, toInteract, g.allGroups()...)
-	if err = cmp.Or(err, who.doubt(g.allGroups())); err != nil {
+	who, err := g.identify(ctx, user, directory.ToInteract, g.policy.AllGroups()...)
+	if err = cmp.Or(err, who.doubt(g.policy.AllGroups())); err != nil {
 		return Overview{}, err
 	}
 	return fetch(ctx, g, func(tx *readTx) (Overview, error) { return tx.overview(who), nil })

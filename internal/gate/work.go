@@ -11,12 +11,13 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
 const (
 	// maxCommands bounds the runs and previews under way, and separately the
-	// reverts. What starts no command never waits for either.
+	// reverts. A task that starts no command needs no slot.
 	maxCommands     = 64
 	checkpointEvery = 24 * time.Hour
 )
@@ -66,8 +67,8 @@ func (g *Gate) findWork(ctx context.Context) ([]request.ID, error) {
 	return due, err
 }
 
-// handle takes the one step that is due for a request. It waits for a free slot
-// only until waiting ends.
+// handle does the one task that is due for a request. When the context named waiting ends,
+// it stops waiting for a free slot; a command that has begun goes on until ctx ends.
 func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -75,7 +76,7 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 		}
 	}()
 	r, err := g.load(ctx, id)
-	if err != nil || !r.DueAt(g.Now()) {
+	if err != nil {
 		return err
 	}
 	within := func(slots *semaphore.Weighted, step func(context.Context, request.ID) error) error {
@@ -85,43 +86,47 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 		defer slots.Release(1)
 		return step(ctx, id)
 	}
-	switch open := r.Stale(g.Now(), g.redefined(r)) == ""; {
-	case r.Glass.AwaitsReview() && !g.Now().Before(r.Glass.AlertAt):
-		return g.writeRequest(ctx, id, (*writeTx).alertOverdueReview)
-	case open && r.Objected() && !g.Now().Before(r.RecheckAt):
-		return g.checkObjections(ctx, r)
-	case open && r.State == request.Pending && r.AwaitsPreview():
-		return within(g.runs, g.firstPreview)
-	case open && r.State == request.Scheduled && IsBuiltin(r.Operation):
-		return g.run(ctx, id)
-	case open && r.State == request.Scheduled && r.RunBy == request.Server:
-		return within(g.runs, g.run)
-	case r.State.Open() || r.State == request.Running:
-		return g.writeRequest(ctx, id, (*writeTx).passTime)
+	task := r.Next(g.Now(), g.policy.Redefined(r))
+	// The quick tasks take one transaction, in which another replica may turn out to have been first.
+	quick := func(do func(*writeTx, *request.Request)) error {
+		return g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
+			if tx.next(r) == task {
+				do(tx, r)
+			}
+			return nil
+		})
 	}
-	return within(g.reverts, g.revert)
-}
-
-// passTime applies the rules that need nothing but the clock.
-func (tx *writeTx) passTime(r *request.Request) error {
-	over := !tx.now.Before(r.Expires)
-	switch {
-	case r.State == request.Running && over:
-		tx.end(r, request.Unknown, server, request.Result{Detail: "no result was recorded in time", Overdue: true})
-	case !r.State.Open():
-	case over:
-		tx.end(r, request.Expired, server, request.Result{})
-	case tx.redefined(r):
-		tx.void(r, explain(r, request.Redefined).Message)
-	case r.Hold != nil && !tx.now.Before(r.Hold.Until):
-		r.Hold = nil // the caller, not this server, tries again
-		tx.redraw(r)
-	case r.State == request.Pending && !r.RemindAt.IsZero() && !tx.now.Before(r.RemindAt):
-		r.RemindAt = time.Time{}
-		tx.saveRequest(r)
-		tx.queue(outbox.Message{Kind: outbox.Approvers, Request: r.ID, Reminder: true})
+	switch task {
+	case request.NoTask:
+	case request.AlertOverdue:
+		return quick((*writeTx).alertOverdueReview)
+	case request.Expire:
+		return quick((*writeTx).expire)
+	case request.Void:
+		return quick((*writeTx).voidRedefined)
+	case request.Release:
+		return quick(func(tx *writeTx, r *request.Request) { tx.release(r.Hold.Cause, r) })
+	case request.Remind:
+		return quick((*writeTx).remind)
+	case request.GiveUp:
+		return quick((*writeTx).giveUp)
+	case request.CheckObjections:
+		return g.checkObjections(ctx, r)
+	case request.RunPreview:
+		return within(g.runs, g.firstPreview)
+	case request.TryStart:
+		if policy.IsBuiltin(r.Operation) {
+			return g.run(ctx, id)
+		}
+		return within(g.runs, g.run)
+	case request.TendGrant:
+		return within(g.reverts, g.revert)
 	}
 	return nil
+}
+
+func (tx *readTx) next(r *request.Request) request.Task {
+	return r.Next(tx.now, tx.policy.Redefined(r))
 }
 
 func (tx *readTx) duePeople() []*Person {
@@ -152,7 +157,7 @@ func (tx *writeTx) doChores() error {
 
 // postCheckpoint puts a copy of the log's state out of the database's reach.
 func (tx *writeTx) postCheckpoint() {
-	checkpoint, err := tx.signer.Seal(tx.db)
+	checkpoint, err := tx.keys.signer.Seal(tx.db)
 	tx.fail(err)
 	tx.site().Posted = Posted{tx.now, checkpoint.Size}
 	tx.saveSite()

@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
@@ -246,4 +247,9 @@ func (w *world) mail() (sent []string) {
 	}
 	slices.Sort(sent)
 	return sent
+}
+
+func operation(p *policy.Policy, name config.OperationName) *config.Operation {
+	op, _ := p.Find(name)
+	return op
 }

@@ -27,7 +27,8 @@ type writeTx struct {
 	messages      []outbox.Message
 }
 
-// A sealingTx keeps its last checkpoint, for the signer to hear of once it is committed.
+// A sealingTx remembers the last checkpoint that it wrote. The signer is told of it after
+// the commit, and so can notice later if the database has lost it.
 type sealingTx struct {
 	Tx
 	sealed audit.Checkpoint
@@ -49,7 +50,8 @@ func (g *Gate) writeAnyway(ctx context.Context, fn func(*writeTx) error) error {
 	return g.writeFor(ctx, "", attempt{stop: true}, fn)
 }
 
-// writeFor is one of those two, as the attempt says. It reads the person and the request ahead.
+// writeFor runs fn as a transaction. Unless the attempt is a stop, a server that is out of
+// date is refused. It reads the person and the attempt's request in one query beforehand.
 func (g *Gate) writeFor(ctx context.Context, user UserID, try attempt, fn func(*writeTx) error) error {
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
 	defer cancel()
@@ -70,8 +72,8 @@ func (g *Gate) writeFor(ctx context.Context, user UserID, try attempt, fn func(*
 
 var databaseBackoff = retry.Backoff{First: 10 * time.Millisecond, Max: time.Second}
 
-// passing reports whether a transaction that failed is worth another try.
-func passing(err error) bool {
+// transient reports whether a transaction that failed is worth another try.
+func transient(err error) bool {
 	return err != nil && KindOf(err) == "" && !errors.Is(err, ErrWrongMasterKey)
 }
 
@@ -94,6 +96,7 @@ func (g *Gate) transact(ctx context.Context, fn func(*writeTx) error) error {
 	var tx *writeTx
 	err := g.opt.Store.Update(ctx, func(db Tx) error {
 		tx = &writeTx{readTx: g.newReadTx(db), db: &sealingTx{Tx: db}}
+		defer g.noteSuperseded(tx.readTx)
 		if err := fn(tx); tx.err != nil || err != nil {
 			return cmp.Or(tx.err, err)
 		}
@@ -101,7 +104,7 @@ func (g *Gate) transact(ctx context.Context, fn func(*writeTx) error) error {
 		return tx.err
 	})
 	if err == nil {
-		tx.committed()
+		g.committed(tx)
 	}
 	return err
 }
@@ -118,16 +121,17 @@ func (tx *writeTx) flush() {
 	}
 }
 
-func (tx *writeTx) committed() {
-	tx.signer.Committed(tx.db.sealed)
+// committed tells the rest of the process what a transaction has done.
+func (g *Gate) committed(tx *writeTx) {
+	g.keys.signer.Committed(tx.db.sealed)
 	for _, event := range tx.events {
-		tx.opt.Observe(event)
+		g.opt.Observe(event)
 	}
 	if len(tx.messages) > 0 {
-		tx.mail.wake()
+		g.mail.wake()
 	}
-	if slices.ContainsFunc(tx.dirtyRequests, func(r *request.Request) bool { return r.DueAt(tx.now) }) {
-		tx.work.wake()
+	if slices.ContainsFunc(tx.dirtyRequests, func(r *request.Request) bool { return r.Next(tx.now, false) != request.NoTask }) {
+		g.work.wake()
 	}
 }
 
@@ -158,7 +162,7 @@ var server = author{id: audit.Server}
 // record appends to the audit log.
 func (tx *writeTx) record(by author, e audit.Entry) *audit.Entry {
 	e.Time, e.Actor, e.Name, e.Group = tx.now, by.id, by.name, by.group
-	tx.fail(tx.signer.Append(tx.db, e))
+	tx.fail(tx.keys.signer.Append(tx.db, e))
 	tx.events = append(tx.events, e)
 	return &e
 }

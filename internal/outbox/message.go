@@ -30,8 +30,8 @@ type Kind string
 // The kinds.
 const (
 	Card       Kind = "card"      // a request's card must show its present state
-	Approvers  Kind = "approvers" // stands for a Review to each of them
-	Review     Kind = "review"    // calls one approver
+	Approvers  Kind = "approvers" // stands for a Call to each of them
+	Call       Kind = "review"    // asks one approver for their approval
 	Redraw     Kind = "redraw"    // that call must show its present Stage
 	Reviewers  Kind = "reviewers" // stands for a Glass to each of them
 	Glass      Kind = "glass"     // glass was broken, its review is overdue, or it was flagged

@@ -17,8 +17,8 @@ const (
 	// Lease is how long a leased message is kept from other replicas, and the
 	// longest that any message is put off.
 	Lease = 15 * time.Second
-	// Horizon allows for replicas' clocks to differ a little. A message that is
-	// put off beyond it was put off by a wrong clock, and is due.
+	// Horizon is the Lease, plus a little for replicas' clocks to differ. Only a wrong
+	// clock can put a message off for longer, so such a message is treated as due.
 	Horizon = Lease + 5*time.Second
 )
 

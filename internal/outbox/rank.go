@@ -1,9 +1,12 @@
 package outbox
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/request"
 )
@@ -20,19 +23,40 @@ func (m Message) Housekeeping() bool {
 }
 
 func rank(m Message, r *request.Request) priority.Level {
-	switch {
-	case m.Kind == Redraw:
-		return priority.Refresh
-	case m.Housekeeping():
+	alarmIf := func(urgent bool) priority.Level {
+		if urgent {
+			return priority.Alarm
+		}
+		return priority.Card
+	}
+	if m.Housekeeping() {
 		return priority.Notice
-	case m.Kind == Approvers || m.Kind == Review:
+	}
+	switch m.Kind {
+	case Redraw:
+		return priority.Refresh
+	case Approvers, Call:
 		return priority.Call
-	case m.Kind == Event || m.Kind == Report || m.Kind == Glass || m.Kind == Reviewers:
+	case Event, Report, Glass, Reviewers:
 		return priority.Alarm
-	case m.Kind == Outcome && r.State == request.Unknown, m.Kind == Revert && r.Grant.Outstanding():
-		return priority.Alarm
-	case m.Kind == Card && (r.State == request.Denied || r.State == request.Cancelled) && r.Result.By != "":
-		return priority.Alarm // somebody stopped it
+	case Outcome:
+		return alarmIf(r.State == request.Unknown)
+	case Revert:
+		return alarmIf(r.Grant.Outstanding())
+	case Card:
+		return alarmIf((r.State == request.Denied || r.State == request.Cancelled) && r.Result.By != "") // somebody stopped it
+	case Checkpoint, Probe:
 	}
 	return priority.Card
+}
+
+// Channel returns where a message about r, which may be nil, goes if it is for nobody in particular.
+func (m Message) Channel(p *policy.Policy, r *request.Request) config.ChannelID {
+	switch {
+	case m.Kind == Probe:
+		return m.Problem.Channel
+	case m.Housekeeping():
+		return cmp.Or(p.Slack.Notices, p.Slack.Channel)
+	}
+	return p.Channel(r)
 }

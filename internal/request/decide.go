@@ -42,7 +42,8 @@ const (
 	Inside
 )
 
-// maxLookupAge bounds the wait for the database after the directory has answered.
+// maxLookupAge is how old the directory's answers may be when the start gets the
+// database's lock. After a longer wait everybody is looked up again.
 const maxLookupAge = 10 * time.Second
 
 // A Decision says what to do with a request that is due to start.
@@ -60,7 +61,7 @@ type Action int
 const (
 	Refuse   Action = iota // change nothing
 	Wait                   // put the request on hold
-	Postpone               // its start, to Until
+	Postpone               // move its start to Until
 	Withdraw               // undo what the lapsed proofs did
 	Cancel
 	Start
@@ -160,7 +161,7 @@ func (f Facts) Blocker(t time.Time) (Cause, time.Time) {
 	return "", time.Time{}
 }
 
-// RecheckAfter is the pause before another look at what should soon pass.
+// RecheckAfter is how long to wait before trying again, when the obstacle is likely to pass soon.
 const RecheckAfter = 5 * time.Second
 
 // lapsed finds the proofs that no longer count. Leaving a group costs an approver

@@ -25,14 +25,6 @@ type Grant struct {
 	Settler     config.UserID `json:"settler,omitempty"`
 }
 
-// An Overlap is another request's grant with the very same revert, so that
-// whichever is due first ends both, unless this request supersedes it.
-type Overlap struct {
-	Request    ID        `json:"request"`
-	Due        time.Time `json:"due"`
-	Superseded bool      `json:"superseded,omitempty"`
-}
-
 // A GrantState is where a revert stands.
 type GrantState string
 
@@ -69,6 +61,9 @@ func (g *Grant) Move(to GrantState, now time.Time) error {
 func (g *Grant) Is(state GrantState) bool { return g != nil && g.State == state }
 
 // Outstanding reports whether there is a grant that may still be in force.
-func (g *Grant) Outstanding() bool {
-	return g.Is(GrantActive) || g.Is(GrantReverting) || g.Is(GrantStuck)
+func (g *Grant) Outstanding() bool { return g != nil && g.State.Outstanding() }
+
+// Outstanding reports whether a grant in this state may still be in force.
+func (s GrantState) Outstanding() bool {
+	return s == GrantActive || s == GrantReverting || s == GrantStuck
 }

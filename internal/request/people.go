@@ -39,12 +39,7 @@ func (t *Terms) Abandoned(gone func(config.UserID) bool) bool {
 }
 
 // ApproverGroups returns the groups whose members may deny the request, and approve it if they have a seat.
-func (t *Terms) ApproverGroups() (groups []config.GroupName) {
-	for _, seats := range t.Quorum {
-		groups = append(groups, seats.Group)
-	}
-	return groups
-}
+func (t *Terms) ApproverGroups() []config.GroupName { return GroupsOf(t.Quorum) }
 
 // GroupsFor returns the groups that matter for a person's part: the requester
 // must be in all of them, and anybody else in one.
@@ -102,6 +97,10 @@ func (r *Request) seat(groupsOf func(Proof) []config.GroupName, more ...Approver
 	return Assign(r.Quorum, people)
 }
 
+// FillsSeat reports whether a person's approval would fill one more seat, if need
+// be by moving somebody who is in two groups.
+func (r *Request) FillsSeat(a Approver) bool { return r.Seating(a).Open() < r.Seating().Open() }
+
 // Approved reports whether every seat is filled, or glass has been broken.
 func (r *Request) Approved() bool { return r.Glass != nil || r.Seating().Open() == 0 }
 
@@ -135,7 +134,7 @@ func (r *Request) RefusesCode(a Approver) Cause {
 		return AlreadyApproved
 	case r.State != Pending:
 		return FullyApproved
-	case r.Seating(a).Open() == r.Seating().Open():
+	case !r.FillsSeat(a):
 		return NoOpenSeat
 	case r.AwaitsPreview():
 		return NoPreview

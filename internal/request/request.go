@@ -1,11 +1,10 @@
-// Package request holds the rules of a request: its states, the transitions
-// between them, whose code it waits for, and whether it may start. It is pure:
-// the gate loads the facts, calls it, and commits the effects.
+// Package request holds the rules of a request: its states, whose code it waits
+// for, whether it may start, what is due next, and what becomes of its grant. It is
+// pure: the gate loads the facts, calls it, and commits the effects.
 package request
 
 import (
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -63,7 +62,7 @@ type Terms struct {
 	Risk       config.Risk          `json:"risk,omitempty"`
 	Params     map[string]string    `json:"params,omitempty"`
 	Reason     string               `json:"reason,omitempty"`
-	RunBy      Executor             `json:"-"`
+	RunBy      RunBy                `json:"-"`
 	Command    string               `json:"command,omitempty"` // what the caller will run
 	Source     screening.ID         `json:"source,omitempty"`
 	Candidate  string               `json:"candidate,omitempty"`  // the public key of a NewDevice
@@ -101,13 +100,13 @@ const (
 	NewDevice               // with a code from a key that is not enrolled, which proves only that they hold it
 )
 
-// An Executor says who carries an approved request out.
-type Executor int
+// RunBy says who runs an approved request's command.
+type RunBy int
 
-// The executors.
+// The server runs it, or the caller does.
 const (
-	Server Executor = iota
-	Caller          // the pipeline that asked, once it has claimed the request
+	Server RunBy = iota
+	Caller       // the pipeline that asked, once it has claimed the request
 )
 
 // A Challenge belongs to one person's part in one request.
@@ -120,7 +119,7 @@ type Challenge struct {
 	Wrong   []string  `json:"wrong,omitempty"` // keyed hashes of the answers that have cost a try
 
 	InDialog bool `json:"in_dialog,omitempty"` // Slack has shown it
-	Linked   bool `json:"linked,omitempty"`    // a Review link has shown it
+	Linked   bool `json:"linked,omitempty"`    // an approval link has shown it
 	Misses   int  `json:"misses,omitempty"`    // wrong answers that were posted
 }
 
@@ -169,50 +168,6 @@ type Result struct {
 
 	OutputSHA256 string `json:"output_sha256,omitempty"` // of what the server's step said
 }
-
-// Never is the Due of what only a person can move on.
-var Never = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
-
-// Due returns when the request next needs attention, or the zero time if it is over.
-func (r *Request) Due() time.Time {
-	due := r.stateDue()
-	if r.Objected() {
-		due = Earlier(due, r.RecheckAt)
-	}
-	if r.Glass.AwaitsReview() && (due.IsZero() || r.Glass.AlertAt.Before(due)) {
-		return r.Glass.AlertAt
-	}
-	return due
-}
-
-func (r *Request) stateDue() time.Time {
-	switch {
-	case r.State.Open() && r.Hold != nil:
-		return Earlier(Later(r.Hold.Until, r.RunAt), r.Expires)
-	case r.State == Pending && r.AwaitsPreview():
-		return r.Created
-	case r.State == Pending && !r.RemindAt.IsZero():
-		return r.RemindAt
-	case r.State == Scheduled && r.RunBy == Server:
-		return r.RunAt
-	case r.State.Open() || r.State == Running:
-		return r.Expires
-	case r.Grant.Outstanding():
-		return r.Grant.Due
-	case r.State == Unknown:
-		return Never
-	}
-	return time.Time{}
-}
-
-// DueAt reports whether the request needs attention at t.
-func (r *Request) DueAt(t time.Time) bool { return !r.Due().IsZero() && !r.Due().After(t) }
-
-// Earlier returns the earlier of two times.
-func Earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
-
-// Later returns the later of two times.
-func Later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
 
 // AwaitsPreview reports whether approvers cannot yet see what will be affected.
 func (r *Request) AwaitsPreview() bool { return r.Preview != nil && r.Preview.Digest == "" }

@@ -66,10 +66,12 @@ func (s Seating) Open() (n int) {
 	return n
 }
 
-// Adds reports whether one more person's approval would fill one more seat,
-// if need be by moving somebody who is in two groups.
-func Adds(quorum config.Quorum, approved []Approver, next Approver) bool {
-	return Assign(quorum, append(slices.Clip(approved), next)).Open() < Assign(quorum, approved).Open()
+// GroupsOf returns the groups that a quorum names.
+func GroupsOf(quorum config.Quorum) (groups []config.GroupName) {
+	for _, seats := range quorum {
+		groups = append(groups, seats.Group)
+	}
+	return groups
 }
 
 // Candidates lists the members of a quorum's groups, for [Assign] to say whether

@@ -52,7 +52,7 @@ func TestSeatsMatchBruteForceInEveryOrder(t *testing.T) {
 			// As the gate does, keep only those whose approval adds a seat.
 			var approved []Approver
 			for _, next := range people {
-				if Adds(quorum, approved, next) {
+				if Assign(quorum, append(slices.Clip(approved), next)).Open() < Assign(quorum, approved).Open() {
 					approved = append(approved, next)
 				}
 			}

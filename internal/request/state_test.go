@@ -79,7 +79,7 @@ func TestOnlyMoveAssignsAState(t *testing.T) {
 func TestDecodeSpellsOutWhatTheFirstReleaseImplied(t *testing.T) {
 	type spelled struct {
 		Origin
-		Executor
+		RunBy
 		Cause
 	}
 	for stored, want := range map[string]spelled{

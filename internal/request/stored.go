@@ -1,6 +1,7 @@
 package request
 
 import (
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -45,3 +46,15 @@ func Decode(stored []byte) (*Request, error) {
 	}
 	return &r.Request, nil
 }
+
+// Marshal returns the JSON of plain data, which cannot fail to have one.
+func Marshal[T any](v T) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+// DigestOf returns the SHA-256 of a value's JSON.
+func DigestOf[T any](v T) Digest { return Digest(fmt.Sprintf("%x", sha256.Sum256(Marshal(v)))) }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/signers"
 )
 
@@ -51,6 +52,18 @@ const (
 	Failed    Status = "failed"  // it never started, or itself reported failure
 	Unknown   Status = "unknown" // it started, and gave no verdict
 )
+
+// State returns the state in which a run with this status leaves its request.
+func (s Status) State() request.State {
+	switch s {
+	case Succeeded:
+		return request.Succeeded
+	case Failed:
+		return request.Failed
+	case Unknown:
+	}
+	return request.Unknown
+}
 
 // A Result is how a step ended.
 type Result struct {

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/inbox"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
@@ -137,8 +138,8 @@ func TestADatabaseOfSchema1OpensWhole(t *testing.T) {
 
 	token := secret.New(strings.TrimSpace(string(must(os.ReadFile("testdata/v1/sample-token.txt")))))
 	check(t, must(g.Pipeline(ctx, token)).Claim(ctx, stored.Requests["awaits its claim"].ID))
-	equal(t, "the guesser's refusal", gate.KindOf(g.MayAsk(ctx, "U0GUESSER", must(g.Operation("grant")))), gate.Locked)
-	equal(t, "the refusal in the cooldown", gate.KindOf(g.MayAsk(ctx, "U0REQUEST", must(g.Operation("grant")))), gate.TooSoon)
+	equal(t, "the guesser's refusal", gate.KindOf(g.MayAsk(ctx, "U0GUESSER", operation(g.Policy(), "grant"))), gate.Locked)
+	equal(t, "the refusal in the cooldown", gate.KindOf(g.MayAsk(ctx, "U0REQUEST", operation(g.Policy(), "grant"))), gate.TooSoon)
 	equal(t, "the device", verify.PublicKey(must(read(t, s).Person("U0ADMIN")).Devices[0].Key), device("U0ADMIN").Public())
 
 	s, g = openSample(t, folder, noon.Add(time.Hour))
@@ -146,4 +147,9 @@ func TestADatabaseOfSchema1OpensWhole(t *testing.T) {
 		return must(read(t, s).Request(half.ID)).State == request.Succeeded && must(read(t, s).Request(grant.ID)).Grant.State == request.GrantReverted
 	})
 	verifiedSize(t, s)
+}
+
+func operation(p *policy.Policy, name config.OperationName) *config.Operation {
+	op, _ := p.Find(name)
+	return op
 }

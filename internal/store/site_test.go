@@ -11,6 +11,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
@@ -83,7 +84,7 @@ func newSite(t *testing.T) *site {
 	s.token = must(host.CreateToken(ctx, "ci", []config.OperationName{"deploy"}, []gate.UserID{"U0ADMIN"}, 0))
 	s.pending, s.cleared = s.deploy(t), approve(t, s.gate, s.deploy(t)).ID
 
-	prompt := must(s.gate.Ask(ctx, gate.Actor{User: "U0REQUEST"}, gate.Draft{Operation: "grant", Reason: "on call"}))
+	prompt := must(s.gate.Ask(ctx, gate.Actor{User: "U0REQUEST"}, policy.Draft{Operation: "grant", Reason: "on call"}))
 	s.granted = approve(t, s.gate, answer(t, s.gate, "U0REQUEST", prompt).ID).ID
 	workUntil(t, s.gate, func() bool { return must(read(t, s.store).Request(s.granted)).State == request.Succeeded })
 	return s
@@ -106,7 +107,7 @@ func workUntil(t *testing.T, g *gate.Gate, done func() bool) {
 
 func (s *site) deploy(t *testing.T) request.ID {
 	t.Helper()
-	r, _, err := must(s.gate.Pipeline(t.Context(), s.token)).Ask(t.Context(), gate.Draft{Operation: "deploy", Reason: "release"}, []string{"make"}, "")
+	r, _, err := must(s.gate.Pipeline(t.Context(), s.token)).Ask(t.Context(), policy.Draft{Operation: "deploy", Reason: "release"}, []string{"make"}, "")
 	check(t, err)
 	return r.ID
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/strictjson"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
@@ -101,7 +102,7 @@ func (c *call) readDraft() (draft api.Draft, err error) {
 		return draft, invalid("operation", "The operation is required, as a string.")
 	}
 	if draft.Reason, ok = decodeString(body["reason"]); !ok {
-		return draft, invalid(gate.ReasonField, "The reason is required, as a string.")
+		return draft, invalid(policy.ReasonField, "The reason is required, as a string.")
 	}
 	if raw := body["command"]; raw != nil {
 		if draft.Command, ok = decodeArray(raw, decodeString); !ok {
@@ -120,8 +121,8 @@ func (c *call) readDraft() (draft api.Draft, err error) {
 }
 
 func (c *call) takesOneValue(operation config.OperationName, name string) bool {
-	op, err := c.gate.Operation(operation)
-	return err == nil && slices.ContainsFunc(op.Params, func(p config.Param) bool { return p.Name == name && p.List == 0 })
+	op, ok := c.gate.Policy().Find(operation)
+	return ok && slices.ContainsFunc(op.Params, func(p config.Param) bool { return p.Name == name && p.List == 0 })
 }
 
 // decodeParams writes arrays as the gate takes lists, if that keeps their items apart.

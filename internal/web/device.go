@@ -29,7 +29,7 @@ func (s *server) deviceRoutes() []route {
 }
 
 func (s *server) routeDevices() {
-	s.mux.HandleFunc("GET "+gate.ReviewPath+"{token}", s.serveReviewLink)
+	s.mux.HandleFunc("GET "+gate.LinkPath+"{token}", s.serveLink)
 	s.mux.HandleFunc("OPTIONS "+responder.AnswersPath, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Access-Control-Allow-Headers", "Content-Type")
 		w.WriteHeader(http.StatusNoContent)
@@ -98,10 +98,10 @@ func (s *server) serveAnswer(w http.ResponseWriter, r *http.Request) {
 	s.writeFailure(w, status, refusal)
 }
 
-func (s *server) serveReviewLink(w http.ResponseWriter, r *http.Request) {
+func (s *server) serveLink(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("Referrer-Policy", "no-referrer")
-	visit, err := forDevice(s, r, s.Gate.OpenReviewLink, r.PathValue("token"))
+	visit, err := forDevice(s, r, s.Gate.OpenLink, r.PathValue("token"))
 	switch {
 	case gate.KindOf(err) == gate.NotFound:
 		writeNotice(w, http.StatusNotFound, "This link is not valid", "Choose Review in Countersign's message in Slack.")

@@ -26,7 +26,7 @@ func (c *client) visit(status int, address string) answer {
 // open follows the approver's link to the pending request, and returns where that leads.
 func (c *client) open() string {
 	c.t.Helper()
-	return c.visit(http.StatusSeeOther, c.Gate.ReviewLink(c.Await(request.Pending), webtest.Approver)).Header().Get("Location")
+	return c.visit(http.StatusSeeOther, c.Gate.ApprovalLink(c.Await(request.Pending), webtest.Approver)).Header().Get("Location")
 }
 
 func (c *client) sign(device gate.UserID, challenge string) (body string) {
@@ -66,7 +66,7 @@ func TestOnlyThePageMayCallFromABrowser(t *testing.T) {
 func TestALinkAndItsAnswers(t *testing.T) {
 	c := newClient(t)
 	c.create(deploy)
-	link, page := c.Gate.ReviewLink(c.Await(request.Pending), webtest.Approver), c.open()
+	link, page := c.Gate.ApprovalLink(c.Await(request.Pending), webtest.Approver), c.open()
 	key := gatetest.Device(webtest.Approver).Public().Fingerprint()
 	equal(t, "leads to the page", strings.HasPrefix(page, "https://Page.example.com:443/respond?keys="+string(key)+"#cs1."), true)
 	c.visit(404, strings.Replace(link, string(webtest.Approver), "U0ADMIN", 1))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
@@ -52,7 +53,7 @@ func (c *call) create(ctx context.Context) (api.Request, error) {
 	if err != nil {
 		return api.Request{}, err
 	}
-	r, created, err := c.pipeline.Ask(ctx, gate.Draft{Operation: draft.Operation, Params: draft.Params, Reason: draft.Reason, For: draft.For}, draft.Command, key)
+	r, created, err := c.pipeline.Ask(ctx, policy.Draft{Operation: draft.Operation, Params: draft.Params, Reason: draft.Reason, For: draft.For}, draft.Command, key)
 	if err != nil {
 		return api.Request{}, err
 	}
@@ -80,7 +81,7 @@ func (c *call) claim(ctx context.Context) (api.Claim, error) {
 		return api.Claim{}, err
 	}
 	claim, limit := api.Claim{ID: r.ID}, callTimeout
-	if op, err := c.gate.Operation(r.Operation); err == nil { // if it has gone, the gate refuses
+	if op, ok := c.gate.Policy().Find(r.Operation); ok { // if it has gone, the gate refuses
 		claim.TimeoutSeconds = op.Run.Timeout.Seconds()
 		if op.Preview != nil {
 			limit += op.Preview.Timeout

@@ -2,14 +2,19 @@
 package accessreview
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/cli/setup"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -46,7 +51,7 @@ type Person struct {
 	Locked        bool                   `json:"locked"`
 }
 
-// A Standing is a [gate.AccountStatus] as one word, which stays when the wording changes.
+// A Standing is a [directory.Status] as one word, which stays when the wording changes.
 type Standing string
 
 const (
@@ -54,8 +59,8 @@ const (
 	unchecked Standing = "unchecked"
 )
 
-var standings = map[gate.AccountStatus]Standing{
-	gate.FullMember: member, gate.Guest: "guest", gate.Bot: "bot", gate.Deactivated: "deactivated", gate.Outsider: "outsider",
+var standings = map[directory.Status]Standing{
+	directory.FullMember: member, directory.Guest: "guest", directory.Bot: "bot", directory.Deactivated: "deactivated", directory.Outsider: "outsider",
 }
 
 // A Device is an enrolled key.
@@ -83,8 +88,8 @@ type Token struct {
 	Expires    time.Time              `json:"expires,omitzero"`
 }
 
-// Gather makes the report. Dir may be nil; what it does not answer becomes a gap.
-func Gather(ctx context.Context, cfg *config.Config, host gate.Host, dir gate.Directory, now time.Time) (*Report, error) {
+// Gather makes the report. The source may be nil; what it does not answer becomes a gap.
+func Gather(ctx context.Context, cfg *config.Config, host gate.Host, source directory.Source, now time.Time) (*Report, error) {
 	records, err := host.People(ctx)
 	if err != nil {
 		return nil, err
@@ -93,29 +98,47 @@ func Gather(ctx context.Context, cfg *config.Config, host gate.Host, dir gate.Di
 	if err != nil {
 		return nil, err
 	}
-	r := &Report{Site: cfg.Site, Time: now.UTC(), People: []Person{}, Operations: []Operation{}, Tokens: []Token{}}
+	r := &Report{Site: cfg.Site, Time: now.UTC(), People: []Person{}, Operations: []Operation{}, Tokens: []Token{}, Unexpanded: []config.UserGroupID{}, Gaps: []string{}}
 	for _, t := range tokens {
 		if t.Revoked.IsZero() {
 			r.Tokens = append(r.Tokens, Token{t.Name, t.Operations, t.Holders, t.Created, t.Expires})
 		}
 	}
-	look := newLookup(dir)
-	groups := look.expand(ctx, cfg.Groups)
+	dir := directory.New(cfg.Groups, directory.Patient(source), nil)
+	groups := dir.Roster(ctx, directory.ToReport, slices.Collect(maps.Keys(cfg.Groups))...)
+	for _, group := range groups {
+		r.Unexpanded = append(r.Unexpanded, group.Unlisted()...)
+	}
+	slices.Sort(r.Unexpanded)
+	r.Unexpanded = slices.Compact(r.Unexpanded)
+	r.noteGap("the members of these user groups have access, but could not be listed", groups.Err(), words(r.Unexpanded))
 	for _, op := range cfg.Operations {
 		r.Operations = append(r.Operations, r.operation(cfg, op, groups))
 	}
 	known := r.everybody(groups, records)
+	var missed []string
+	var cause error
 	for _, id := range slices.Sorted(maps.Keys(known)) {
 		p := r.person(known[id], cfg, groups)
-		p.Name, p.Standing = look.account(ctx, id)
+		account, err := dir.Account(ctx, id, directory.ToReport)
+		if err != nil {
+			missed, cause = append(missed, string(id)), cmp.Or(cause, err)
+		}
+		p.Name, p.Standing = account.Name, cmp.Or(standings[account.Status], unchecked)
 		r.People = append(r.People, p)
 	}
-	r.Unexpanded, r.Gaps = look.unexpanded, look.gaps()
+	r.noteGap("names and standing in Slack were not checked", cause, missed)
 	return r, nil
 }
 
+func (r *Report) noteGap(what string, cause error, ids []string) {
+	if cause != nil {
+		r.Gaps = append(r.Gaps, fmt.Sprintf("%s (%v): %s", what, cause, strings.Join(ids, ", ")))
+	}
+}
+
 // everybody leaves out those of whom the gate has recorded only a refusal.
-func (r *Report) everybody(groups map[config.GroupName]config.Group, records []*gate.Person) map[gate.UserID]*gate.Person {
+func (r *Report) everybody(groups directory.Roster, records []*gate.Person) map[gate.UserID]*gate.Person {
 	known := map[gate.UserID]*gate.Person{}
 	add := func(ids []gate.UserID) {
 		for _, id := range ids {
@@ -123,7 +146,7 @@ func (r *Report) everybody(groups map[config.GroupName]config.Group, records []*
 		}
 	}
 	for _, group := range groups {
-		add(group.Users)
+		add(group.Members)
 	}
 	for _, t := range r.Tokens {
 		add(t.Holders)
@@ -136,10 +159,10 @@ func (r *Report) everybody(groups map[config.GroupName]config.Group, records []*
 	return known
 }
 
-func (r *Report) operation(cfg *config.Config, op config.Operation, groups map[config.GroupName]config.Group) Operation {
+func (r *Report) operation(cfg *config.Config, op config.Operation, groups directory.Roster) Operation {
 	fewest := setup.Fewest(cfg, &op)
 	o := Operation{Name: op.Name, Approvals: fewest.Approvals, People: fewest.People, Ways: fewest.Ways, Requesters: []string{}, Approvers: []string{}}
-	for _, name := range approverGroups(op) {
+	for _, name := range policy.ApproverGroups(&op) {
 		o.Approvers = append(o.Approvers, slices.DeleteFunc(ids(groups[name]), func(id string) bool { return slices.Contains(o.Approvers, id) })...)
 	}
 	if !op.Run.Caller {
@@ -152,23 +175,14 @@ func (r *Report) operation(cfg *config.Config, op config.Operation, groups map[c
 	}
 	for _, t := range cfg.OIDC {
 		if slices.Contains(t.Operations, op.Name) {
-			o.Requesters = append(o.Requesters, request.TokenPrefix+gate.TrustPrefix+t.Name)
+			o.Requesters = append(o.Requesters, request.TokenPrefix+policy.TrustPrefix+t.Name)
 		}
 	}
 	return o
 }
 
-func approverGroups(op config.Operation) (names []config.GroupName) {
-	for _, rule := range op.AllRules() {
-		for _, seats := range rule.Quorum {
-			names = append(names, seats.Group)
-		}
-	}
-	return names
-}
-
-func ids(group config.Group) []string {
-	return append(words(group.Users), words(group.UserGroups)...)
+func ids(group directory.Group) []string {
+	return append(words(group.Members), words(group.Unlisted())...)
 }
 
 func words[T ~string](list []T) []string {
@@ -179,8 +193,8 @@ func words[T ~string](list []T) []string {
 	return out
 }
 
-func (r *Report) person(record *gate.Person, cfg *config.Config, groups map[config.GroupName]config.Group) Person {
-	in := func(name config.GroupName) bool { return slices.Contains(groups[name].Users, record.ID) }
+func (r *Report) person(record *gate.Person, cfg *config.Config, groups directory.Roster) Person {
+	in := func(name config.GroupName) bool { return groups.Has(name, record.ID) }
 	p := Person{
 		ID: record.ID, Admin: in(config.Admins), Screens: in(cfg.Screening), Suspended: record.Suspended, Locked: record.Attempts.Locked(r.Time),
 		Groups: []config.GroupName{}, MayRequest: []config.OperationName{}, MayApprove: []config.OperationName{}, Devices: []Device{}, Tokens: []string{},
@@ -194,7 +208,7 @@ func (r *Report) person(record *gate.Person, cfg *config.Config, groups map[conf
 		if in(op.Requesters) && !op.Run.Caller {
 			p.MayRequest = append(p.MayRequest, op.Name)
 		}
-		if slices.ContainsFunc(approverGroups(op), in) {
+		if slices.ContainsFunc(policy.ApproverGroups(&op), in) {
 			p.MayApprove = append(p.MayApprove, op.Name)
 		}
 		if op.BreakGlass != nil && in(op.Requesters) && in(op.BreakGlass.Requesters) {

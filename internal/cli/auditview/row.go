@@ -72,6 +72,14 @@ const (
 	revertSuperseded revertState = "superseded"
 )
 
+// grant returns the state that the gate calls this. The report's JSON has its own words.
+func (s revertState) grant() request.GrantState {
+	return map[revertState]request.GrantState{
+		revertDue: request.GrantActive, revertRunning: request.GrantReverting, revertDone: request.GrantReverted,
+		revertFailed: request.GrantStuck, revertSettled: request.GrantSettled, revertSuperseded: request.GrantSuperseded,
+	}[s]
+}
+
 type reviewState string
 
 const (
@@ -161,8 +169,11 @@ func (r *row) end(state request.State, e audit.Entry) {
 	}
 	// An unknown outcome can be settled, and a result after the revert puts that in doubt.
 	r.mayChange = r.mayChange || state == request.Unknown || (r.Revert.State != "" && r.Revert.State != revertDue)
-	// Only on the server's own word did a failed run grant nothing.
-	if state == request.Failed && e.Actor == audit.Server && r.Revert.State == revertDue {
+	by := request.Server
+	if e.Actor != audit.Server {
+		by = request.Caller
+	}
+	if request.AfterRun(r.Revert.State.grant(), state, by) == request.GrantNeverMade {
 		r.Revert = step[revertState]{}
 	}
 }
@@ -219,6 +230,5 @@ func (r *row) except(kind exception) {
 
 // finished reports whether no later entry can change the row.
 func (r *row) finished() bool {
-	revert := r.Revert.State
-	return r.ended && !r.mayChange && r.Review.State != reviewDue && revert != revertDue && revert != revertRunning && revert != revertFailed
+	return r.ended && !r.mayChange && r.Review.State != reviewDue && !r.Revert.State.grant().Outstanding()
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 )
 
@@ -37,19 +38,15 @@ func (e *examination) checkLeavers(ctx context.Context, w *workspace, records ga
 		if len(held) == 0 {
 			continue
 		}
-		account, err := w.account(ctx, id)
+		account, err := w.directory.Account(ctx, id, directory.ToReport)
 		if err != nil {
 			e.slackFailed(Leavers, "cannot look up "+string(id), err, addScopes)
 			return
 		}
-		if account.Status == gate.Deactivated {
+		if account.Status == directory.Deactivated {
 			e.warn(Leavers, fmt.Sprintf("%s (%s) is deactivated, and still has: %s", id, account.Name, strings.Join(held, "; ")),
 				"run 'countersign admin offboard "+string(id)+"', and see to what it leaves")
 		}
 	}
 	e.otherwise(Leavers, "nobody who is deactivated holds anything")
-}
-
-func (w *workspace) account(ctx context.Context, id gate.UserID) (gate.Account, error) {
-	return withRetry(ctx, func(ctx context.Context) (gate.Account, error) { return w.directory.Account(ctx, id, time.Hour) })
 }

@@ -9,18 +9,16 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
-	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 // A roster is the configuration's groups as Slack sees them.
 type roster struct {
-	accounts map[gate.UserID]gate.Account
-	// groups holds full members alone, and no group of which a part is unknown.
-	groups map[config.GroupName][]gate.UserID
-	// ready holds those whose codes would count.
-	ready map[gate.UserID]bool
+	directory.Roster // it lacks any group whose accounts could not all be looked up
+	accounts         map[gate.UserID]directory.Account
+	ready            map[gate.UserID]bool // those whose codes would count
 }
 
 func (e *examination) checkPeople(ctx context.Context, w *workspace, s *snapshot) {
@@ -28,8 +26,7 @@ func (e *examination) checkPeople(ctx context.Context, w *workspace, s *snapshot
 		e.skip(aWorkingToken, Groups, Devices, Quorum, Leavers)
 		return
 	}
-	ctx = priority.With(ctx, priority.Call) // the server needs the rest of Slack's quota
-	r := &roster{map[gate.UserID]gate.Account{}, map[config.GroupName][]gate.UserID{}, map[gate.UserID]bool{}}
+	r := &roster{directory.Roster{}, map[gate.UserID]directory.Account{}, map[gate.UserID]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(e.cfg.Groups)) {
 		e.checkGroup(ctx, w, r, name)
 	}
@@ -37,7 +34,7 @@ func (e *examination) checkPeople(ctx context.Context, w *workspace, s *snapshot
 	switch {
 	case s == nil:
 		e.skip("the database", Devices, Quorum, Leavers)
-	case len(r.groups) == 0:
+	case len(r.Roster) == 0:
 		e.skip("the members of the groups", Devices, Quorum, Leavers)
 	default:
 		e.checkDevices(r, s.People)
@@ -48,52 +45,41 @@ func (e *examination) checkPeople(ctx context.Context, w *workspace, s *snapshot
 
 func (e *examination) checkGroup(ctx context.Context, w *workspace, r *roster, name config.GroupName) {
 	setting := "groups." + string(name)
-	ids, complete := e.listGroup(ctx, w, setting, e.cfg.Groups[name])
-	var members []gate.UserID
-	for _, id := range ids {
-		account, err := w.account(ctx, id)
+	group := w.directory.Roster(ctx, directory.ToReport, name)[name]
+	e.checkUserGroups(ctx, w, setting, group)
+	for _, id := range group.Members {
+		account, err := w.directory.Account(ctx, id, directory.ToReport)
 		if err != nil {
 			e.slackFailed(Groups, setting+": cannot look up "+string(id), err, addScopes)
 			return // the rest would fail alike, each after its timeout
 		}
 		r.accounts[id] = account
 		switch {
-		case account.Status == gate.FullMember:
-			members = append(members, id)
-		case account.Status == gate.Outsider && account.Name == "":
+		case account.Status == directory.FullMember:
+		case account.Missing():
 			e.warn(Groups, setting+": Slack does not know "+string(id), "use 'Copy member ID' in the person's profile")
 		default:
 			e.warn(Groups, fmt.Sprintf("%s: %s is %s, and so can do nothing", setting, r.name(id), account.Status), "take them out of the group")
 		}
 	}
-	if complete {
-		r.groups[name] = members
+	if group.Err() == nil {
+		r.Roster[name] = group
 	}
 }
 
-func (e *examination) listGroup(ctx context.Context, w *workspace, setting string, group config.Group) (ids []gate.UserID, complete bool) {
-	ids, complete = slices.Clone(group.Users), true
-	for _, id := range group.UserGroups {
-		users, err := withRetry(ctx, func(ctx context.Context) ([]gate.UserID, error) {
-			users, err := w.directory.Members(ctx, id, time.Hour)
-			if err == nil && len(users) == 0 { // the directory takes a missing group for an empty one
-				_, err = w.api.GetUserGroupMembersContext(ctx, string(id))
-			}
-			return users, err
-		})
-		switch {
-		case slackerr.Is(err, "no_such_subteam"):
+func (e *examination) checkUserGroups(ctx context.Context, w *workspace, setting string, group directory.Group) {
+	for _, failure := range group.Failures {
+		e.slackFailed(Groups, setting+": cannot list the user group "+string(failure.UserGroup), failure.Err,
+			"user groups need a paid plan and the scope usergroups:read; without them, list user ids")
+	}
+	for _, id := range group.Empty { // the directory takes a missing group for an empty one
+		_, err := withRetry(ctx, func(ctx context.Context) ([]string, error) { return w.api.GetUserGroupMembersContext(ctx, string(id)) })
+		if slackerr.Is(err, "no_such_subteam") {
 			e.fail(Groups, setting+": the user group "+string(id)+" does not exist", "copy its id from Slack's list of user groups, or list user ids")
-		case err != nil:
-			complete = false
-			e.slackFailed(Groups, setting+": cannot list the user group "+string(id), err, "user groups need a paid plan and the scope usergroups:read; without them, list user ids")
-		case len(users) == 0:
+		} else {
 			e.warn(Groups, setting+": the user group "+string(id)+" is empty", "add people to it in Slack")
 		}
-		ids = append(ids, users...)
 	}
-	slices.Sort(ids)
-	return slices.Compact(ids), complete
 }
 
 func (e *examination) checkDevices(r *roster, people []*gate.Person) {
@@ -104,7 +90,7 @@ func (e *examination) checkDevices(r *roster, people []*gate.Person) {
 	var none, one, suspended, locked []gate.UserID
 	for _, id := range slices.Sorted(maps.Keys(r.accounts)) {
 		switch p := records[id]; {
-		case r.accounts[id].Status != gate.FullMember:
+		case r.accounts[id].Status != directory.FullMember:
 		case p.Suspended:
 			suspended = append(suspended, id)
 		case p.Attempts.Locked(time.Now()):

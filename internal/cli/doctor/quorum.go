@@ -10,15 +10,14 @@ import (
 	"github.com/countersign-bot/countersign/internal/cli/setup"
 	"github.com/countersign-bot/countersign/internal/configdiff"
 	"github.com/countersign-bot/countersign/internal/gate"
-	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/describe"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
 // able returns the members of a group who can answer a challenge.
 func (r *roster) able(group config.GroupName) (ids []gate.UserID, known bool) {
-	members, known := r.groups[group]
-	return slices.DeleteFunc(slices.Clone(members), func(id gate.UserID) bool { return !r.ready[id] }), known || group == ""
+	resolved, known := r.Roster[group]
+	return slices.DeleteFunc(slices.Clone(resolved.Members), func(id gate.UserID) bool { return !r.ready[id] }), known || group == ""
 }
 
 func (e *examination) checkQuorums(r *roster) {
@@ -57,6 +56,18 @@ func (e *examination) checkQuorum(r *roster, op *config.Operation) {
 		members := able(group)
 		return slices.DeleteFunc(slices.Clone(requesters), func(id gate.UserID) bool { return group != "" && !slices.Contains(members, id) })
 	}
+	check := func(name string, quorum config.Quorum, askers []gate.UserID) {
+		for _, seats := range quorum {
+			_, resolved := r.Roster[seats.Group]
+			known = known && resolved
+		}
+		if op.Run.Caller {
+			askers = nil
+		}
+		if known {
+			e.checkSeats(r, name, quorum, askers)
+		}
+	}
 	for i, rule := range op.AllRules() {
 		name := string(op.Name)
 		if len(op.Rules) > 0 {
@@ -65,15 +76,10 @@ func (e *examination) checkQuorum(r *roster, op *config.Operation) {
 		if rule.Quorum.Total() == 0 || configdiff.Shadowed(op, i) {
 			continue
 		}
-		if askers, approvers := among(rule.RequesterIn), request.Candidates(rule.Quorum, able); known {
-			e.checkSeats(r, name, rule.Quorum, approvers, askers, op.Run.Caller)
-		}
+		check(name, rule.Quorum, among(rule.RequesterIn))
 	}
 	if b := op.BreakGlass; b != nil {
-		review := config.Quorum{{Group: b.Reviewers, Count: 1}}
-		if askers, reviewers := among(b.Requesters), request.Candidates(review, able); known {
-			e.checkSeats(r, "the review of breaking glass on "+string(op.Name), review, reviewers, askers, false)
-		}
+		check("the review of breaking glass on "+string(op.Name), config.Quorum{{Group: b.Reviewers, Count: 1}}, among(b.Requesters))
 	}
 	switch {
 	case !known:
@@ -83,23 +89,18 @@ func (e *examination) checkQuorum(r *roster, op *config.Operation) {
 	}
 }
 
-func (e *examination) checkSeats(r *roster, name string, quorum config.Quorum, approvers []request.Approver, askers []gate.UserID, caller bool) {
+func (e *examination) checkSeats(r *roster, name string, quorum config.Quorum, askers []gate.UserID) {
 	groups := describe.Groups(quorum)
 	fix := fmt.Sprintf("have more of %s enrol a device, or add people", groups)
-	seating := request.Assign(quorum, approvers)
-	if open := seating.Open(); open > 0 {
+	if open := r.Unfilled(quorum, func(id gate.UserID) bool { return !r.ready[id] }); open > 0 {
 		e.fail(Quorum, fmt.Sprintf("%s needs %s, but only %d of %s can answer a challenge and fill a seat",
 			name, phrase.Count(quorum.Total(), "approval", "approvals"), quorum.Total()-open, groups), fix)
 		return
 	}
 	// Nobody approves their own request.
-	var stranded []gate.UserID
-	for _, seat := range seating {
-		others := slices.DeleteFunc(slices.Clone(approvers), func(a request.Approver) bool { return a.ID == seat.By })
-		if !caller && slices.Contains(askers, seat.By) && request.Assign(quorum, others).Open() > 0 {
-			stranded = append(stranded, seat.By)
-		}
-	}
+	stranded := slices.DeleteFunc(askers, func(asker gate.UserID) bool {
+		return r.Unfilled(quorum, func(id gate.UserID) bool { return !r.ready[id] || id == asker }) == 0
+	})
 	if len(stranded) > 0 {
 		e.warn(Quorum, fmt.Sprintf("a request for %s by %s would have too few other approvers", name, r.names(stranded)), fix)
 	}

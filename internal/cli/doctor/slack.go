@@ -14,7 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/deploy"
-	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/slackerr"
 )
@@ -35,7 +35,7 @@ const (
 // A workspace is Slack, reached with a token that it accepts.
 type workspace struct {
 	api       *slack.Client
-	directory gate.Directory // the server's own, so that both judge an account alike
+	directory *directory.Directory // the server's own, so that both judge an account alike
 	botName   string
 }
 
@@ -66,7 +66,7 @@ func (e *examination) checkBotToken(ctx context.Context) *workspace {
 	}
 	e.checkScopes(slackerr.Scopes(rec.header))
 	e.checkClock(rec)
-	return &workspace{api, bot.NewWorkspace(e.cfg, token, slog.New(slog.DiscardHandler)), self.User}
+	return &workspace{api, directory.New(e.cfg.Groups, directory.Patient(bot.NewWorkspace(e.cfg, token, slog.New(slog.DiscardHandler))), nil), self.User}
 }
 
 func (e *examination) checkScopes(granted []string) {

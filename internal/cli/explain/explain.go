@@ -6,11 +6,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/text/describe"
@@ -69,7 +72,7 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 	if !ok {
 		return Answer{}, errors.New("the configuration has no such operation; 'countersign config check' lists them")
 	}
-	groups, err := membership(c, q)
+	groups, err := withMembers(c.Groups, q.Members)
 	if err != nil {
 		return Answer{}, err
 	}
@@ -77,46 +80,61 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
-	a := Answer{Operation: op.Name, Params: map[string]string{}, Notes: []string{}}
-	if a.Refusal = a.check(op, typed, q); a.Refusal != "" {
-		return a, nil
-	}
-	in := func(name config.GroupName) (bool, error) {
-		a.noteUserGroups(c, name, groups[q.As])
-		return slices.Contains(groups[q.As], name), nil
-	}
-	plan, refusal := request.Choose(op, a.Params, request.Requester{Pipeline: q.As == "", In: in}, q.At)
+	a, roster := Answer{Operation: op.Name, Params: map[string]string{}, Notes: []string{}}, directory.Listed(groups)
+	r, refusal := a.ask(policy.New(c), op, typed, q, roster)
 	if refusal != nil {
-		a.Refusal = refusal.Error()
-	} else if a.Terms, err = terms(op, plan, a.Params, q); err == nil {
-		a.BreakGlass = op.BreakGlass != nil && slices.Contains(groups[q.As], op.BreakGlass.Requesters)
+		a.Refusal = strings.TrimSuffix(refusal.Error(), ".")
+	} else if a.Terms, err = terms(policy.New(c), op, r, q); err == nil {
+		a.BreakGlass = op.BreakGlass != nil && roster.Has(op.BreakGlass.Requesters, q.As)
 		a.Signed = op.Signed
-		a.seat(c, plan, q, groups)
+		a.seat(r, q, roster)
 	}
 	return a, err
 }
 
-// membership returns the groups of everybody in the question.
-func membership(c *config.Config, q Question) (map[config.UserID][]config.GroupName, error) {
-	groups := map[config.UserID][]config.GroupName{}
-	for name, group := range c.Groups {
-		for _, id := range group.Users {
-			groups[id] = append(groups[id], name)
-		}
+// ask takes the steps by which the gate makes a request, and returns its refusal.
+func (a *Answer) ask(p *policy.Policy, op *config.Operation, typed map[string]string, q Question, roster directory.Roster) (*request.Request, error) {
+	draft := policy.Draft{Operation: op.Name, Params: typed, Reason: "x"} // the shortest that there can be
+	if q.Reason != nil {
+		draft.Reason = *q.Reason
+	} else if op.Reason.Pattern != "" {
+		a.note("the reason must contain a match for %s; try one with --reason", op.Reason.Pattern)
+		op = new(*op)
+		op.Reason = config.Reason{}
 	}
-	for _, member := range q.Members {
+	requester := directory.Account{ID: q.As, Zone: q.Zone.String()}
+	if q.As == "" {
+		requester = directory.Account{ID: request.TokenPrefix + "pipeline"}
+	}
+	in := func(name config.GroupName) (bool, error) {
+		a.noteUserGroups(roster, name, q.As)
+		return roster.Has(name, q.As), nil
+	}
+	t, err := p.Terms(op, draft, requester, request.Requester{Pipeline: q.As == "", In: in}, q.At)
+	maps.Copy(a.Params, t.Params)
+	if err != nil {
+		return nil, err
+	}
+	r, err := p.NewRequest("r-aaaaaaaa", t, op, q.At)
+	return r, cmp.Or(policy.Approvable(&t, roster), err)
+}
+
+// withMembers returns the groups as if they listed the people of --member.
+func withMembers(configured map[config.GroupName]config.Group, members []string) (map[config.GroupName]config.Group, error) {
+	groups := maps.Clone(configured)
+	for _, member := range members {
 		user, of, _ := strings.Cut(member, "=")
-		id, userGroups := config.UserID(user), []config.UserGroupID{config.UserGroupID(of)}
-		if named := c.Groups[config.GroupName(of)].UserGroups; len(named) > 0 {
+		id, userGroups, joined := config.UserID(user), []config.UserGroupID{config.UserGroupID(of)}, false
+		if named := groups[config.GroupName(of)].UserGroups; len(named) > 0 {
 			userGroups = named // the person is in one of these, so in any group that has them all
 		}
-		before := len(groups[id])
-		for name, group := range c.Groups {
+		for name, group := range groups {
 			if !slices.ContainsFunc(userGroups, func(s config.UserGroupID) bool { return !slices.Contains(group.UserGroups, s) }) {
-				groups[id] = append(groups[id], name)
+				group.Users = append(slices.Clip(group.Users), id)
+				groups[name], joined = group, true
 			}
 		}
-		if !id.Valid() || len(groups[id]) == before {
+		if !id.Valid() || !joined {
 			return nil, errors.New("--member takes USER=GROUP: a Slack user id, and a user group's id (S…) from the file or the name of a group that has one")
 		}
 	}
@@ -144,39 +162,18 @@ func typedParams(op *config.Operation, args []string) (map[string]string, error)
 	return typed, nil
 }
 
-// check fills in the parameters, and returns what is wrong with them and the reason.
-func (a *Answer) check(op *config.Operation, typed map[string]string, q Question) string {
-	var faults []string
-	zone := q.Zone
-	if q.As == "" {
-		zone = nil // a pipeline has none
-	}
-	for _, p := range op.Params {
-		if value, err := p.CheckAt(typed[p.Name], q.At, zone); err != nil {
-			faults = append(faults, p.Label+" "+err.Error())
-		} else {
-			a.Params[p.Name] = value
-		}
-	}
-	if q.Reason != nil {
-		if err := op.Reason.Check(*q.Reason); err != nil {
-			faults = append(faults, "the reason "+err.Error())
-		}
-	} else if op.Reason.Pattern != "" {
-		a.note("the reason must contain a match for %s; try one with --reason", op.Reason.Pattern)
-	}
-	return strings.Join(faults, "; ")
-}
-
-func terms(op *config.Operation, plan request.Plan, params map[string]string, q Question) (*Terms, error) {
-	t := &Terms{Risk: plan.Risk, Excluded: plan.Excluded, Expires: quantity.Duration(plan.Expires), Starts: plan.Earliest.In(q.Zone)}
+func terms(p *policy.Policy, op *config.Operation, r *request.Request, q Question) (*Terms, error) {
+	timing := p.Timing(r)
+	starts, _ := p.EarliestStart(r, q.At) // a request without one has been refused
+	t := &Terms{Risk: r.Risk, Excluded: r.Excluded, Expires: quantity.Duration(timing.Expires), Starts: starts.In(q.Zone)}
 	if len(op.Rules) > 0 {
-		t.Rule, t.When = &plan.Index, describe.When(op, plan.Rule)
+		t.Rule, t.When = &r.Rule, describe.When(op, op.Rules[r.Rule])
 	}
-	job := runner.Job{Step: op.Run, Operation: op, Params: params, Request: "REQUEST-ID", Requester: string(q.As)}
+	job := p.Job(r, op, runner.RunPhase, op.Run)
+	job.Request = "REQUEST-ID"
 	var err error
 	if t.Run, err = step(job); err == nil && op.Revert != nil {
-		job.Step, t.Revert, t.Grant = op.Revert.Step, new(Step), quantity.Duration(plan.Grant)
+		job.Step, t.Revert, t.Grant = op.Revert.Step, new(Step), quantity.Duration(timing.Lasts)
 		*t.Revert, err = step(job)
 	}
 	return t, err
@@ -190,30 +187,29 @@ func step(job runner.Job) (Step, error) {
 	return Step{Command: append([]string{job.Step.Command[0]}, args...)}, err
 }
 
-func (a *Answer) seat(c *config.Config, plan request.Plan, q Question, groups map[config.UserID][]config.GroupName) {
-	var approved []request.Approver
+func (a *Answer) seat(r *request.Request, q Question, roster directory.Roster) {
 	for _, id := range q.Approvers {
-		switch next := (request.Approver{ID: id, Groups: groups[id]}); {
+		groups := slices.DeleteFunc(r.ApproverGroups(), func(name config.GroupName) bool { return !roster.Has(name, id) })
+		switch {
 		case id == q.As:
 			a.note("%s cannot approve their own request", id)
-		case slices.Contains(plan.Excluded, id):
+		case r.Barred(id):
 			a.note("%s is named in the request, and so cannot approve it", id)
-		case request.Adds(plan.Quorum, approved, next):
-			approved = append(approved, next)
+		case r.FillsSeat(request.Approver{ID: id, Groups: groups}):
+			r.Approvals = append(r.Approvals, request.Proof{User: id, Groups: groups})
 		default:
 			a.note("%s would fill no open seat", id)
-			for _, seats := range plan.Quorum {
-				a.noteUserGroups(c, seats.Group, groups[id])
+			for _, name := range r.ApproverGroups() {
+				a.noteUserGroups(roster, name, id)
 			}
 		}
 	}
-	seating := request.Assign(plan.Quorum, approved)
-	a.Seats, a.Runs = append([]request.Seat{}, seating...), seating.Open() == 0
+	a.Seats, a.Runs = append([]request.Seat{}, r.Seating()...), r.Approved()
 }
 
 // noteUserGroups explains a "no" that Slack might have answered otherwise.
-func (a *Answer) noteUserGroups(c *config.Config, name config.GroupName, own []config.GroupName) {
-	if ids := c.Groups[name].UserGroups; len(ids) > 0 && !slices.Contains(own, name) {
+func (a *Answer) noteUserGroups(roster directory.Roster, name config.GroupName, id config.UserID) {
+	if ids := roster[name].Unlisted(); len(ids) > 0 && !roster.Has(name, id) {
 		a.note("%s rests on Slack user groups (%s); put somebody in it with --member USER=%[1]s", name, phrase.Join(ids, ", "))
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
@@ -42,8 +42,8 @@ func operationTool(op api.Operation) *mcp.Tool {
 			input.Required = append(input.Required, p.Name)
 		}
 	}
-	input.Required = append(input.Required, gate.ReasonField)
-	input.Properties[gate.ReasonField] = &jsonschema.Schema{Type: "string", Description: sentences(
+	input.Required = append(input.Required, policy.ReasonField)
+	input.Properties[policy.ReasonField] = &jsonschema.Schema{Type: "string", Description: sentences(
 		"Why this is needed, for the people who approve it", op.ReasonHint, labelled("Must contain a match of the RE2 pattern ", op.ReasonPattern))}
 	return &mcp.Tool{
 		Name: string(op.Name), Title: op.Title, InputSchema: input, Annotations: &mcp.ToolAnnotations{IdempotentHint: true},

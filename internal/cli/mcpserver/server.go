@@ -15,6 +15,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/text/strictjson"
@@ -88,8 +89,8 @@ func (t tools) handler(do func(context.Context, *mcp.CallToolRequest, arguments)
 
 // ask keys the request on its content, which is all that a retry is sure to share.
 func (t tools) ask(ctx context.Context, call *mcp.CallToolRequest, operation config.OperationName, args arguments) (result, error) {
-	reason := args[gate.ReasonField]
-	delete(args, gate.ReasonField)
+	reason := args[policy.ReasonField]
+	delete(args, policy.ReasonField)
 	draft, err := json.Marshal(struct {
 		Operation config.OperationName `json:"operation"`
 		Params    arguments            `json:"params"`

@@ -8,7 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/configdiff"
-	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/text/describe"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
@@ -108,12 +108,13 @@ func (q *Quorum) note(format string, args ...any) {
 // noteOverlap speaks of the requesters who are also among a rule's approvers.
 func (q *Quorum) noteOverlap(c *config.Config, op *config.Operation, rule config.Rule) {
 	var both, stranded []config.UserID
+	roster := directory.Listed(c.Groups)
 	for _, id := range c.Groups[op.Requesters].Users {
-		in := func(name config.GroupName) bool { return slices.Contains(c.Groups[name].Users, id) }
+		in := func(name config.GroupName) bool { return roster.Has(name, id) }
 		if (rule.RequesterIn != "" && !in(rule.RequesterIn)) || !slices.ContainsFunc(rule.Quorum, func(s config.Seats) bool { return in(s.Group) }) {
 			continue
 		}
-		if both = append(both, id); unfillable(c, rule.Quorum, id) {
+		if both = append(both, id); roster.Unfilled(rule.Quorum, func(other config.UserID) bool { return other == id }) > 0 {
 			stranded = append(stranded, id)
 		}
 	}
@@ -123,13 +124,6 @@ func (q *Quorum) noteOverlap(c *config.Config, op *config.Operation, rule config
 	case len(both) > 0:
 		q.note("nobody outside %s is needed: %s can both ask and approve, though never for the same request", groups, join(both))
 	}
-}
-
-// unfillable reports whether the file alone shows that the quorum cannot be met.
-func unfillable(c *config.Config, quorum config.Quorum, barred ...config.UserID) bool {
-	listed := slices.DeleteFunc(slices.Clone(quorum), func(s config.Seats) bool { return len(c.Groups[s.Group].UserGroups) > 0 })
-	members := func(name config.GroupName) []config.UserID { return c.Groups[name].Users }
-	return request.Assign(listed, request.Candidates(listed, members, barred...)).Open() > 0
 }
 
 func join[ID ~string](ids []ID) string {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/configdiff"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/text/placeholder"
 )
 
@@ -69,7 +70,7 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 			r.warn("%s: never applies, since the rules above it take all its requests; move it up, or remove it", setting)
 		case disjoint(c, op.Requesters, rule.RequesterIn):
 			r.warn("%s: never applies, since nobody in %s is also in %s, which may ask", setting, rule.RequesterIn, op.Requesters)
-		case unfillable(c, rule.Quorum):
+		case directory.Listed(c.Groups).Unfilled(rule.Quorum, func(config.UserID) bool { return false }) > 0:
 			r.warn("%s: can never be approved, since somebody in two of its groups fills only one seat; add approvers", setting)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -141,7 +142,7 @@ func (s *Site) Deploy(reason string, exit *int) string {
 	ctx := s.t.Context()
 	pipeline, err := s.Gate.Pipeline(ctx, s.token)
 	Must(s.t, err)
-	draft := gate.Draft{Operation: "deploy", Params: map[string]string{"version": "4.2"}, Reason: reason}
+	draft := policy.Draft{Operation: "deploy", Params: map[string]string{"version": "4.2"}, Reason: reason}
 	r, _, err := pipeline.Ask(ctx, draft, []string{"./deploy", "4.2"}, "")
 	Must(s.t, err)
 	prompt, err := s.Gate.Challenge(ctx, gate.Actor{User: Approver}, r.ID, "")
@@ -153,7 +154,7 @@ func (s *Site) Deploy(reason string, exit *int) string {
 }
 
 // Ask makes a request and gives the requester's code.
-func (s *Site) Ask(who gate.UserID, draft gate.Draft) string {
+func (s *Site) Ask(who gate.UserID, draft policy.Draft) string {
 	prompt, err := s.Gate.Ask(s.t.Context(), gate.Actor{User: who}, draft)
 	Must(s.t, err)
 	s.answer(who, prompt)
@@ -162,7 +163,7 @@ func (s *Site) Ask(who gate.UserID, draft gate.Draft) string {
 
 // Perform has the admin carry out a built-in operation.
 func (s *Site) Perform(operation config.OperationName, params map[string]string) string {
-	id := s.Ask(Admin, gate.Draft{Operation: operation, Params: params, Reason: "checked by other means"})
+	id := s.Ask(Admin, policy.Draft{Operation: operation, Params: params, Reason: "checked by other means"})
 	ctx, stop := context.WithCancel(s.t.Context())
 	done := make(chan struct{})
 	go func() { s.Gate.Work(ctx, context.Background()); close(done) }()

@@ -9,16 +9,17 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 )
 
-// A Directory is a [gate.Directory] in memory. In its zero value everybody is a
+// A Directory is a [directory.Source] in memory. In its zero value everybody is a
 // full member, and every user group is empty.
 type Directory struct {
 	Names map[gate.UserID]string // set before use; anybody else is "Sample" and their id
 
 	mu       sync.Mutex
-	statuses map[gate.UserID]gate.AccountStatus
+	statuses map[gate.UserID]directory.Status
 	members  map[config.UserGroupID][]gate.UserID
 	outage   Outage
 	known    map[config.UserGroupID][]gate.UserID // as last answered
@@ -53,11 +54,11 @@ func (d *Directory) Forget() {
 }
 
 // SetStatus changes what kind of account a person has.
-func (d *Directory) SetStatus(id gate.UserID, status gate.AccountStatus) {
+func (d *Directory) SetStatus(id gate.UserID, status directory.Status) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.statuses == nil {
-		d.statuses = map[gate.UserID]gate.AccountStatus{}
+		d.statuses = map[gate.UserID]directory.Status{}
 	}
 	d.statuses[id] = status
 }
@@ -81,17 +82,17 @@ func (d *Directory) TakeMaxAges() []time.Duration {
 	return ages
 }
 
-// Account implements [gate.Directory].
-func (d *Directory) Account(ctx context.Context, id gate.UserID, maxAge time.Duration) (gate.Account, error) {
+// Account implements [directory.Source].
+func (d *Directory) Account(ctx context.Context, id gate.UserID, maxAge time.Duration) (directory.Account, error) {
 	if outage := d.lookUp(ctx, maxAge); outage != Up && outage != GroupsDown {
-		return gate.Account{}, errDown
+		return directory.Account{}, errDown
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return gate.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.statuses[id], gate.FullMember)}, nil
+	return directory.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.statuses[id], directory.FullMember)}, nil
 }
 
-// Members implements [gate.Directory].
+// Members implements [directory.Source].
 func (d *Directory) Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]gate.UserID, error) {
 	outage := d.lookUp(ctx, maxAge)
 	d.mu.Lock()

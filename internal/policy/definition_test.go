@@ -1,4 +1,4 @@
-package gate_test
+package policy_test
 
 import (
 	"reflect"
@@ -6,13 +6,9 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
+	"github.com/countersign-bot/countersign/internal/request"
 )
-
-func TestDigestsAreStable(t *testing.T) {
-	w := newWorld(t)
-	equal(w, "the digest", gate.Definition(*must(w.Operation("lend"))), "2:7edf9097950ea388170aa0de81b6955b99471c71970b7b9c0377b33c1bd45c13")
-}
 
 // vary gives the value another that it could have.
 func vary(v reflect.Value) {
@@ -47,10 +43,13 @@ func leaves(v reflect.Value, path string, visit func(string, reflect.Value)) {
 func TestEverySettingButTheWordingIsInTheDigest(t *testing.T) {
 	wording := []string{".Title", ".Params.Label", ".Params.Hint", ".Reason.Hint", ".Window.Name"}
 	var op config.Operation
+	digest := func() request.Digest {
+		return policy.New(&config.Config{Operations: []config.Operation{op}}).Definition(op.Name)
+	}
 	leaves(reflect.ValueOf(&op).Elem(), "", func(path string, v reflect.Value) {
-		before := gate.Definition(op)
+		before := digest()
 		vary(v)
-		if changed := gate.Definition(op) != before; changed == slices.Contains(wording, path) {
+		if changed := digest() != before; changed == slices.Contains(wording, path) {
 			t.Errorf("changing %s changes the digest: %v", path, changed)
 		}
 	})

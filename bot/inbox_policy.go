@@ -59,11 +59,11 @@ func (b *Bot) policySubmitted(ctx context.Context, e *event) (reply, error) {
 	if err != nil {
 		return reply{}, misuse("Choose a capacity.")
 	}
-	policy := screening.Policy{Base: lanes(baseInput), Hold: lanes(holdInput), Capacity: capacity}
-	gated, err := b.gate.SetPolicy(ctx, e.actor(), e.memo.Policy, policy)
+	wanted := screening.Policy{Base: lanes(baseInput), Hold: lanes(holdInput), Capacity: capacity}
+	gated, err := b.gate.SetPolicy(ctx, e.actor(), e.memo.Policy, wanted)
 	switch {
 	case gate.KindOf(err) == gate.Conflict: // this form can never be applied, so show what holds now
-		return b.inboxModal(ctx, e, "Nothing was changed. "+whyUnchanged(policy, e.memo.Policy))
+		return b.inboxModal(ctx, e, "Nothing was changed. "+whyUnchanged(wanted, e.memo.Policy))
 	case err != nil:
 		return reply{}, err
 	case gated != nil:

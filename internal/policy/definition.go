@@ -1,27 +1,12 @@
-package gate
+package policy
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"fmt"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/request"
 )
-
-func marshal[T any](v T) []byte {
-	data, err := json.Marshal(v)
-	if err != nil {
-		panic(err) // it is given only plain data
-	}
-	return data
-}
-
-// digestOf returns the SHA-256 of a value's JSON.
-func digestOf[T any](v T) request.Digest {
-	return request.Digest(fmt.Sprintf("%x", sha256.Sum256(marshal(v))))
-}
 
 // A definition is what a request's digest covers of its operation. Its JSON is a
 // stored form: reorder and rename nothing, and give each new field omitzero, so
@@ -112,29 +97,51 @@ func firstDigest(op *config.Operation, title string) request.Digest {
 	for i, p := range op.Params {
 		d.Params[i].Label = p.Label
 	}
-	return digestOf(d)
+	return request.DigestOf(d)
 }
 
 func definitions(cfg *config.Config) map[config.OperationName]request.Digest {
 	all := map[config.OperationName]request.Digest{}
 	for _, op := range cfg.Operations {
-		all[op.Name] = "2:" + digestOf(define(&op))
+		all[op.Name] = "2:" + request.DigestOf(define(&op))
 	}
-	for name := range builtins {
-		all[name] = "builtin"
+	for _, b := range Builtins {
+		if all[b.Name] = "builtin"; b.Who == Screeners {
+			all[b.Name] = request.DigestOf(cfg.Screening)
+		}
 	}
-	all[Loosen] = digestOf(cfg.Screening)
 	return all
 }
 
-// redefined reports whether a request's operation, or the trust in its job, has changed or gone.
-func (g *Gate) redefined(r *request.Request) bool {
-	if g.distrusted(r) {
+// Definition returns the digest that a new request for the operation stores.
+func (p *Policy) Definition(name config.OperationName) request.Digest { return p.definitions[name] }
+
+// Redefined reports whether a request's operation, or the trust in its job, has changed or gone.
+func (p *Policy) Redefined(r *request.Request) bool {
+	if p.distrusted(r) {
 		return true
 	}
-	if now, ok := g.definitions[r.Operation]; ok && now == r.Definition {
+	if now, ok := p.definitions[r.Operation]; ok && now == r.Definition {
 		return false
 	}
-	op, ok := g.cfg.Operation(r.Operation)
+	op, ok := p.Operation(r.Operation)
 	return !ok || firstDigest(op, r.Title) != r.Definition
+}
+
+// Admission is a digest of the settings that let a job ask, or "" if they do not.
+func Admission(trust config.Trust, job request.Job, op config.OperationName) request.Digest {
+	person, allowed := trust.Actors[job.ActorID], trust.Operations
+	if person == "" {
+		allowed = trust.AllowUnmapped
+	}
+	if !slices.Contains(allowed, op) {
+		return ""
+	}
+	return request.DigestOf([]string{trust.Name, trust.Issuer, trust.Audience, string(request.DigestOf(trust.Claims)), string(person)})
+}
+
+// distrusted reports whether the settings that let a job make an open request have changed.
+func (p *Policy) distrusted(r *request.Request) bool {
+	return r.Job != nil && r.State.Open() &&
+		!slices.ContainsFunc(p.OIDC, func(t config.Trust) bool { return Admission(t, *r.Job, r.Operation) == r.Trust })
 }

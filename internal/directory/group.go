@@ -1,0 +1,114 @@
+package directory
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/request"
+)
+
+// A Group is one of the configuration's groups, as far as it could be resolved.
+type Group struct {
+	Members  []config.UserID // in order of id, whatever their status
+	Failures []Failure       // there may be more members in these
+	Empty    []config.UserGroupID
+}
+
+// A Failure is a user group that could not be listed.
+type Failure struct {
+	UserGroup config.UserGroupID
+	Err       error
+}
+
+// Err says why the group may have more members, or is nil if all are known.
+func (g Group) Err() error {
+	if len(g.Failures) == 0 {
+		return nil
+	}
+	return g.Failures[0].Err
+}
+
+// Unlisted returns the user groups that could not be listed.
+func (g Group) Unlisted() (ids []config.UserGroupID) {
+	for _, failure := range g.Failures {
+		ids = append(ids, failure.UserGroup)
+	}
+	return ids
+}
+
+// resolve is the one function that turns a group's entries into people. It asks
+// no further once it has found the person who is sought, if anybody is.
+func (d *Directory) resolve(ctx context.Context, name config.GroupName, why Purpose, sought config.UserID) Group {
+	group := Group{Members: slices.Clone(d.groups[name].Users)}
+	for _, id := range d.groups[name].UserGroups {
+		if slices.Contains(group.Members, sought) {
+			break
+		}
+		members, err := d.source.Members(ctx, id, why.maxAge)
+		switch {
+		case err != nil:
+			group.Failures, members = append(group.Failures, Failure{id, err}), nil
+			if why.lastKnown {
+				members, _ = d.source.Members(ctx, id, anyAge)
+			}
+		case len(members) == 0:
+			group.Empty = append(group.Empty, id)
+		}
+		group.Members = append(group.Members, members...)
+	}
+	slices.Sort(group.Members)
+	group.Members = slices.Compact(group.Members)
+	return group
+}
+
+// A Roster is some of the configuration's groups, resolved.
+type Roster map[config.GroupName]Group
+
+// Roster resolves the named groups.
+func (d *Directory) Roster(ctx context.Context, why Purpose, names ...config.GroupName) Roster {
+	ctx, cancel := why.bound(ctx)
+	defer cancel()
+	roster := Roster{}
+	for _, name := range names {
+		if _, done := roster[name]; !done {
+			roster[name] = d.resolve(ctx, name, why, "")
+		}
+	}
+	return roster
+}
+
+// Listed resolves the groups as far as the configuration alone can.
+func Listed(groups map[config.GroupName]config.Group) Roster {
+	return New(groups, nil, nil).Roster(context.Background(), ToReport, slices.Collect(maps.Keys(groups))...)
+}
+
+// Err says why a group may have more members, or is nil if all are known.
+func (r Roster) Err() error {
+	for _, name := range slices.Sorted(maps.Keys(r)) {
+		if err := r[name].Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Has reports whether the person is known to be in the group.
+func (r Roster) Has(name config.GroupName, id config.UserID) bool {
+	_, found := slices.BinarySearch(r[name].Members, id)
+	return found
+}
+
+// Candidates lists the known members of a quorum's groups.
+func (r Roster) Candidates(quorum config.Quorum) []request.Approver {
+	return request.Candidates(quorum, func(name config.GroupName) []config.UserID { return r[name].Members })
+}
+
+// Unfilled counts the seats that would stay open even if everybody approved who is
+// not left out. A group that is not wholly known gets the benefit of the doubt.
+func (r Roster) Unfilled(quorum config.Quorum, leftOut func(config.UserID) bool) int {
+	known := slices.DeleteFunc(slices.Clone(quorum), func(s config.Seats) bool { return r[s.Group].Err() != nil })
+	people := slices.DeleteFunc(r.Candidates(known), func(a request.Approver) bool { return leftOut(a.ID) })
+	return request.Assign(known, people).Open()
+}

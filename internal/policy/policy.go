@@ -1,0 +1,113 @@
+// Package policy answers what the configuration says of a request: its terms, its
+// definition, its timing, its channel and what its challenges show. It is pure, so
+// the gate, the bot and the commands that have no database all get the same answers.
+package policy
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// A Policy is one configuration, together with the built-in operations. It never changes.
+type Policy struct {
+	*config.Config
+	definitions map[config.OperationName]request.Digest
+}
+
+// New returns a configuration's policy.
+func New(cfg *config.Config) *Policy { return &Policy{cfg, definitions(cfg)} }
+
+// Find returns a configured or built-in operation, in any letter case.
+func (p *Policy) Find(name config.OperationName) (*config.Operation, bool) {
+	if op, ok := p.Operation(name); ok {
+		return op, true
+	}
+	b, ok := BuiltinNamed(config.OperationName(strings.ToLower(string(name))))
+	if !ok {
+		return nil, false
+	}
+	if b.Who == Screeners {
+		b.Requesters = p.Screening
+	}
+	return &b.Operation, true
+}
+
+// A Timing is how long a request's steps take.
+type Timing struct {
+	Delay, Expires time.Duration
+	Window         *config.Schedule
+	Lasts          time.Duration // of its grant
+}
+
+// Timing is zero for a request whose operation has gone.
+func (p *Policy) Timing(r *request.Request) (t Timing) {
+	op, ok := p.Find(r.Operation)
+	if !ok || uint(r.Rule) >= uint(len(op.AllRules())) {
+		return t
+	}
+	rule := op.AllRules()[r.Rule]
+	if t = (Timing{Delay: rule.Delay, Expires: rule.Expires, Window: op.Window}); op.Revert != nil {
+		t.Lasts = cmp.Or(r.Lasts, op.Revert.After)
+	}
+	return t
+}
+
+// EarliestStart returns when a request could start if it were approved at now.
+func (p *Policy) EarliestStart(r *request.Request, now time.Time) (time.Time, bool) {
+	t := p.Timing(r)
+	return request.EarliestStart(t.Window, now, t.Delay, r.StartAt)
+}
+
+// Channel returns where a request's card goes. With a nil request it is the main channel.
+func (p *Policy) Channel(r *request.Request) config.ChannelID {
+	if r == nil {
+		return p.Slack.Channel
+	}
+	if op, ok := p.Operation(r.Operation); ok { // it may have been given a channel since the request was made
+		return cmp.Or(r.Channel, op.Channel, p.Slack.Channel)
+	}
+	return cmp.Or(r.Channel, p.Slack.Channel)
+}
+
+// Lockout returns the rule that locks out guessers.
+func (p *Policy) Lockout() verify.Lockout {
+	return verify.Lockout{MaxAttempts: p.Verification.MaxAttempts, Window: p.Verification.Window, Duration: p.Verification.Lockout}
+}
+
+// AllGroups returns the names of the groups, in order.
+func (p *Policy) AllGroups() []config.GroupName { return slices.Sorted(maps.Keys(p.Groups)) }
+
+// Reviewers returns who reviews a use of break glass: the admins, if the group that was to has since gone.
+func (p *Policy) Reviewers(r *request.Request) config.GroupName {
+	if _, ok := p.Groups[r.Glass.Reviewers]; !ok {
+		return config.Admins
+	}
+	return r.Glass.Reviewers
+}
+
+// GroupsOf returns the groups whose members have a part in a request.
+func (p *Policy) GroupsOf(r *request.Request) []config.GroupName {
+	groups := append(r.ApproverGroups(), r.GroupsFor(r.Requester)...)
+	if op, ok := p.Operation(r.Operation); ok && op.BreakGlass != nil {
+		groups = append(groups, op.BreakGlass.Requesters)
+	}
+	if r.Glass != nil {
+		groups = append(groups, p.Reviewers(r))
+	}
+	return groups
+}
+
+// ApproverGroups returns the groups that approve an operation under any of its rules.
+func ApproverGroups(op *config.Operation) (groups []config.GroupName) {
+	for _, rule := range op.AllRules() {
+		groups = append(groups, request.GroupsOf(rule.Quorum)...)
+	}
+	return groups
+}

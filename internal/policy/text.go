@@ -1,0 +1,108 @@
+package policy
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/internal/text/plain"
+	"github.com/countersign-bot/countersign/verify"
+)
+
+// MaxReason is the most characters in a reason or a note.
+const MaxReason = 500
+
+// TokenPrefix starts the secret of a pipeline's token.
+const TokenPrefix = "cst1."
+
+var tokenSecret = regexp.MustCompile(regexp.QuoteMeta(TokenPrefix) + `[A-Z2-7]{26}`)
+
+// privateKey matches the secret line of a key file without a passphrase, and the start of a PEM one.
+var privateKey = regexp.MustCompile(`(?i)csk1-secret\.|-----BEGIN [A-Z ]*PRIVATE KEY`)
+
+// secretIn says which secret must keep the text out of the log, if any.
+func secretIn(text string) (fault string) {
+	switch {
+	case tokenSecret.MatchString(text):
+		return "holds a pipeline token; leave it out"
+	case strings.Contains(text, "csi1.") || strings.Contains(text, "csa1."):
+		return "holds an invitation or a long answer; leave it out"
+	case privateKey.MatchString(text):
+		return "holds a private key, which must never leave its device; make a new key, and give only its public half"
+	}
+	return ""
+}
+
+// tidy trims a reason or a note, and says what is wrong with it, if anything.
+func tidy(typed string) (text, fault string) {
+	text = strings.TrimSpace(strings.ReplaceAll(typed, "\r\n", "\n"))
+	switch {
+	case !utf8.ValidString(text):
+		fault = "is not valid UTF-8"
+	case secretIn(text) != "":
+		fault = secretIn(text)
+	case utf8.RuneCountInString(text) > MaxReason:
+		fault = fmt.Sprintf("is longer than %d characters", MaxReason)
+	}
+	return text, fault
+}
+
+// prose is tidy for what a person typed, which could also hold the daily password.
+func (p *Policy) prose(typed string, now time.Time) (text, fault string) {
+	if text, fault = tidy(typed); p.HoldsPassword(text, now) {
+		fault = "holds the daily password, which is never typed into chat; leave that number out"
+	}
+	return text, fault
+}
+
+// Passwords returns the daily passwords that count at now.
+func (p *Policy) Passwords(now time.Time) []verify.Password {
+	return verify.Accepted(now, p.Verification.MidnightGrace)
+}
+
+// HoldsPassword reports whether the text has a password in it that counts at now.
+func (p *Policy) HoldsPassword(text string, now time.Time) bool {
+	return slices.ContainsFunc(p.Passwords(now), func(password verify.Password) bool { return password.In(text) })
+}
+
+// Note returns a person's note as it is kept, or else "" and why it cannot be.
+func (p *Policy) Note(typed string, now time.Time) (string, error) {
+	text, fault := p.prose(typed, now)
+	if fault != "" {
+		return "", invalid(ReasonField, "The note "+fault+".")
+	}
+	return text, nil
+}
+
+// SafeToRepeat reports whether typed text may be shown back to its author, as
+// when a form is filled in from a command.
+func (p *Policy) SafeToRepeat(typed string, now time.Time) bool {
+	return !p.HoldsPassword(typed, now) && secretIn(typed) == ""
+}
+
+var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
+
+// CommandLine quotes arguments as a POSIX shell would need them, so that
+// approvers see where each one ends.
+func CommandLine(args []string, wanted bool) (string, error) {
+	switch {
+	case !wanted && len(args) > 0:
+		return "", invalid(CommandField, "This operation runs on the server, and takes no command.")
+	case wanted && (len(args) == 0 || args[0] == ""):
+		return "", invalid(CommandField, "This operation needs the command that the caller will run.")
+	case slices.ContainsFunc(args, plain.HasHidden):
+		return "", invalid(CommandField, "The command holds a control or invisible character.")
+	case secretIn(strings.Join(args, " ")) != "":
+		return "", invalid(CommandField, "The command "+secretIn(strings.Join(args, " "))+".")
+	}
+	quoted := slices.Clone(args)
+	for i, arg := range args {
+		if !bareWord.MatchString(arg) {
+			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " "), nil
+}
