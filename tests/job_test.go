@@ -11,14 +11,19 @@ import (
 )
 
 func TestTheReleasedCommandsServeATrustedJob(t *testing.T) {
-	release, issuer := releasedBinary(t), issuertest.New(t, time.Now)
+	t.Parallel()
+	forEachRelease(t, firstRelease, testReleasedCommandsServeAJob)
+}
+
+func testReleasedCommandsServeAJob(t *testing.T, r release) {
+	issuer := issuertest.New(t, time.Now)
 	trust := fmt.Sprintf("oidc: {shop: {issuer: '%s', audience: '%s', claims: {repository_id: 42}, operations: [deploy], actors: {77: U0SUPER2}}}\n",
 		issuer.URL, issuertest.Audience)
 	s := servedSite(t, siteOptions{operations: supervised("deploy", "run: {caller: true}") + trust, env: []string{"COUNTERSIGN_KEY_PASSPHRASE=some sample words"}})
 	wantText(t, printed(s.cli("admin", "people")), "token:oidc.shop")
 	var run pipelineRun
 	var key string
-	s.using(release, func() {
+	s.using(r.binary(t), func() {
 		run = s.runAs(issuer.Token(nil), "deploy", "--", "true")
 		key = regexp.MustCompile(`csk1\.[\w-]+`).FindString(s.cli("key", "new", "--key", "device.key"))
 	})
@@ -28,7 +33,7 @@ func TestTheReleasedCommandsServeATrustedJob(t *testing.T) {
 	s.super2.click(card, "Approve")
 	s.super2.sees("You cannot approve your own request")
 	s.super1.click(card, "Approve")
-	s.using(release, func() { (&upgrade{site: s, keyHolder: s.super1}).respond() })
+	s.using(r.binary(t), func() { (&upgrade{site: s, keyHolder: s.super1}).respond() })
 	run.exits(0)
 }
 

@@ -93,7 +93,9 @@ func TestSignedOperationFromSlackToExecutor(t *testing.T) {
 			t.Errorf("with the key under another's name: %s", out)
 		}
 	})
-	t.Run("the release verifies the export", func(t *testing.T) {
-		s.using(releasedBinary(t), func() { wantText(t, printed(s.cli("audit", "verify", "--file=export.jsonl")), "Verified") })
+	t.Run("each release verifies the export", func(t *testing.T) {
+		forEachRelease(t, firstRelease, func(t *testing.T, r release) {
+			s.using(r.binary(t), func() { wantText(t, printed(s.cli("audit", "verify", "--file=export.jsonl")), "Verified") })
+		})
 	})
 }

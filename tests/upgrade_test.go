@@ -20,7 +20,7 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-// upgradeConfig must stay a file that the release accepts. Its first operation
+// upgradeConfig must stay a file that every release accepts. Its first operation
 // has many settings, since a request is void if their digest changes.
 const upgradeConfig = `
   wipe:
@@ -47,7 +47,7 @@ verification: {challenge_ttl: 1h, lockout: 1d}
 
 const oneApproval = "requesters: ops, approvers: supervisors, approvals: 1"
 
-// An upgrade is a site that the release leaves in the middle of everything. It
+// An upgrade is a site that a release leaves in the middle of everything. It
 // is driven from outside only: through Slack, the commands and the API.
 type upgrade struct {
 	*site
@@ -64,20 +64,23 @@ type upgrade struct {
 	ran []string
 }
 
-func TestUpgradeFromTheRelease(t *testing.T) {
+func TestUpgradeFromEachRelease(t *testing.T) {
 	t.Parallel()
-	runSideBySide(t, map[string]func(*testing.T){
-		"sqlite": func(t *testing.T) { testUpgrade(t, siteOptions{mode: config.HTTPMode}) },
-		"postgres": func(t *testing.T) {
-			testUpgrade(t, siteOptions{mode: config.SocketMode, database: pgtest.Start(t, "fsync = off").Database(t)})
-		},
+	forEachRelease(t, firstRelease, func(t *testing.T, from release) {
+		t.Parallel()
+		runSideBySide(t, map[string]func(*testing.T){
+			"sqlite": func(t *testing.T) { testUpgrade(t, from, siteOptions{mode: config.HTTPMode}) },
+			"postgres": func(t *testing.T) {
+				testUpgrade(t, from, siteOptions{mode: config.SocketMode, database: pgtest.Start(t, "fsync = off").Database(t)})
+			},
+		})
 	})
 }
 
-// The release does not notice a migration, and cannot read the seats of a request that is stored now.
+// The first release does not notice a migration, and cannot read the seats of a request that is stored now.
 func TestAReleasedReplicaThatIsLeftRunningStartsNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, siteOptions{program: releasedBinary(t), operations: "  alone: {title: Alone, requesters: ops, approvals: 0, run: {command: [./record, alone]}}\n"}.lenient())
+	s := newSite(t, siteOptions{program: releases[0].binary(t), operations: "  alone: {title: Alone, requesters: ops, approvals: 0, run: {command: [./record, alone]}}\n"}.lenient())
 	s.start()
 	s.requester.slash("alone reason=1")
 	code, _ := s.requester.challenge()
@@ -87,8 +90,8 @@ func TestAReleasedReplicaThatIsLeftRunningStartsNothing(t *testing.T) {
 	s.wantRuns()
 }
 
-func testUpgrade(t *testing.T, opt siteOptions) {
-	opt.program, opt.operations, opt.files = releasedBinary(t), upgradeConfig, lingering.files
+func testUpgrade(t *testing.T, from release, opt siteOptions) {
+	opt.program, opt.operations, opt.files = from.binary(t), upgradeConfig, lingering.files
 	opt.edit = strings.NewReplacer("ops: [", "ops: [U0BYSTANDER, U0KEYFILE, ").Replace
 	opt.env = []string{"COUNTERSIGN_KEY_PASSPHRASE=some sample words"}
 	u := &upgrade{site: newSite(t, opt.lenient()), release: opt.program}

@@ -19,7 +19,7 @@ jobs:
     steps:
       - uses: actions/checkout@v5
         with:
-          fetch-depth: 0 # the checks build the released commit
+          fetch-depth: 0 # the checks build the released commits
           persist-credentials: false
       - uses: actions/setup-go@v6
         with:
