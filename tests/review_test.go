@@ -23,8 +23,8 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-// publicSite puts a proxy at public_url, and the page on another origin, as a static host would.
-func publicSite(t *testing.T) (s *site, publicURL string) {
+// publicSite puts a proxy at public_url. The responder page belongs on static, which is another origin.
+func publicSite(t *testing.T, operations string) (s *site, publicURL string, static *http.ServeMux) {
 	t.Parallel()
 	listen := func() (*http.ServeMux, string) {
 		mux := http.NewServeMux()
@@ -34,19 +34,16 @@ func publicSite(t *testing.T) (s *site, publicURL string) {
 	}
 	proxy, publicURL := listen()
 	static, pageURL := listen()
-	s = newSite(t, siteOptions{edit: func(text string) string {
+	s = newSite(t, siteOptions{operations: operations, edit: func(text string) string {
 		return strings.Replace(text, "https://responder.example.com/respond", pageURL+"/\npublic_url: "+publicURL, 1)
 	}}.lenient())
-	page, err := responder.For(publicURL)
-	check(t, err)
-	static.Handle("/", page)
 	behind, err := url.Parse(s.start().url)
 	check(t, err)
 	proxy.Handle("/", httputil.NewSingleHostReverseProxy(behind))
-	return s, publicURL
+	return s, publicURL, static
 }
 
-func linkOf(t *testing.T, blocks []blockkit.Block, button string) string {
+func linkOf(t testing.TB, blocks []blockkit.Block, button string) string {
 	t.Helper()
 	for _, block := range blocks {
 		for _, c := range block.Controls() {
@@ -65,7 +62,10 @@ func (s *site) invite(p *person) (link string) {
 
 func TestFromAnInvitationToApprovingInThreeTaps(t *testing.T) {
 	prereq.Slow(t)
-	s, _ := publicSite(t)
+	s, publicURL, static := publicSite(t, "")
+	page, err := responder.For(publicURL)
+	check(t, err)
+	static.Handle("/", page)
 	p, tab, password := s.newcomer, browsertest.New(t), verify.PasswordAt(time.Now()).Reveal()
 	tab.SetSize(browsertest.Phone)
 	tab.AddAuthenticator(browsertest.WithPRF)
@@ -97,7 +97,7 @@ func TestFromAnInvitationToApprovingInThreeTaps(t *testing.T) {
 
 // The thief has two Slack accounts and all that is in them, and a third person's invitation.
 func TestWithoutADeviceALinkAndAnAccountDoNothing(t *testing.T) {
-	s, publicURL := publicSite(t)
+	s, publicURL, _ := publicSite(t, "")
 	id := s.requester.ask(deletionOf("1"))
 	call := s.super1.hears(saysApprovalWanted, id)
 	browser := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}

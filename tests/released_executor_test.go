@@ -1,0 +1,77 @@
+package tests
+
+import (
+	"net/http"
+	"os"
+	"testing"
+
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/signers"
+)
+
+// releasedExecutorConfig must stay a file that every released executor accepts.
+const releasedExecutorConfig = `
+site: test-site
+listen: 127.0.0.1:0
+signers: allowed_signers
+database: executor.db
+groups: {ops: [U0REQUESTER], supervisors: [U0SUPER1]}
+operations:
+  access:
+    title: Access` + accessTerms + `
+    run: {command: [./record, grant, '{hosts}', '{for}']}
+    revert: {after: '{for}', command: [./record, remove, '{hosts}']}
+`
+
+// accessTerms are the settings on which the server and the executor must agree.
+const accessTerms = `
+    requesters: ops
+    approvals: {supervisors: 1}
+    params:
+      hosts: {pattern: 'db[0-9]', list: true}
+      for: {duration: {min: 15m, max: 8h}}
+    preview: {command: [echo, "Zoë's <b>", '{hosts}']}`
+
+func TestAReleasedExecutorServesThePresentServer(t *testing.T) {
+	t.Parallel()
+	forEachRelease(t, signingRelease, func(t *testing.T, r release) {
+		host := executorHost(t, releasedExecutorConfig, everySigner)
+		host.program = r.binary(t)
+		webhook := "webhook: '" + host.startExecutor().url + "'"
+		s := servedSite(t, siteOptions{
+			operations: "  access:\n    title: Access\n    signed: true" + accessTerms + "\n    run: {" + webhook + "}\n    revert: {after: '{for}', " + webhook + "}\n",
+			env:        []string{"COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret},
+		}.lenient())
+		line := func(p *person) string { return signers.Line(p.id, p.key.SigningKey().String()) + "\n" }
+		host.write("allowed_signers", line(s.requester)+line(s.super1))
+
+		s.requester.slash("access hosts=db1,db2 for=90m reason=incident")
+		id := s.requester.sign()
+		s.super1.click(s.super1.sees(id, "[Approve]"), "Approve")
+		s.super1.sign()
+		s.requester.hears(id, "Succeeded", "done: grant")
+		s.requester.ask("revert " + id)
+		s.eventually("the revert", func() bool { return len(s.logged(audit.Reverted)) == 1 })
+		host.wantRuns("grant db1 db2 1h30m", "remove db1 db2")
+	})
+}
+
+func TestTheSecondReleasesExecutorDatabaseOpensWhole(t *testing.T) {
+	t.Parallel()
+	host := &site{t: t, dir: t.TempDir(), program: binary(t)}
+	check(t, os.CopyFS(host.dir, os.DirFS("testdata/second-release-executor")))
+	host.write("record", recordScript)
+	executor := host.startExecutor()
+	host.awaitRun("remove db1") // which fell due long ago
+
+	// These deliveries bear no signature, so only the records can answer them.
+	superseded, standing := draft(t, "access", "host", "db1", "for", "1h"), draft(t, "access", "host", "db1", "for", "2h")
+	superseded.Request, superseded.approvers = "r-superseded", []string{ann.user()}
+	standing.Request, standing.approvers = "r-standing", []string{ann.user()}
+	standing.gets(executor, http.StatusOK, "done: grant db1 2h")
+	standing.revert().gets(executor, http.StatusOK, "done: remove db1")
+	superseded.revert().gets(executor, http.StatusOK, "superseded by r-standing")
+
+	draft(t, "access", "host", "db2", "for", "1h").signedBy(asker, ann).gets(executor, http.StatusOK, "")
+	host.wantRuns("remove db1", "grant db2 1h")
+}
