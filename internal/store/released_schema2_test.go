@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 	"github.com/countersign-bot/countersign/verify"
@@ -69,7 +70,7 @@ func (s *schema2) answer(user gate.UserID, prompt gate.Prompt) {
 }
 
 // perform takes a built-in operation that needs no approval to its end.
-func (s *schema2) perform(user gate.UserID, draft gate.Draft) {
+func (s *schema2) perform(user gate.UserID, draft policy.Draft) {
 	prompt := must(s.gate.Ask(s.t.Context(), gate.Actor{User: user}, draft))
 	s.answer(user, prompt)
 	s.wantSuccess(prompt.Ticket.Request)
@@ -126,7 +127,7 @@ func TestWhatWasUnderWayAtSchema2GoesOn(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *schema2){
 		"the Review link fills the last seat": func(t *testing.T, s *schema2) {
 			_, shown, _ := strings.Cut(s.LinkLedTo, "#")
-			equal(t, "the link's challenge", must(s.gate.OpenReviewLink(t.Context(), path.Base(s.Link))).Challenge, shown)
+			equal(t, "the link's challenge", must(s.gate.OpenLink(t.Context(), path.Base(s.Link))).Challenge, shown)
 			must(s.gate.PostAnswer(t.Context(), gatetest.LongAnswer(t, device("U0SUPER2"), shown, s.Stopped)))
 			s.wantSuccess(seatedRequest)
 		},
@@ -137,12 +138,12 @@ func TestWhatWasUnderWayAtSchema2GoesOn(t *testing.T) {
 		"the invitation enrols a device": func(t *testing.T, s *schema2) {
 			key := device("U0NEWCOMER").Public()
 			line := must(verify.ParseInvitation(s.Invitation)).Line(key)
-			s.perform("U0NEWCOMER", gate.Draft{Operation: "enroll", Params: map[string]string{"key": strings.TrimPrefix(line, "/countersign enroll ")}})
+			s.perform("U0NEWCOMER", policy.Draft{Operation: "enroll", Params: map[string]string{"key": strings.TrimPrefix(line, "/countersign enroll ")}})
 			equal(t, "the device's owner", must(read(t, s.store).KeyOwner(key.Fingerprint())), "U0NEWCOMER")
 		},
 		"the broken glass is reviewed": func(t *testing.T, s *schema2) {
 			equal(t, "the review is due", s.request(brokenGlass).Due().IsZero(), false)
-			s.perform("U0SUPER2", gate.Draft{Operation: "countersign.review", Params: map[string]string{"request": string(brokenGlass)}, Reason: "checked"})
+			s.perform("U0SUPER2", policy.Draft{Operation: "countersign.review", Params: map[string]string{"request": string(brokenGlass)}, Reason: "checked"})
 			equal(t, "the review is done", s.request(brokenGlass).Due().IsZero(), true)
 		},
 		"the job's request runs, but not on its own actor's word": func(t *testing.T, s *schema2) {

@@ -12,7 +12,8 @@ import (
 func TestWhatTheServerRefusesWouldNotRun(t *testing.T) {
 	cfg, err := config.Parse("countersign.yaml", []byte(`
 site: sample
-slack: {channel: C0OPS}
+database: countersign.db
+slack: {mode: http, channel: C0OPS}
 groups: {admins: [U0ADMIN], ops: [U0ANN]}
 operations:
   note: {title: Note, risk: low, requesters: ops, approvals: 0, params: {text: {pattern: '.+'}}, run: {command: [./note, '{text}']}}
