@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/responder"
-	"github.com/countersign-bot/countersign/internal/text/address"
+	"github.com/countersign-bot/countersign/internal/secret"
 )
 
 const (
@@ -33,7 +33,7 @@ func (v value) webAddress(maxLength int) string {
 		v.refuse("must be a full address, such as https://example.com/path")
 	case u.User != nil:
 		v.refuse("must not hold a user name or password; remove them")
-	case !address.Secure(u):
+	case !secret.SafeURL(u):
 		v.refuse("must start with https://; plain http:// is only for localhost, 127.0.0.1 and [::1]")
 	case strings.Contains(text, "#"):
 		v.refuse("must not have a fragment; remove the # and what follows it")

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/countersign-bot/countersign/internal/text/strictjson"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
 var errDamaged = errors.New("the challenge is cut off or damaged; copy all of it again")
@@ -101,18 +101,18 @@ func decodeParams(raw json.RawMessage) (map[string]string, error) {
 
 func decodeField[T string | int64](name string, raw json.RawMessage, into *T) error {
 	var ok bool
-	if *into, ok = strictjson.Value[T](raw); !ok {
+	if *into, ok = plain.JSONValue[T](raw); !ok {
 		return wrongType(name)
 	}
 	return nil
 }
 
 func members(object []byte) (map[string]json.RawMessage, error) {
-	fields, err := strictjson.Object(object)
-	switch name, repeated := errors.AsType[strictjson.RepeatedName](err); {
+	fields, err := plain.JSONObject(object)
+	switch name, repeated := errors.AsType[plain.RepeatedName](err); {
 	case repeated:
 		return nil, fmt.Errorf("the challenge repeats the field %+q", string(name))
-	case errors.Is(err, strictjson.ErrNotObject):
+	case errors.Is(err, plain.ErrNotObject):
 		return nil, errors.New("the challenge has another value where an object belongs")
 	case err != nil:
 		return nil, errDamaged

@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign-bot/countersign/internal/cli/screentable"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -69,6 +68,6 @@ func newImportCommand() *cobra.Command {
 		if *asJSON {
 			return printJSON(cmd, export)
 		}
-		return screentable.Write(cmd.OutOrStdout(), export)
+		return printDecisions(cmd.OutOrStdout(), export)
 	})
 }

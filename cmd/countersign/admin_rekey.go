@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign-bot/countersign/internal/cli/progress"
-	"github.com/countersign-bot/countersign/internal/cli/rekey"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -25,7 +23,7 @@ func newRekeyCommand() *cobra.Command {
 	configPath, trust := configFlag(cmd), addTrustFlags(cmd, "the old public")
 	keyFile := cmd.Flags().String("generate", "", "make the new master key, and save it in this new `FILE`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		plan := rekey.Plan{OSUser: osUser(), KeyFile: *keyFile}
+		plan := rekeyPlan{OSUser: osUser(), KeyFile: *keyFile}
 		if plan.Old, err = trust.read(cmd, *configPath); err != nil {
 			return err
 		}
@@ -42,7 +40,7 @@ func newRekeyCommand() *cobra.Command {
 
 // chooseKeys takes the environment's master key as the new one or, if a new one
 // is to be generated, as the old one.
-func chooseKeys(cmd *cobra.Command, plan *rekey.Plan) (err error) {
+func chooseKeys(cmd *cobra.Command, plan *rekeyPlan) (err error) {
 	if !cmd.Flags().Changed("generate") {
 		if plan.Gate.MasterKey, err = secret.MasterKeyFromEnv(); err != nil {
 			return fmt.Errorf("there is no new master key: use --generate FILE, or supply one (%w)", err)
@@ -58,7 +56,7 @@ func chooseKeys(cmd *cobra.Command, plan *rekey.Plan) (err error) {
 	return nil
 }
 
-func runRekey(cmd *cobra.Command, plan rekey.Plan) error {
+func runRekey(cmd *cobra.Command, plan rekeyPlan) error {
 	database := plan.Gate.Config.Database
 	if _, err := os.Stat(database); err != nil && !store.IsPostgres(database) {
 		return badInput(fmt.Errorf("there is no database to rekey: %w", err))
@@ -68,7 +66,7 @@ func runRekey(cmd *cobra.Command, plan rekey.Plan) error {
 		return err
 	}
 	defer db.Close()
-	bar := progress.New(cmd.ErrOrStderr(), "Verifying")
+	bar := newProgressBar(cmd.ErrOrStderr(), "Verifying")
 	plan.Gate.Store, plan.Old.Progress = db, bar.Set
 	plan.Warn = func(warning string) {
 		bar.Clear()

@@ -10,7 +10,6 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/cli/auditview"
-	"github.com/countersign-bot/countersign/internal/cli/progress"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -112,7 +111,7 @@ func newAuditExportCommand() *cobra.Command {
 		if (cmd.Flags().Changed("since") && span.Since.IsZero()) || (cmd.Flags().Changed("until") && span.Before.IsZero()) {
 			return badInput(errors.New("--since and --until cannot be empty"))
 		}
-		return writeVerified(cmd, *configPath, func(signer *audit.Signer, log audit.Reader, bar *progress.Bar) (audit.Report, error) {
+		return writeVerified(cmd, *configPath, func(signer *audit.Signer, log audit.Reader, bar *progressBar) (audit.Report, error) {
 			if *format == "csv" {
 				return auditview.CSV(cmd.OutOrStdout(), log, span, audit.Options{Key: signer.PublicKey(), Progress: bar.Set})
 			}
@@ -132,7 +131,7 @@ func newAuditReceiptCommand() *cobra.Command {
 	}
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return writeVerified(cmd, *configPath, func(signer *audit.Signer, log audit.Reader, bar *progress.Bar) (audit.Report, error) {
+		return writeVerified(cmd, *configPath, func(signer *audit.Signer, log audit.Reader, bar *progressBar) (audit.Report, error) {
 			return signer.Receipt(cmd.OutOrStdout(), log, auditview.RequestID(args[0]), bar.Set)
 		})
 	}
@@ -140,22 +139,22 @@ func newAuditReceiptCommand() *cobra.Command {
 }
 
 // writeVerified runs a command that verifies the log in order to write from it.
-func writeVerified(cmd *cobra.Command, configPath string, write func(*audit.Signer, audit.Reader, *progress.Bar) (audit.Report, error)) error {
+func writeVerified(cmd *cobra.Command, configPath string, write func(*audit.Signer, audit.Reader, *progressBar) (audit.Report, error)) error {
 	signer, err := signerFromEnv()
 	if err != nil {
 		return err
 	}
-	return writeFromLog(cmd, configPath, func(log audit.Reader, bar *progress.Bar) (audit.Report, error) { return write(signer, log, bar) })
+	return writeFromLog(cmd, configPath, func(log audit.Reader, bar *progressBar) (audit.Report, error) { return write(signer, log, bar) })
 }
 
 // writeFromLog is writeVerified for a command that signs nothing.
-func writeFromLog(cmd *cobra.Command, configPath string, write func(audit.Reader, *progress.Bar) (audit.Report, error)) error {
+func writeFromLog(cmd *cobra.Command, configPath string, write func(audit.Reader, *progressBar) (audit.Report, error)) error {
 	screen := cmd.ErrOrStderr()
-	if progress.IsTerminal(cmd.OutOrStdout()) {
+	if isTerminal(cmd.OutOrStdout()) {
 		screen = io.Discard // the bar would land amid the output
 	}
 	return withLog(cmd, configPath, func(log audit.Reader) error {
-		bar := progress.New(screen, "Verifying")
+		bar := newProgressBar(screen, "Verifying")
 		report, err := write(log, bar)
 		bar.Clear()
 		if _, failed := errors.AsType[*audit.Failure](err); failed {

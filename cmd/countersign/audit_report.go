@@ -7,7 +7,6 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/cli/auditview"
-	"github.com/countersign-bot/countersign/internal/cli/progress"
 )
 
 func newAuditReportCommand() *cobra.Command {
@@ -32,7 +31,7 @@ func newAuditReportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return writeFromLog(cmd, *configPath, func(log audit.Reader, bar *progress.Bar) (audit.Report, error) {
+		return writeFromLog(cmd, *configPath, func(log audit.Reader, bar *progressBar) (audit.Report, error) {
 			opt.Progress = bar.Set
 			return report.Write(cmd.OutOrStdout(), log, opt)
 		})

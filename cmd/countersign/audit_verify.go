@@ -9,7 +9,6 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/cli/auditview"
-	"github.com/countersign-bot/countersign/internal/cli/progress"
 	"github.com/countersign-bot/countersign/internal/signers"
 )
 
@@ -34,7 +33,7 @@ func newAuditVerifyCommand() *cobra.Command {
 			}
 		}
 		var report audit.Report
-		bar := progress.New(cmd.ErrOrStderr(), "Verifying")
+		bar := newProgressBar(cmd.ErrOrStderr(), "Verifying")
 		if opt.Progress = bar.Set; cmd.Flags().Changed("file") {
 			report, err = readInput(cmd, *file, func(r io.Reader) (audit.Report, error) { return audit.VerifyFile(bar.Follow(r), opt) })
 			if err != nil {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/countersign-bot/countersign/internal/cli/screentable"
 	"github.com/countersign-bot/countersign/screening"
 )
 
@@ -38,7 +37,7 @@ What a message says or claims to be decides nothing. "Dispatch" is a label: noth
 		if *asJSON {
 			return printJSON(cmd, export)
 		}
-		return screentable.Write(cmd.OutOrStdout(), export)
+		return printDecisions(cmd.OutOrStdout(), export)
 	}
 	return cmd
 }

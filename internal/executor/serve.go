@@ -16,11 +16,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/connlimit"
 	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/signers"
 	"github.com/countersign-bot/countersign/internal/text/plain"
+	"github.com/countersign-bot/countersign/internal/web"
 )
 
 const (
@@ -74,7 +74,7 @@ func Serve(ctx context.Context, cfg *config.Executor, l net.Listener, drain time
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) { e.serveWebhook(w, r, webhook) })
 	mux.HandleFunc("GET /healthz", e.serveHealth)
 	server := &http.Server{
-		Handler: mux, ConnState: connlimit.New(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		Handler: mux, ConnState: web.LimitConnections(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 		ReadTimeout: 10 * time.Second, IdleTimeout: 10 * time.Second, MaxHeaderBytes: 16 << 10,
 	}
 	tasks, ctx := errgroup.WithContext(ctx)

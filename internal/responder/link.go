@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/secret"
-	"github.com/countersign-bot/countersign/internal/text/address"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -45,7 +44,7 @@ func InvitationLink(responderURL string, invitation verify.Invitation) secret.Va
 // AnswersURL returns where a device posts to the server at this address. An
 // error continues a sentence that starts with the name of the setting.
 func AnswersURL(server string) (*url.URL, error) {
-	u, err := address.Server(server)
+	u, err := secret.ServerURL(server)
 	if err != nil {
 		return nil, err
 	}

@@ -16,10 +16,10 @@ import (
 
 	"github.com/countersign-bot/countersign/bot"
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/connlimit"
 	"github.com/countersign-bot/countersign/internal/metrics"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/store"
+	"github.com/countersign-bot/countersign/internal/web"
 )
 
 // Secrets are what the configuration file may not hold.
@@ -96,7 +96,7 @@ func Run(ctx context.Context, opt Options) error {
 		return err
 	}
 	s.metrics.Watch(s.current.Load().gate, func(ctx context.Context) error { return errors.Join(s.ready(ctx), s.current.Load().bot.Authorized()) })
-	conns := connlimit.New()
+	conns := web.LimitConnections()
 	serve(ctx, tasks, public, conns, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.current.Load().handler.ServeHTTP(w, r) }), opt.Log)
 	if private != nil {
 		mux := http.NewServeMux()

@@ -16,7 +16,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/policy"
-	"github.com/countersign-bot/countersign/internal/text/strictjson"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
@@ -51,11 +51,11 @@ func (c *call) readObject(names ...string) (map[string]json.RawMessage, error) {
 	} else if err != nil {
 		return nil, refuse(gate.Invalid, "The body did not arrive whole.")
 	}
-	members, err := strictjson.Object(data)
+	members, err := plain.JSONObject(data)
 	switch syntax, malformed := errors.AsType[*json.SyntaxError](err); {
 	case malformed:
 		return nil, refuse(gate.Invalid, fmt.Sprintf("The body is not valid JSON, at byte %d.", syntax.Offset))
-	case errors.Is(err, strictjson.ErrNotUTF8):
+	case errors.Is(err, plain.ErrNotUTF8):
 		return nil, refuse(gate.Invalid, "The body is not UTF-8.")
 	case err != nil:
 		return nil, refuse(gate.Invalid, "The body must be a JSON object that repeats no name.")
@@ -68,7 +68,7 @@ func (c *call) readObject(names ...string) (map[string]json.RawMessage, error) {
 	return members, nil
 }
 
-func decodeString(raw json.RawMessage) (string, bool) { return strictjson.Value[string](raw) }
+func decodeString(raw json.RawMessage) (string, bool) { return plain.JSONValue[string](raw) }
 
 func decodeArray(raw json.RawMessage, decodeItem func(json.RawMessage) (string, bool)) ([]string, bool) {
 	// No more than this fits in a challenge, and each item costs far more memory than its text.
@@ -76,7 +76,7 @@ func decodeArray(raw json.RawMessage, decodeItem func(json.RawMessage) (string, 
 	if len(raw) > maxSize {
 		return nil, false
 	}
-	raws, ok := strictjson.Value[[]json.RawMessage](raw)
+	raws, ok := plain.JSONValue[[]json.RawMessage](raw)
 	items := make([]string, len(raws))
 	for i := 0; ok && i < len(raws); i++ {
 		items[i], ok = decodeItem(raws[i])
@@ -98,7 +98,7 @@ func (c *call) readDraft() (draft api.Draft, err error) {
 		return draft, err
 	}
 	var ok bool
-	if draft.Operation, ok = strictjson.Value[config.OperationName](body["operation"]); !ok {
+	if draft.Operation, ok = plain.JSONValue[config.OperationName](body["operation"]); !ok {
 		return draft, invalid("operation", "The operation is required, as a string.")
 	}
 	if draft.Reason, ok = decodeString(body["reason"]); !ok {
@@ -110,7 +110,7 @@ func (c *call) readDraft() (draft api.Draft, err error) {
 		}
 	}
 	if raw := body[gate.ForField]; raw != nil {
-		if draft.For, ok = strictjson.Value[gate.UserID](raw); !ok || draft.For == "" {
+		if draft.For, ok = plain.JSONValue[gate.UserID](raw); !ok || draft.For == "" {
 			return draft, invalid(gate.ForField, "The person whom it is for must be a Slack user id, as a string.")
 		}
 	}
@@ -127,7 +127,7 @@ func (c *call) takesOneValue(operation config.OperationName, name string) bool {
 
 // decodeParams writes arrays as the gate takes lists, if that keeps their items apart.
 func decodeParams(raw json.RawMessage, takesOneValue func(name string) bool) (map[string]string, error) {
-	members, err := strictjson.Object(raw)
+	members, err := plain.JSONObject(raw)
 	if err != nil {
 		return nil, invalid("params", "The params must be an object that repeats no name.")
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/retry"
-	"github.com/countersign-bot/countersign/internal/text/strictjson"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/web/api"
 	"github.com/countersign-bot/countersign/internal/web/api/client"
 )
@@ -74,7 +74,7 @@ func (t tools) handler(do func(context.Context, *mcp.CallToolRequest, arguments)
 	return func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		ctx, cancel := context.WithTimeout(ctx, t.timing.Call)
 		defer cancel()
-		args, err := strictjson.Object(call.Params.Arguments)
+		args, err := plain.JSONObject(call.Params.Arguments)
 		if err != nil {
 			return failure(errors.New("the arguments must be an object that repeats no name")), nil
 		}
@@ -137,7 +137,7 @@ func (t tools) cancel(ctx context.Context, _ *mcp.CallToolRequest, args argument
 }
 
 func (t tools) byID(ctx context.Context, args arguments, call func(context.Context, request.ID) (api.Request, error)) (api.Request, error) {
-	id, _ := strictjson.Value[request.ID](args["id"])
+	id, _ := plain.JSONValue[request.ID](args["id"])
 	if id == "" {
 		return api.Request{}, errors.New("the request's id is required, as a string")
 	}

@@ -21,7 +21,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
-	"github.com/countersign-bot/countersign/internal/text/address"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
@@ -71,7 +70,7 @@ func FromEnv() (*Client, error) {
 
 // newClient repeats neither argument in an error, in case they were swapped.
 func newClient(server string, token secret.Value[string]) (*Client, error) {
-	base, err := address.Server(server)
+	base, err := secret.ServerURL(server)
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s %w", urlVar, err)

@@ -13,7 +13,6 @@ import (
 	"sync"
 
 	"github.com/countersign-bot/countersign/internal/secret"
-	"github.com/countersign-bot/countersign/internal/text/address"
 )
 
 // GitHub Actions sets these for a job that has the permission id-token: write.
@@ -41,7 +40,7 @@ func wantsJobToken() bool {
 // newJobTokens takes the server's address for the audience, so that no other server accepts the tokens.
 func newJobTokens(source, server string) (*jobTokens, error) {
 	u, err := url.Parse(source)
-	if err != nil || !address.Secure(u) {
+	if err != nil || !secret.SafeURL(u) {
 		return nil, errors.New(actionsURLVar + " must be an https address")
 	}
 	query := u.Query()

@@ -1,4 +1,4 @@
-package connlimit
+package web
 
 import (
 	"net"
@@ -22,12 +22,12 @@ func (c namedConn) Close() error {
 
 func TestIdleConnectionsMakeRoomFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		limiter := newLimiter(3)
+		connLimiter := newConnLimiter(3)
 		var closed []string
 		goes := func(name string, states ...http.ConnState) {
 			for _, state := range states {
 				time.Sleep(time.Second)
-				limiter.track(namedConn{name: name, closed: &closed}, state)
+				connLimiter.track(namedConn{name: name, closed: &closed}, state)
 			}
 		}
 		goes("gone", http.StateNew, http.StateClosed)
@@ -39,8 +39,8 @@ func TestIdleConnectionsMakeRoomFirst(t *testing.T) {
 		goes("silent", http.StateActive) // its header arrived just as it was closed
 		goes("second", http.StateNew, http.StateActive)
 		goes("third", http.StateNew)
-		if want := []string{"silent", "reused", "slow"}; !slices.Equal(closed, want) || len(limiter.open) != 3 {
-			t.Errorf("closed %v and holds %d, want %v and 3", closed, len(limiter.open), want)
+		if want := []string{"silent", "reused", "slow"}; !slices.Equal(closed, want) || len(connLimiter.open) != 3 {
+			t.Errorf("closed %v and holds %d, want %v and 3", closed, len(connLimiter.open), want)
 		}
 	})
 }

@@ -1,5 +1,4 @@
-// Package screentable lays out screening decisions for a terminal.
-package screentable
+package main
 
 import (
 	"fmt"
@@ -12,12 +11,12 @@ import (
 	"github.com/countersign-bot/countersign/screening"
 )
 
-// Write prints the policy, a row for each message and the three lists.
+// printDecisions prints the policy, a row for each message and the three lists.
 // Imported strings come last in their row, in quotes, so they cannot pass for
 // a decision or move one.
-func Write(w io.Writer, e screening.Export) error {
+func printDecisions(w io.Writer, e screening.Export) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "Allowed: %s. Held: %s. Capacity: %d.\n\n", lanes(e.Policy.Base), lanes(e.Policy.Hold), e.Policy.Capacity)
+	fmt.Fprintf(table, "Allowed: %s. Held: %s. Capacity: %d.\n\n", laneNames(e.Policy.Base), laneNames(e.Policy.Hold), e.Policy.Capacity)
 	if len(e.Inbox) == 0 {
 		fmt.Fprintln(table, "The inbox is empty.")
 		return table.Flush()
@@ -28,23 +27,23 @@ func Write(w io.Writer, e screening.Export) error {
 		if d.Rank != nil {
 			rank = strconv.Itoa(*d.Rank)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%d\t%t\t%s\t%s\t%s\t%s", m.ID, m.Lane, m.Priority, m.Sealed, d.Status, rank, join(d.Reasons, ","), quote(m.Text))
+		fmt.Fprintf(table, "%s\t%s\t%d\t%t\t%s\t%s\t%s\t%s", m.ID, m.Lane, m.Priority, m.Sealed, d.Status, rank, joinOrDash(d.Reasons, ","), quoteImported(m.Text))
 		if m.ClaimedRole != nil {
-			fmt.Fprintf(table, " (claimed role %s)", quote(*m.ClaimedRole))
+			fmt.Fprintf(table, " (claimed role %s)", quoteImported(*m.ClaimedRole))
 		}
 		fmt.Fprintln(table)
 	}
-	fmt.Fprintf(table, "\nDispatch:\t%s\nWaiting:\t%s\nBlocked:\t%s\n", join(e.Dispatch, " "), join(e.Waiting, " "), join(e.Blocked, " "))
+	fmt.Fprintf(table, "\nDispatch:\t%s\nWaiting:\t%s\nBlocked:\t%s\n", joinOrDash(e.Dispatch, " "), joinOrDash(e.Waiting, " "), joinOrDash(e.Blocked, " "))
 	return table.Flush()
 }
 
 var quoteEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
-func quote(t screening.Text) string {
+func quoteImported(t screening.Text) string {
 	return `"` + screening.Text(quoteEscaper.Replace(t.String())).Visible() + `"`
 }
 
-func lanes(l screening.Lanes) string {
+func laneNames(l screening.Lanes) string {
 	switch {
 	case l.North && l.South:
 		return "north, south"
@@ -56,7 +55,7 @@ func lanes(l screening.Lanes) string {
 	return "none"
 }
 
-func join[S ~string](items []S, separator string) string {
+func joinOrDash[S ~string](items []S, separator string) string {
 	if len(items) == 0 {
 		return "-"
 	}

@@ -1,7 +1,4 @@
-// Package strictjson reads JSON that must mean the same to every reader.
-// json.Unmarshal alone replaces bad UTF-8, folds the letter case of names, takes
-// the last of repeated ones and lets null stand for anything.
-package strictjson
+package plain
 
 import (
 	"bytes"
@@ -10,7 +7,7 @@ import (
 	"unicode/utf8"
 )
 
-// The errors of [Object], beside [RepeatedName] and [*json.SyntaxError].
+// The errors of [JSONObject], beside [RepeatedName] and [*json.SyntaxError].
 var (
 	ErrNotUTF8   = errors.New("not UTF-8")
 	ErrNotObject = errors.New("not an object")
@@ -21,8 +18,10 @@ type RepeatedName string
 
 func (RepeatedName) Error() string { return "a name is repeated" }
 
-// Object splits a JSON object into its members.
-func Object(data []byte) (map[string]json.RawMessage, error) {
+// JSONObject splits a JSON object into its members, and refuses one that two
+// readers could understand differently. json.Unmarshal alone replaces bad UTF-8,
+// folds the letter case of names and takes the last of repeated ones.
+func JSONObject(data []byte) (map[string]json.RawMessage, error) {
 	if !utf8.Valid(data) {
 		return nil, ErrNotUTF8
 	}
@@ -47,8 +46,8 @@ func Object(data []byte) (map[string]json.RawMessage, error) {
 	return members, nil
 }
 
-// Value decodes a member, and reports whether it is there, is a T and is not null.
-func Value[T any](raw json.RawMessage) (value T, ok bool) {
+// JSONValue decodes a member, and reports whether it is there, is a T and is not null.
+func JSONValue[T any](raw json.RawMessage) (value T, ok bool) {
 	ok = string(raw) != "null" && json.Unmarshal(raw, &value) == nil
 	return value, ok
 }

@@ -1,4 +1,4 @@
-package rekey
+package main
 
 import (
 	"context"
@@ -23,7 +23,7 @@ func (d doubtful) Update(ctx context.Context, fn func(gate.Tx) error) error {
 func TestKeyOutlivesAnUncertainCommit(t *testing.T) {
 	dir := t.TempDir()
 	site := audittest.New(t, dir)
-	plan := Plan{Gate: site.Options, KeyFile: filepath.Join(dir, "new.key"), Warn: func(string) {}}
+	plan := rekeyPlan{Gate: site.Options, KeyFile: filepath.Join(dir, "new.key"), Warn: func(string) {}}
 	plan.Gate.Store = doubtful{site.Store}
 	if _, _, err := plan.Run(t.Context()); err == nil || !strings.Contains(err.Error(), "so keep "+plan.KeyFile) {
 		t.Fatalf("got %v", err)
@@ -43,7 +43,7 @@ func TestOnlyACheckpointByTheStoredKeyBearsItOut(t *testing.T) {
 	for name, forged := range map[string]bool{"honest": false, "forged": true} {
 		site := audittest.New(t, t.TempDir())
 		var warnings string
-		plan := Plan{Gate: site.Options, Warn: func(warning string) { warnings += warning }}
+		plan := rekeyPlan{Gate: site.Options, Warn: func(warning string) { warnings += warning }}
 		plan.Gate.MasterKey = audittest.Master("new")
 		site.Read(func(r audit.Reader) {
 			for checkpoint, err := range r.Checkpoints() {

@@ -1,4 +1,4 @@
-package progress
+package main
 
 import (
 	"strings"
@@ -7,12 +7,12 @@ import (
 	"time"
 )
 
-func TestBar(t *testing.T) {
+func TestProgressBar(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var terminal, pipe strings.Builder
-		for _, bar := range []*Bar{newBar(&terminal, "Go", 15), New(&pipe, "Go")} {
+		for _, bar := range []*progressBar{progressBarIn(&terminal, "Go", 15), newProgressBar(&pipe, "Go")} {
 			bar.Set(1, 4)
-			time.Sleep(interval)
+			time.Sleep(frameInterval)
 			bar.Set(2, 4)
 			bar.Set(3, 4)
 			bar.Clear()

@@ -1,5 +1,4 @@
-// Package connlimit bounds the connections that HTTP servers hold open.
-package connlimit
+package web
 
 import (
 	"net"
@@ -8,15 +7,16 @@ import (
 	"time"
 )
 
-// New returns an [http.Server.ConnState], which servers may share. It leaves most
-// of the process's descriptors to commands and the database.
-func New() func(net.Conn, http.ConnState) {
-	return newLimiter(int(min(1024, openFileLimit()/4))).track
+// LimitConnections returns an [http.Server.ConnState] that bounds the open
+// connections of the servers that share it. It leaves most of the process's
+// descriptors to commands and the database.
+func LimitConnections() func(net.Conn, http.ConnState) {
+	return newConnLimiter(int(min(1024, openFileLimit()/4))).track
 }
 
-// A limiter bounds open connections. It makes room for a new one by closing
+// A connLimiter bounds open connections. It makes room for a new one by closing
 // an old one, so that those who hold connections open cannot keep others out.
-type limiter struct {
+type connLimiter struct {
 	limit int
 	mu    sync.Mutex
 	open  map[net.Conn]connActivity
@@ -27,13 +27,13 @@ type connActivity struct {
 	since   time.Time
 }
 
-func newLimiter(limit int) *limiter {
-	return &limiter{limit: limit, open: map[net.Conn]connActivity{}}
+func newConnLimiter(limit int) *connLimiter {
+	return &connLimiter{limit: limit, open: map[net.Conn]connActivity{}}
 }
 
 // track is an [http.Server.ConnState]. The server accepts no further connection
 // while it reports a new one.
-func (l *limiter) track(conn net.Conn, state http.ConnState) {
+func (l *connLimiter) track(conn net.Conn, state http.ConnState) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if state == http.StateNew && len(l.open) >= l.limit {
@@ -48,7 +48,7 @@ func (l *limiter) track(conn net.Conn, state http.ConnState) {
 
 // evict closes the connection that has been idle longest or, if none is idle,
 // the one whose request is oldest.
-func (l *limiter) evict() {
+func (l *connLimiter) evict() {
 	var victim net.Conn
 	var worst connActivity
 	for conn, a := range l.open {

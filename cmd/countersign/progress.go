@@ -1,5 +1,4 @@
-// Package progress draws a progress bar, on a terminal and nowhere else.
-package progress
+package main
 
 import (
 	"fmt"
@@ -11,11 +10,11 @@ import (
 	"golang.org/x/term"
 )
 
-// interval is the time between frames and before the first, so that quick work shows no bar.
-const interval = 200 * time.Millisecond
+// frameInterval is the time between frames and before the first, so that quick work shows no bar.
+const frameInterval = 200 * time.Millisecond
 
-// A Bar occupies the current line until it is cleared.
-type Bar struct {
+// A progressBar occupies the current line until it is cleared.
+type progressBar struct {
 	w     io.Writer // nil if nothing is to be drawn
 	label string
 	width int // of the bar itself
@@ -23,44 +22,43 @@ type Bar struct {
 	drawn int // columns in use
 }
 
-// IsTerminal reports whether w is a terminal.
-func IsTerminal(w io.Writer) bool {
+func isTerminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && term.IsTerminal(int(f.Fd()))
 }
 
-// New returns a bar on w, which draws nothing unless w is a terminal.
-func New(w io.Writer, label string) *Bar {
+// newProgressBar returns a bar on w, which draws nothing unless w is a terminal.
+func newProgressBar(w io.Writer, label string) *progressBar {
 	if f, ok := w.(*os.File); ok {
 		if columns, _, err := term.GetSize(int(f.Fd())); err == nil {
-			return newBar(w, label, columns)
+			return progressBarIn(w, label, columns)
 		}
 	}
-	return &Bar{}
+	return &progressBar{}
 }
 
-func newBar(w io.Writer, label string, columns int) *Bar {
+func progressBarIn(w io.Writer, label string, columns int) *progressBar {
 	const widest, frame = 40, len(" [] 100% ")
 	width := widest
 	if columns > 0 { // some terminals do not say
 		width = max(0, min(widest, columns-len(label)-frame))
 	}
-	return &Bar{w: w, label: label, width: width, due: time.Now().Add(interval)}
+	return &progressBar{w: w, label: label, width: width, due: time.Now().Add(frameInterval)}
 }
 
 // Set shows that done of total are done.
-func (b *Bar) Set(done, total int64) {
+func (b *progressBar) Set(done, total int64) {
 	if b.w == nil || total <= 0 || time.Now().Before(b.due) {
 		return
 	}
 	share := min(1, float64(done)/float64(total))
 	line := fmt.Sprintf("%s [%-*s] %3d%%", b.label, b.width, strings.Repeat("#", int(share*float64(b.width))), int(share*100))
 	fmt.Fprint(b.w, "\r", line)
-	b.due, b.drawn = time.Now().Add(interval), len(line)
+	b.due, b.drawn = time.Now().Add(frameInterval), len(line)
 }
 
 // Clear gives the line back.
-func (b *Bar) Clear() {
+func (b *progressBar) Clear() {
 	if b.drawn > 0 {
 		fmt.Fprintf(b.w, "\r%*s\r", b.drawn, "")
 		b.drawn = 0
@@ -68,22 +66,22 @@ func (b *Bar) Clear() {
 }
 
 // Follow returns a reader that moves the bar, if r is a file of known size.
-func (b *Bar) Follow(r io.Reader) io.Reader {
+func (b *progressBar) Follow(r io.Reader) io.Reader {
 	if f, ok := r.(*os.File); ok {
 		if info, err := f.Stat(); err == nil {
-			return &follower{r: r, bar: b, total: info.Size()}
+			return &progressReader{r: r, bar: b, total: info.Size()}
 		}
 	}
 	return r
 }
 
-type follower struct {
+type progressReader struct {
 	r           io.Reader
-	bar         *Bar
+	bar         *progressBar
 	done, total int64
 }
 
-func (f *follower) Read(p []byte) (int, error) {
+func (f *progressReader) Read(p []byte) (int, error) {
 	n, err := f.r.Read(p)
 	f.done += int64(n)
 	f.bar.Set(f.done, f.total)

@@ -1,6 +1,4 @@
-// Package rekey gives a database to a new master key, without losing that key
-// and without signing for a forged log.
-package rekey
+package main
 
 import (
 	"cmp"
@@ -18,23 +16,24 @@ import (
 	"github.com/countersign-bot/countersign/internal/text/textfile"
 )
 
-// A Plan says how to rekey.
-type Plan struct {
+// A rekeyPlan gives a database to a new master key, without losing that key
+// and without signing for a forged log.
+type rekeyPlan struct {
 	// Gate names the database, and holds the new master key unless KeyFile is set.
 	Gate   gate.Options
 	OSUser string
 	// KeyFile, if set, is created with a new random key. It is on disk before
 	// the database changes, and is never removed afterwards.
 	KeyFile string
-	// Old is what the log must verify under. Without a Key, the database is
-	// believed about that.
+	// Old is what the log must verify under. Without a Key, the one that the
+	// database names is used.
 	Old audit.Options
 	// Warn hears of what could not be checked, before the new key signs for it.
 	Warn func(string)
 }
 
 // Run rekeys, and returns the old public key and the new one.
-func (p Plan) Run(ctx context.Context) (oldKey, newKey string, err error) {
+func (p rekeyPlan) Run(ctx context.Context) (oldKey, newKey string, err error) {
 	if p.KeyFile != "" {
 		var key [32]byte
 		rand.Read(key[:])
@@ -50,7 +49,7 @@ func (p Plan) Run(ctx context.Context) (oldKey, newKey string, err error) {
 		if err := p.check(log, stored, newKey); err != nil || p.KeyFile == "" {
 			return err
 		}
-		err := save(p.KeyFile, p.Gate.MasterKey)
+		err := saveMasterKey(p.KeyFile, p.Gate.MasterKey)
 		saved = err == nil
 		return err
 	})
@@ -61,7 +60,7 @@ func (p Plan) Run(ctx context.Context) (oldKey, newKey string, err error) {
 	return oldKey, newKey, err
 }
 
-func (p Plan) check(log audit.Reader, stored, newKey string) error {
+func (p rekeyPlan) check(log audit.Reader, stored, newKey string) error {
 	trust := p.Old
 	if trust.Key = cmp.Or(trust.Key, stored); trust.Key != stored {
 		return fmt.Errorf("the database does not name the old key in --public-key or else %s, so nothing was changed: "+
@@ -84,8 +83,8 @@ func (p Plan) check(log audit.Reader, stored, newKey string) error {
 	return nil
 }
 
-// save writes a key so that it survives a crash.
-func save(path string, master secret.MasterKey) error {
+// saveMasterKey writes a key so that it survives a crash.
+func saveMasterKey(path string, master secret.MasterKey) error {
 	key := master.Reveal()
 	err := textfile.Create(path, append(hex.AppendEncode(nil, key[:]), '\n'), 0o600)
 	if errors.Is(err, fs.ErrExist) {
