@@ -24,7 +24,7 @@ var (
 	channelLimit = limit{60, 10} // for posts
 )
 
-// reserves say how much of a burst each level leaves to those before it.
+// reserves say how much of a burst each level leaves to the more urgent ones.
 var reserves = map[priority.Level]float64{priority.Card: 0.1, priority.Call: 0.3, priority.Notice: 0.5, priority.Refresh: 0.7}
 
 // A quota is a method's, or with a channel that of the posts to it.
@@ -32,23 +32,23 @@ type quota struct{ method, channel string }
 
 type postingTo struct{} // the context key of a post's channel
 
-// A pacer stands before the transport. It counts every call, and answers one in the
-// background as Slack would if that would eat into the reserve. After a 429 it lets
-// no call of that quota out until Retry-After has passed, whoever makes it.
+// A pacer wraps the transport and counts every call. It refuses a background call
+// with a rate-limit error if the call would use the reserve of a higher priority.
+// After a 429 it refuses every call of that quota until Retry-After has passed.
 type pacer struct {
 	next   http.RoundTripper
 	apiURL string
-	// A socket is redialled at once after any disconnect, however often.
+	scale  float64 // multiplies the limits of methods and channels
+	// dials slows reconnecting, since the Socket Mode client redials at once after every disconnect.
 	dials *rate.Limiter
 
 	mu      sync.Mutex
-	scale   float64
 	buckets map[quota]*rate.Limiter
 	paused  map[quota]time.Time
 }
 
-func newPacer(apiURL string, next http.RoundTripper) *pacer {
-	return &pacer{next: next, apiURL: apiURL, dials: rate.NewLimiter(1, 5), scale: 1, buckets: map[quota]*rate.Limiter{}, paused: map[quota]time.Time{}}
+func newPacer(apiURL string, scale float64, next http.RoundTripper) *pacer {
+	return &pacer{next: next, apiURL: apiURL, dials: rate.NewLimiter(1, 5), scale: scale, buckets: map[quota]*rate.Limiter{}, paused: map[quota]time.Time{}}
 }
 
 func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -72,7 +72,6 @@ func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	p.rescale(resp.Header.Get("X-Rate-Scale"))
 	if resp.StatusCode == http.StatusTooManyRequests {
 		resp.Body.Close()
 		return nil, p.pause(q, resp.Header.Get("Retry-After"))
@@ -80,9 +79,10 @@ func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, nil
 }
 
-// admitLookup comes before a look-up, which somebody who is waiting may then share.
-// One in the background counts threefold in all, so that a process uses at most a
-// third of the quota for them: a host command and the server cannot see each other's calls.
+// admitLookup is called before a look-up starts, since a person's request may join it
+// later and must not be refused then. A background look-up counts twice here and once
+// when it is sent, so a process uses at most a third of the quota for them: a host
+// command and the server cannot see each other's calls.
 func (p *pacer) admitLookup(ctx context.Context, method string) error {
 	if _, background := priority.Of(ctx); !background {
 		return nil
@@ -90,8 +90,8 @@ func (p *pacer) admitLookup(ctx context.Context, method string) error {
 	return p.take(ctx, quota{method: method}, 2)
 }
 
-// take counts n calls, or says how long to wait. It holds somebody who is waiting
-// only for a Retry-After, since Slack may allow more than it promises.
+// take counts n calls, or says how long to wait. A call for which a person is waiting
+// is held only by a Retry-After, since Slack may allow more than it promises.
 func (p *pacer) take(ctx context.Context, q quota, n int) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -125,17 +125,6 @@ func (p *pacer) bucket(q quota, l limit) *rate.Limiter {
 		p.buckets[q] = rate.NewLimiter(rate.Limit(l.perMinute*p.scale/60), int(l.burst*p.scale))
 	}
 	return p.buckets[q]
-}
-
-// rescale follows the simulator, which says so if its limits are higher than Slack's, as in the demo.
-func (p *pacer) rescale(header string) {
-	scale, _ := strconv.ParseFloat(header, 64)
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if scale > p.scale {
-		p.scale = scale
-		clear(p.buckets)
-	}
 }
 
 func (p *pacer) pause(q quota, retryAfter string) error {

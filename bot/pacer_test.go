@@ -22,7 +22,7 @@ type wire struct {
 
 func newWire() *wire {
 	w := &wire{}
-	w.pacer = newPacer("http://127.0.0.1/", w)
+	w.pacer = newPacer("http://127.0.0.1/", 1, w)
 	return w
 }
 
@@ -109,6 +109,18 @@ func TestPacerKeepsAReserveForEachLevel(t *testing.T) {
 			t.Errorf("somebody who is waiting was held after %d calls", calls)
 		}
 	})
+}
+
+func TestPacerScalesItsLimits(t *testing.T) {
+	for scale, want := range map[float64]int{1: 50, 10: 500} {
+		synctest.Test(t, func(t *testing.T) {
+			w := &wire{}
+			w.pacer = newPacer("http://127.0.0.1/", scale, w)
+			if calls := w.spend(priority.With(t.Context(), priority.Alarm), "chat.update"); calls != want {
+				t.Errorf("at scale %v, %d calls went out at once, want %d", scale, calls, want)
+			}
+		})
+	}
 }
 
 func TestBackgroundLookupsTakeAThirdOfTheQuota(t *testing.T) {

@@ -39,8 +39,14 @@ type Workspace struct {
 
 // NewWorkspace makes no call yet.
 func NewWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.Logger) *Workspace {
+	return NewScaledWorkspace(cfg, botToken, log, 1)
+}
+
+// NewScaledWorkspace is [NewWorkspace] for a simulator whose rate limits are
+// rateScale times Slack's. The scale must be at least 1.
+func NewScaledWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.Logger, rateScale float64) *Workspace {
 	w := &Workspace{cfg: cfg, log: log, transport: newTransport(cfg.Slack.APIURL, log)}
-	w.pacer = newPacer(cfg.Slack.APIURL, w.transport)
+	w.pacer = newPacer(cfg.Slack.APIURL, rateScale, w.transport)
 	w.http = &http.Client{
 		Transport: w.pacer,
 		// A redirect would carry the token, which travels in the body, elsewhere.

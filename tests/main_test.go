@@ -28,21 +28,36 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
+// fastRateScale multiplies Slack's rate limits for most tests, which act faster than people.
+const fastRateScale = 1000
+
 // binary returns the product, built with the race detector if the tests were.
 // Under -short it skips the test.
 func binary(t testing.TB) string {
 	t.Helper()
+	return scaledBinary(t, fastRateScale)
+}
+
+var builds sync.Map // from a rate scale to the function that builds for it once
+
+// scaledBinary is [binary] with a server that keeps to Slack's rate limits times rateScale.
+func scaledBinary(t testing.TB, rateScale float64) string {
+	t.Helper()
 	prereq.Slow(t)
-	path, err := build()
+	once, _ := builds.LoadOrStore(rateScale, sync.OnceValues(func() (string, error) { return build(rateScale) }))
+	path, err := once.(func() (string, error))()
 	if err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
-var build = sync.OnceValues(func() (string, error) {
-	path := filepath.Join(buildDir, "countersign")
+func build(rateScale float64) (string, error) {
+	path := filepath.Join(buildDir, fmt.Sprint("scale-", rateScale), "countersign")
 	args := []string{"build", "-o", path}
+	if rateScale != 1 { // Tests of Slack's real limits get the default, as a release does.
+		args = append(args, fmt.Sprint("-ldflags=-X main.slackRateScale=", rateScale))
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		args = append(args, "-race")
 	}
@@ -56,7 +71,7 @@ var build = sync.OnceValues(func() (string, error) {
 		}
 		return err
 	})
-})
+}
 
 // runSideBySide gives subtests that mostly wait one of -parallel's slots to share.
 func runSideBySide(t *testing.T, tests map[string]func(*testing.T)) {

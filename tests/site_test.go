@@ -106,15 +106,13 @@ func onBothTransports(t *testing.T, opt siteOptions, test func(t *testing.T, s *
 // must have broken none of Slack's rules.
 func newSite(t testing.TB, opt siteOptions) *site {
 	t.Helper()
-	program := cmp.Or(opt.program, binary(t))
+	opt.sim.RateScale = cmp.Or(opt.sim.RateScale, fastRateScale)
+	program := cmp.Or(opt.program, scaledBinary(t, opt.sim.RateScale))
 	if opt.mode == "" {
 		opt.mode = config.HTTPMode
 	}
 	if opt.database == "" {
 		opt.database = "countersign.db"
-	}
-	if opt.sim.RateScale == 0 {
-		opt.sim.RateScale = 1000 // tests act faster than people
 	}
 	sim, err := slacksim.Start(opt.sim)
 	check(t, err)

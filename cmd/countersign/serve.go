@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"os/signal"
+	"strconv"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,10 @@ import (
 	"github.com/countersign-bot/countersign/internal/cli/setup"
 	"github.com/countersign-bot/countersign/internal/server"
 )
+
+// slackRateScale is [server.Options.SlackRateScale]. Only the end-to-end tests
+// change it, with -ldflags "-X main.slackRateScale=…".
+var slackRateScale = "1"
 
 func newServeCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "serve", Short: "Run the bot; SIGHUP reloads the configuration", Args: cobra.NoArgs}
@@ -37,7 +42,11 @@ func newServeCommand() *cobra.Command {
 			log.Warn("a variable is probably wrong", "error", err)
 		}
 		load := func() (*config.Config, error) { return loadConfig(cmd, *configPath) }
-		if err := server.Run(ctx, server.Options{Config: cfg, Secrets: secrets, Log: log, Drain: flags.drain, Reload: reload, Load: load}); err != nil {
+		opt := server.Options{Config: cfg, Secrets: secrets, Log: log, Drain: flags.drain, Reload: reload, Load: load}
+		if opt.SlackRateScale, err = strconv.ParseFloat(slackRateScale, 64); err != nil {
+			return err
+		}
+		if err := server.Run(ctx, opt); err != nil {
 			log.Error("cannot serve", "error", err)
 			return exitWith(1)
 		}

@@ -40,6 +40,10 @@ const waitTimeout = time.Minute
 // drain is how long running commands get to finish at the end.
 const drain = 5 * time.Second
 
+// rateScale multiplies Slack's rate limits, since one visitor plays five people
+// faster than those limits expect.
+const rateScale = 100
+
 // Options configure a demo.
 type Options struct {
 	Program string // the countersign binary, which is also the sample commands
@@ -101,8 +105,7 @@ func (d *Demo) start(origin string) (err error) {
 		return err
 	}
 	d.onClose(func() error { return os.RemoveAll(d.dir) })
-	// One visitor plays five people, faster than Slack's rate limits expect.
-	if d.sim, err = slacksim.Start(slacksim.Options{RateScale: 100, NoRecord: true, Deadline: waitTimeout}); err != nil {
+	if d.sim, err = slacksim.Start(slacksim.Options{RateScale: rateScale, NoRecord: true, Deadline: waitTimeout}); err != nil {
 		return err
 	}
 	d.onClose(func() error { d.sim.Close(); return nil })
@@ -133,7 +136,7 @@ func (d *Demo) start(origin string) (err error) {
 	}
 	secrets := server.Secrets{MasterKey: d.masterKey, BotToken: secret.New(d.sim.BotToken), Transport: secret.New(d.sim.AppToken)}
 	d.tasks.Go(func() {
-		d.end(server.Run(d.life, server.Options{Config: cfg, Secrets: secrets, Log: d.opt.Log, Listener: listener, Drain: drain}))
+		d.end(server.Run(d.life, server.Options{Config: cfg, Secrets: secrets, Log: d.opt.Log, Listener: listener, Drain: drain, SlackRateScale: rateScale}))
 	})
 	return d.sim.WaitConnected(ctx, 1)
 }

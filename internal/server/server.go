@@ -57,6 +57,9 @@ type Options struct {
 	Load   func() (*config.Config, error)
 	// Listener, if set, is used in place of the configured address.
 	Listener net.Listener
+	// SlackRateScale, if above 1, multiplies the rate limits that the bot keeps to.
+	// It is for a simulator whose limits are that much higher than Slack's.
+	SlackRateScale float64
 }
 
 // Run serves until ctx ends or something fails permanently, and then winds down.
@@ -72,7 +75,8 @@ func Run(ctx context.Context, opt Options) error {
 		return err
 	}
 
-	s := &server{Options: opt, db: db, metrics: metrics.New(), workspace: bot.NewWorkspace(cfg, opt.Secrets.BotToken, opt.Log)}
+	workspace := bot.NewScaledWorkspace(cfg, opt.Secrets.BotToken, opt.Log, max(opt.SlackRateScale, 1))
+	s := &server{Options: opt, db: db, metrics: metrics.New(), workspace: workspace}
 	s.ready = func(ctx context.Context) error {
 		in := s.current.Load()
 		return errors.Join(in.gate.Ready(ctx), db.Check(ctx), fileInPlace(), in.bot.Ready())

@@ -237,9 +237,6 @@ func (s *Sim) write(w http.ResponseWriter, name string, status int, contentType 
 	s.mu.Unlock()
 	w.Header().Set("Date", date.UTC().Format(http.TimeFormat))
 	w.Header().Set("Content-Type", contentType)
-	if scale := s.options.RateScale; scale != 1 { // or the bot would keep to Slack's real pace
-		w.Header().Set("X-Rate-Scale", fmt.Sprint(scale))
-	}
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a bot that hung up has its own error
 }
