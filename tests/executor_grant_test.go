@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -9,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 )
 
 // A grant for any time but 2h waits while the file "hold" exists.
@@ -40,31 +38,6 @@ func grantHost(t *testing.T) *site {
 func (s *site) awaitRun(line string) {
 	s.t.Helper()
 	s.eventually(line, func() bool { return slices.Contains(s.runs(), line) })
-}
-
-// A hostile server chooses the moment of an early revert, and so can choose one at which it fails.
-func TestAFailedEarlyRevertLeavesTheDueOne(t *testing.T) {
-	s := grantHost(t)
-	executor, grant := s.startExecutor(), draft(t, "access", "for", "3s").signedBy(asker)
-	s.write("remove", fmt.Sprintf("#!/bin/sh\n[ $(date +%%s) -ge %d ] && echo remove >> runs.log\n", time.Now().Unix()+3))
-	grant.gets(executor, http.StatusOK, "")
-	grant.revert().post(executor, "")
-	s.awaitRun("remove")
-}
-
-func TestARevertThatAShutdownKeptWaitingRunsAfterIt(t *testing.T) {
-	s := grantHost(t)
-	s.write("hold", "")
-	executor := s.startExecutor("--drain=0s")
-	var post sync.WaitGroup
-	defer post.Wait()
-	grant := draft(t, "access", "for", "1s").signedBy(asker)
-	post.Go(func() { grant.post(executor, "") })
-	s.awaitRun("grant 1s")
-	time.Sleep(2500 * time.Millisecond) // for the revert to fall due, and wait for the run
-	executor.stop()
-	s.startExecutor()
-	s.awaitRun("remove")
 }
 
 func TestARunThatMayHaveOutlivedACrashKeepsItsRevert(t *testing.T) {

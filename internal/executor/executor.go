@@ -26,20 +26,28 @@ const retryAfter = 30 * time.Second
 // A refusal is an error that the server is told, with a 403.
 type refusal struct{ error }
 
-// errWaited has a request checked again: the server can prolong the wait for a
-// turn beyond the end of a window, of max_age or of a key.
+// errWaited means that a request must be checked again. While it waited for its
+// turn, its window may have closed, or a signature or key may have expired.
 var errWaited = errors.New("the request had to wait")
 
 type executor struct {
 	cfg *config.Executor
 	db  ledger
 	log *slog.Logger
+	now func() time.Time
 	// commands ends only after a shutdown's drain: a caller that hangs up stops nothing.
 	commands context.Context
 
 	webhooks chan struct{} // holds a value for each that is being acted on
-	starting sync.Mutex    // from the check of a cooldown to the record that begins the next
+	starting sync.Mutex    // held from checking a cooldown until the new run is recorded
 	turns    sync.Map      // a *sync.Mutex for each grant that can be superseded, and each other request
+
+	reverts   sync.WaitGroup // the reverts that startDueReverts has started
+	reverting sync.Map       // the ids of their requests, until they end
+}
+
+func newExecutor(commands context.Context, cfg *config.Executor, db ledger, log *slog.Logger, now func() time.Time) *executor {
+	return &executor{cfg: cfg, db: db, log: log, now: now, commands: commands, webhooks: make(chan struct{}, maxWebhooks)}
 }
 
 // turn keeps a run, its revert and those of the grants that it supersedes from overlapping.
@@ -87,7 +95,7 @@ func (e *executor) act(ctx context.Context, claim runner.Body, body []byte) (run
 	case r != nil:
 		return r.Run.Result, nil
 	}
-	req, err := signed.Check(ctx, e.cfg, body, time.Now())
+	req, err := signed.Check(ctx, e.cfg, body, e.now())
 	if err != nil {
 		return runner.Result{}, refusal{err}
 	}
@@ -124,7 +132,7 @@ func (e *executor) run(ctx context.Context, req signed.Request) (runner.Result, 
 	if r.Run.Status == runner.Succeeded && r.SameGrant != "" {
 		var earlier []*record
 		earlier, err = e.db.sameGrants(r)
-		earlier = slices.DeleteFunc(earlier, (*record).mayStillRun)
+		earlier = slices.DeleteFunc(earlier, func(old *record) bool { return old.mayStillRun(e.now()) })
 		for _, old := range earlier {
 			old.Due, old.Revert = time.Time{}, &attempt{Result: runner.Result{Status: runner.Succeeded, Summary: "superseded by " + r.ID}}
 		}
@@ -142,7 +150,7 @@ func (e *executor) begin(r *record) error {
 	if err != nil {
 		return err
 	}
-	now := time.Now()
+	now := e.now()
 	if last != nil && r.Approved.Cooldown > 0 && last.Run.Status != runner.Failed && now.Before(last.Run.Ended.Add(r.Approved.Cooldown)) {
 		return refusal{fmt.Errorf("the cooldown of %s has not passed", last.ID)}
 	}
@@ -163,14 +171,14 @@ func (e *executor) revert(r *record) (runner.Result, error) {
 		return r.Revert.Result, nil
 	case r.Due.IsZero():
 		return runner.Result{}, refusal{errors.New("that request granted nothing here")}
-	case r.mayStillRun():
+	case r.mayStillRun(e.now()):
 		r.Due = r.Run.Ended
 		return r.Run.Result, e.db.update(r)
 	case e.commands.Err() != nil: // the command could not start, and that would count as its one try
 		return runner.Result{}, errors.New("the executor is stopping")
 	}
 	step, due := r.Approved.Revert.Step, r.Due
-	early := time.Now().Before(due)
+	early := e.now().Before(due)
 	if early && r.Revert != nil && !step.Idempotent {
 		return r.Revert.Result, nil
 	}
@@ -178,12 +186,12 @@ func (e *executor) revert(r *record) (runner.Result, error) {
 		switch r.Revert, r.Due = &a, (time.Time{}); {
 		case step.Idempotent && a.Status != runner.Succeeded:
 			r.Due = a.Ended.Add(retryAfter)
-		case early && a.Status == runner.Failed: // the server chose the moment, perhaps for that
+		case early && a.Status == runner.Failed: // a hostile server may have chosen a moment at which it fails
 			r.Due = due
 		}
 		return e.db.update(r)
 	}
-	if err := save(underWay(step, time.Now())); err != nil {
+	if err := save(underWay(step, e.now())); err != nil {
 		return runner.Result{}, err
 	}
 	e.logUnrecorded(r, save(e.perform(r, runner.RevertPhase, step)))
@@ -199,10 +207,11 @@ func (e *executor) perform(r *record, phase runner.Phase, step config.Step) atte
 	} else {
 		log.Error("did not succeed", "status", result.Status, "summary", result.Summary)
 	}
-	return attempt{Result: result, Ended: time.Now()}
+	return attempt{Result: result, Ended: e.now()}
 }
 
-// logUnrecorded does no more, since the server must still hear how the command ended.
+// logUnrecorded only logs a failure to record a result, since the server must
+// still hear how the command ended.
 func (e *executor) logUnrecorded(r *record, err error) {
 	if err != nil {
 		e.log.Error("cannot record a result", "request", r.ID, "error", err)
@@ -218,24 +227,28 @@ func (e *executor) job(r *record, phase runner.Phase, step config.Step) runner.J
 
 // revertWhenDue ends the grants that the server has not asked about, until ctx ends.
 func (e *executor) revertWhenDue(ctx context.Context) {
-	var reverts sync.WaitGroup
-	defer reverts.Wait()
-	var busy sync.Map
+	defer e.reverts.Wait()
 	for ; ctx.Err() == nil; retry.Sleep(ctx, time.Second) {
-		due, err := e.db.due(time.Now())
-		if err != nil {
-			e.log.Error("cannot look for due reverts", "error", err)
+		e.startDueReverts()
+	}
+}
+
+// startDueReverts does not wait for them, so that a slow revert delays no other.
+func (e *executor) startDueReverts() {
+	due, err := e.db.due(e.now())
+	if err != nil {
+		e.log.Error("cannot look for due reverts", "error", err)
+	}
+	for _, r := range due {
+		if _, taken := e.reverting.LoadOrStore(r.ID, true); taken {
+			continue
 		}
-		for _, r := range due {
-			if _, taken := busy.LoadOrStore(r.ID, true); taken {
-				continue
+		e.reverts.Go(func() {
+			defer e.reverting.Delete(r.ID)
+			// A refusal means that the run has failed meanwhile, and granted nothing.
+			if _, err := e.revert(r); err != nil && !errors.As(err, new(refusal)) {
+				e.log.Error("cannot revert", "request", r.ID, "error", err)
 			}
-			reverts.Go(func() {
-				defer busy.Delete(r.ID)
-				if _, err := e.revert(r); err != nil && !errors.As(err, new(refusal)) { // its run has failed meanwhile
-					e.log.Error("cannot revert", "request", r.ID, "error", err)
-				}
-			})
-		}
+		})
 	}
 }

@@ -16,7 +16,7 @@ import (
 // A record is a request that was started. Its JSON is its stored form.
 type record struct {
 	signed.Request
-	Approved  config.Operation // as it was then, so that no edit loses the revert
+	Approved  config.Operation // as configured at the start, so that a later edit cannot lose the revert
 	SameGrant request.Digest
 	Run       attempt
 	Revert    *attempt  // the latest
@@ -25,7 +25,7 @@ type record struct {
 
 type attempt struct {
 	runner.Result
-	Ended time.Time // if Lost, at the latest
+	Ended time.Time // if Lost, the latest time at which the command can end
 	Lost  bool      // no result has been recorded
 }
 
@@ -36,7 +36,7 @@ func underWay(step config.Step, now time.Time) attempt {
 
 // mayStillRun reports whether the command may have outlived a crash, and so may
 // yet grant what a revert would have taken back.
-func (r *record) mayStillRun() bool { return r.Run.Lost && time.Now().Before(r.Run.Ended) }
+func (r *record) mayStillRun(now time.Time) bool { return r.Run.Lost && now.Before(r.Run.Ended) }
 
 // A ledger keeps records for ever. A write that returns nil has reached the disk.
 type ledger struct{ *sql.DB }

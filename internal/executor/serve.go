@@ -25,12 +25,13 @@ import (
 
 const (
 	maxBody = 128 << 10 // 21 signed payloads take about half
-	// maxWebhooks at a time leave a flood no way to starve a revert of memory or processes.
+	// maxWebhooks bounds those handled at once, so that a flood cannot take the
+	// memory or processes that a revert needs.
 	maxWebhooks = 64
 	maxLogged   = 500 // bytes of anything that a refused webhook can choose
 )
 
-// Check names all that would keep an executor from doing its work.
+// Check reports every problem that would keep an executor from doing its work.
 func Check(cfg *config.Executor) error {
 	_, badSecret := runner.Signer(secret.WebhookVar)
 	_, badSigners := signers.Load(cfg.Signers)
@@ -68,7 +69,7 @@ func Serve(ctx context.Context, cfg *config.Executor, l net.Listener, drain time
 	defer db.Close()
 	commands, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
-	e := &executor{cfg: cfg, db: db, log: log, commands: commands, webhooks: make(chan struct{}, maxWebhooks)}
+	e := newExecutor(commands, cfg, db, log, time.Now)
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) { e.serveWebhook(w, r, webhook) })
@@ -130,7 +131,7 @@ func (e *executor) serveWebhook(w http.ResponseWriter, r *http.Request, webhook 
 
 func (e *executor) serveHealth(w http.ResponseWriter, _ *http.Request) {
 	_, badSigners := signers.Load(e.cfg.Signers)
-	_, badDatabase := e.db.due(time.Now())
+	_, badDatabase := e.db.due(e.now())
 	if err := errors.Join(badSigners, badDatabase); err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return

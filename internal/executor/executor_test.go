@@ -1,0 +1,163 @@
+package executor
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/countersign-bot/countersign/internal/runner"
+)
+
+// tick is the resolution of the ledger's due times.
+const tick = time.Millisecond
+
+func TestARepeatIsAnsweredFromTheRecord(t *testing.T) {
+	h := newHost(t)
+	sent, unsent := h.sign("access", "staging", "1h"), h.sign("access", "production", "1h")
+	h.want(sent, runner.Succeeded)
+	h.advance(h.cfg.Operations["access"].MaxAge + time.Hour)
+	h.restart()
+	h.wantRefusal(unsent, "max_age")
+	if result := h.want(sent, runner.Succeeded); !strings.Contains(string(result.Output), "done: grant staging") {
+		t.Errorf("the repeat's output is %q", result.Output)
+	}
+	sent.Reason = "INC-2"
+	h.wantRefusal(sent, "body differs")
+	h.wantRuns("grant staging", "remove staging")
+}
+
+func TestACooldownCountsFromTheEndOfTheRun(t *testing.T) {
+	h := newHost(t)
+	h.during(h.sign("cooled", "staging", "8h"), func() { h.advance(time.Minute) })
+	h.advance(time.Hour - tick)
+	next := h.sign("cooled", "production", "8h")
+	h.wantRefusal(next, "cooldown")
+	h.advance(tick)
+	h.want(next, runner.Succeeded)
+	h.wantRuns("grant staging", "grant production")
+}
+
+func TestAFailedRunLeavesNoGrantAndNoCooldown(t *testing.T) {
+	h := newHost(t)
+	failed := h.sign("cooled", "staging", "1h")
+	h.failing(func() { h.want(failed, runner.Failed) })
+	h.want(h.sign("cooled", "production", "8h"), runner.Succeeded)
+	h.wantRefusal(revertOf(failed), "granted nothing")
+	h.advance(time.Hour)
+	h.wantRuns("grant staging", "grant production")
+}
+
+func TestAGrantIsRevertedOnceWhenDue(t *testing.T) {
+	h := newHost(t)
+	grant := h.sign("access", "staging", "1h")
+	h.want(grant, runner.Succeeded)
+	h.write("executor.yaml", strings.ReplaceAll(sampleConfig, "remove", "edited"))
+	h.restart()
+	h.advance(time.Hour - tick)
+	h.wantRuns("grant staging")
+	h.advance(tick)
+	h.wantRuns("remove staging")
+	h.advance(time.Hour)
+	h.want(revertOf(grant), runner.Succeeded)
+	h.wantRuns()
+}
+
+func TestAnIdempotentRevertIsRetriedUntilItSucceeds(t *testing.T) {
+	h := newHost(t)
+	h.want(h.sign("retried", "staging", "1h"), runner.Succeeded)
+	h.wantRuns("grant staging")
+	h.failing(func() {
+		for range 2 {
+			h.advance(time.Hour)
+			h.advance(retryAfter - tick)
+			h.wantRuns("remove staging")
+		}
+	})
+	h.advance(tick)
+	h.wantRuns("remove staging")
+	h.advance(time.Hour)
+	h.wantRuns()
+}
+
+func TestAnyOtherDueRevertIsTriedOnce(t *testing.T) {
+	h := newHost(t)
+	grant := h.sign("access", "staging", "1h")
+	h.want(grant, runner.Succeeded)
+	h.failing(func() { h.advance(time.Hour) })
+	h.advance(time.Hour)
+	h.want(revertOf(grant), runner.Failed)
+	h.wantRuns("grant staging", "remove staging")
+}
+
+// A hostile server chooses the moment of an early revert, and so can choose one at which it fails.
+func TestAFailedEarlyRevertLeavesTheDueOne(t *testing.T) {
+	h := newHost(t)
+	grant := h.sign("access", "staging", "1h")
+	h.want(grant, runner.Succeeded)
+	h.failing(func() { h.want(revertOf(grant), runner.Failed) })
+	h.advance(time.Hour - tick)
+	h.want(revertOf(grant), runner.Failed) // The server gets no second early try.
+	h.wantRuns("grant staging", "remove staging")
+	h.advance(tick)
+	h.wantRuns("remove staging")
+	h.want(revertOf(grant), runner.Succeeded)
+}
+
+func TestOnlyASuccessfulGrantOfTheSameThingSupersedes(t *testing.T) {
+	h := newHost(t)
+	first, second := h.sign("access", "production", "1h"), h.sign("access", "production", "2h")
+	for _, grant := range []runner.Body{first, h.sign("access", "staging", "1h"), second} {
+		h.want(grant, runner.Succeeded)
+	}
+	h.failing(func() { h.want(h.sign("access", "production", "8h"), runner.Failed) })
+	if result := h.want(revertOf(first), runner.Succeeded); result.Summary != "superseded by "+second.Request {
+		t.Errorf("the first grant's revert says %q", result.Summary)
+	}
+	h.wantRuns("grant production", "grant staging", "grant production", "grant production")
+	h.advance(time.Hour)
+	h.wantRuns("remove staging")
+	h.advance(time.Hour)
+	h.wantRuns("remove production")
+}
+
+// A revert that overtook its run would leave the grant in force, and on record as reverted.
+func TestALostRunIsRevertedOnceItMustHaveEnded(t *testing.T) {
+	h := newHost(t)
+	lost := h.sign("access", "staging", "1m")
+	h.crashDuring(lost)
+	h.want(lost, runner.Unknown)
+	h.advance(runTimeout + runner.TimeToReport - tick)
+	h.want(revertOf(lost), runner.Unknown)
+	h.wantRuns("grant staging")
+	h.advance(tick)
+	h.wantRuns("remove staging")
+}
+
+func TestALostRunIsSupersededOnlyOnceItMustHaveEnded(t *testing.T) {
+	h := newHost(t)
+	lost := h.sign("access", "staging", "1h")
+	h.crashDuring(lost)
+	h.advance(runTimeout + runner.TimeToReport - tick)
+	h.want(h.sign("access", "staging", "2h"), runner.Succeeded)
+	if r, err := h.db.find(lost.Request); err != nil || r.Due.IsZero() {
+		t.Fatalf("the run may still grant, but its revert is gone (error %v)", err)
+	}
+	h.advance(tick)
+	h.want(h.sign("access", "staging", "2h"), runner.Succeeded)
+	h.advance(time.Hour)
+	h.wantRuns("grant staging", "grant staging", "grant staging")
+}
+
+func TestARevertThatAShutdownKeptWaitingRunsAfterIt(t *testing.T) {
+	h := newHost(t)
+	h.during(h.sign("access", "staging", "1s"), func() {
+		h.elapsed.Add(int64(time.Second))
+		h.startDueReverts() // The revert waits for the run to end.
+		h.killCommands()
+	})
+	h.reverts.Wait()
+	h.wantRuns("grant staging")
+	h.restart()
+	h.advance(0)
+	h.wantRuns("remove staging")
+}
