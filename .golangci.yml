@@ -27,8 +27,8 @@ linters:
       # A default case does not excuse a missing one, so a new kind of parameter,
       # message or state fails the lint wherever it must be handled.
       default-signifies-exhaustive: false
-      # These sets are large or belong to others, and code picks out only a few members.
-      ignore-enum-types: '/gate\.RefusalKind$|/audit\.Event$|^reflect\.|/yaml/v3\.'
+      # Code picks only a few members out of these sets, and needs no change for a new one.
+      ignore-enum-types: '/gate\.RefusalKind$|/audit\.Event$|^reflect\.|^regexp/syntax\.|/yaml/v3\.|/slacksim|/cli/legacy'
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -40,7 +40,7 @@ func newLiveBot(t *testing.T, mode config.SlackMode) *liveBot {
 	ctx, cancel := context.WithTimeout(t.Context(), 90*time.Second)
 	t.Cleanup(cancel)
 	l, sample := &liveBot{t: t, ctx: ctx, sim: sim, admin: sim.Client("U0ADMIN")}, sampleBot(t)
-	sample.policy.Config.Slack.Mode, sample.policy.Config.Slack.APIURL = mode, sim.APIURL()
+	sample.policy.Slack.Mode, sample.policy.Slack.APIURL = mode, sim.APIURL()
 	transport := map[config.SlackMode]string{config.SocketMode: sim.AppToken, config.HTTPMode: sim.SigningSecret}[mode]
 	l.Bot = New(NewWorkspace(sample.policy.Config, secret.New(sim.BotToken), slog.New(slog.NewTextHandler(l, nil))), sample.gate, secret.New(transport), metrics.New())
 	return l

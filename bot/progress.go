@@ -132,9 +132,9 @@ func (b *Bot) grantState(r *request.Request) []span {
 		return []span{bold("Superseded"), text(" by "), code(string(g.Successor)), text(", whose revert ends both.")}
 	case request.GrantSettled:
 		return []span{bold("Revert settled"), text(" by "), mention(g.Settler), text(" "), date(g.Ended), text(".")}
-	default:
-		return b.failedRevert(r)
+	case request.GrantStuck:
 	}
+	return b.failedRevert(r)
 }
 
 func (b *Bot) failedRevert(r *request.Request) []span {

@@ -126,7 +126,7 @@ func sampleGrant(state request.GrantState) *request.Request {
 		r.Grant.Ended, r.Grant.Settler = sampleNow, "U0ADMIN"
 	case request.GrantReverted:
 		r.Grant.Ended = sampleNow
-	default:
+	case request.GrantActive, request.GrantReverting:
 	}
 	return r
 }

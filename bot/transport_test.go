@@ -66,7 +66,7 @@ func TestFailuresAreCountedByName(t *testing.T) {
 func (l *liveBot) answerWith(body string) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, body) }))
 	l.t.Cleanup(server.Close)
-	l.policy.Config.Slack.APIURL = server.URL + "/"
+	l.policy.Slack.APIURL = server.URL + "/"
 	l.slack = NewWorkspace(l.policy.Config, secret.New("xoxb-sample"), l.log)
 }
 

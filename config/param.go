@@ -203,9 +203,9 @@ func (p Param) quantity() string {
 			quantity.Decimal(p.Min, p.Decimals), quantity.Decimal(p.Max, p.Decimals), phrase.Count(p.Decimals, "digit", "digits"))
 	case DurationParam:
 		return fmt.Sprintf("duration from %s to %s, in d, h, m or s", quantity.Duration(time.Duration(p.Min)), quantity.Duration(time.Duration(p.Max)))
-	default:
-		return ""
+	case PatternParam, ChoiceParam, UserParam, TimeParam:
 	}
+	return ""
 }
 
 // Accepts returns the sentences to show under the parameter's field in a form,

@@ -94,9 +94,10 @@ func (p Param) readRange(low, high value) (least, most int64) {
 		if least, most = low.decimal(p.Decimals, 0), high.decimal(p.Decimals, math.MaxInt64); most < least {
 			high.refuse("must not be less than min")
 		}
-	default:
+	case IntegerParam:
 		least = integer[int64](low, 0, 0, math.MaxInt64)
 		most = integer(high, math.MaxInt64, least, math.MaxInt64)
+	case PatternParam, ChoiceParam, UserParam, TimeParam: // these have no range
 	}
 	return least, most
 }

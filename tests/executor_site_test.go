@@ -41,9 +41,9 @@ func executorHost(t *testing.T, configuration, signersFile string) *site {
 }
 
 // startExecutor returns the process as soon as it listens.
-func (s *site) startExecutor(flags ...string) *server {
+func (s *site) startExecutor() *server {
 	s.t.Helper()
-	cmd := exec.Command(s.program, append([]string{"executor"}, flags...)...)
+	cmd := exec.Command(s.program, "executor")
 	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret, "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 	return s.supervise(cmd)
 }

@@ -262,7 +262,7 @@ func (c dossier) checkEnding() {
 		c.want(slices.Equal(exits, []string{strconv.Itoa(c.plot.status)}), "the command did not end so")
 	case request.Unknown:
 		c.want(len(c.actors(audit.Started)) == 1, "it is unknown, but was never to start")
-	default:
+	case request.Unverified, request.Pending, request.Scheduled, request.Running, request.Denied, request.Cancelled, request.Expired:
 		c.want(len(c.actors(audit.Started)) == 0, "it started")
 	}
 }

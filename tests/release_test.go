@@ -28,7 +28,7 @@ type release struct {
 // The numbers of the releases that tests tell apart.
 const (
 	firstRelease = 1
-	// signingRelease brought long answers, Review links, invitations and the executor.
+	// signingRelease brought long answers, approval links, invitations and the executor.
 	signingRelease = 2
 )
 

@@ -26,7 +26,7 @@ func newConfigCheckCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		report := setup.Review(c)
+		report := setup.Check(c)
 		if !*asJSON {
 			for _, warning := range report.Warnings {
 				cmd.PrintErrln("warning:", plain.Visible(warning))

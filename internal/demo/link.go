@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/gate"
 )
 
-// openLink returns where a Review link leads. A script cannot read the fragment
+// openLink returns where an approval link leads. A script cannot read the fragment
 // of a redirect, so the sample device asks here.
 func (d *Demo) openLink(ctx context.Context, link string) (string, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, d.serverURL+gate.LinkPath+url.PathEscape(path.Base(link)), nil)

@@ -102,7 +102,7 @@ func (t *tour) selfApproval() error {
 
 func (t *tour) approval() (err error) {
 	t.n.turn("Sam", "taps Review in his direct message, and his device shows the request.")
-	if t.usedAnswer, err = t.review(t.persona(sam)); err != nil {
+	if t.usedAnswer, err = t.approveByLink(t.persona(sam)); err != nil {
 		return err
 	}
 	t.n.turn("Sam", "gives today's password and taps Approve. The device sends its answer.")

@@ -52,8 +52,8 @@ func (t *tour) codeOf(p *persona) (code, request string, err error) {
 	return answer.Reveal(), payload.Request, err
 }
 
-// review is the person's device, from their Review link to the server's yes. It returns what it sent.
-func (t *tour) review(p *persona) (string, error) {
+// approveByLink is the person's device, from their approval link to the server's yes. It returns what it sent.
+func (t *tour) approveByLink(p *persona) (string, error) {
 	call, err := p.WaitMessage(t.ctx, p.DM(), t.id, "[Review]")
 	if err != nil {
 		return "", err

@@ -29,7 +29,7 @@ func (d *Directory) Person(ctx context.Context, id config.UserID, why Purpose, g
 	places := make([]place, len(groups))
 	var lookups sync.WaitGroup
 	for i, name := range groups {
-		if len(d.groups[name].UserGroups) == 0 {
+		if len(d.groups[name].UserGroups) == 0 { // no look-up, so no goroutine
 			places[i].inside = slices.Contains(d.groups[name].Users, id)
 		} else {
 			lookups.Go(func() { places[i] = d.placeIn(ctx, name, id, why) })

@@ -124,12 +124,13 @@ func (e *executor) run(ctx context.Context, req signed.Request) (runner.Result, 
 		return runner.Result{}, err
 	}
 	r.Run = e.perform(r, runner.RunPhase, op.Run)
-	if r.Run.Status == runner.Failed { // which grants nothing
+	aftermath := request.AfterRun(request.GrantActive, r.Run.Status.State(), request.Server)
+	if aftermath == request.GrantNeverMade {
 		r.Due = time.Time{}
 	}
 	changed := []*record{r}
 	var err error
-	if r.Run.Status == runner.Succeeded && r.SameGrant != "" {
+	if aftermath == request.GrantMade && r.SameGrant != "" {
 		var earlier []*record
 		earlier, err = e.db.sameGrants(r)
 		earlier = slices.DeleteFunc(earlier, func(old *record) bool { return old.mayStillRun(e.now()) })

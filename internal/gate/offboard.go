@@ -44,7 +44,7 @@ func planOffboard(tx *writeTx, t request.Terms) (effect, error) {
 		var end effect
 		var err error
 		switch h.Kind {
-		case HeldAccount: // and with it the requests, approvals and invitation
+		case HeldAccount:
 			end, err = planSuspend(tx, t)
 		case HeldDevice:
 			end, err = planRevoke(tx, about(id, h.Name))
@@ -52,7 +52,9 @@ func planOffboard(tx *writeTx, t request.Terms) (effect, error) {
 			end, err = planRevokeToken(tx, request.Terms{Params: map[string]string{tokenParam: h.Name}})
 		case HeldGrant:
 			end, err = planRevert(tx, request.Terms{Requester: t.Requester, Params: map[string]string{policy.RequestParam: h.Name}})
-		default:
+		case HeldRequest, HeldApproval, HeldInvitation: // the suspension ends these
+			continue
+		case HeldSharedToken, HeldFailedRevert, HeldRun, HeldMention, HeldSetting: // a person must see to these
 			continue
 		}
 		if err != nil {

@@ -63,7 +63,7 @@ func (g *Gate) firstPreview(ctx context.Context, id request.ID) error {
 // rejectPreview cancels a request whose preview failed, or is not the approved one.
 func (tx *writeTx) rejectPreview(r *request.Request, result runner.Result) {
 	if result.Status == runner.Succeeded {
-		tx.void(r, "The preview has changed since approval, so nothing was run. It now reads: "+previewOf(result.Output).Text)
+		tx.void(r, explain(r, request.PreviewChanged).Message+" It now reads: "+previewOf(result.Output).Text)
 		return
 	}
 	tx.keepOutput(r, result)

@@ -91,27 +91,6 @@ func inCooldown(name config.OperationName) *Refusal {
 	return refuse(TooSoon, string(name)+" is in its cooldown.")
 }
 
-var explanations = map[request.Cause]*Refusal{
-	request.Redefined:       refuse(Conflict, "The operation's definition changed after the request was made, so the request is void."),
-	request.NotVerified:     errNoSuchRequest,
-	request.NotApproved:     refuse(Conflict, "The request does not have its approvals yet."),
-	request.TooEarly:        refuse(TooSoon, "The request must wait for its start time."),
-	request.OutsideWindow:   refuse(Conflict, sentence(request.ErrTooFar)),
-	request.SameGrantBusy:   refuse(Conflict, "An earlier grant of the same is being made or reverted."),
-	request.Excluded:        refuse(Forbidden, "You cannot approve a request that is about you."),
-	request.NoOpenSeat:      refuse(Conflict, "Your approval would fill no open seat: the request is waiting for another group."),
-	request.Objected:        refuse(Conflict, "Somebody has denied it, and could not be checked yet."),
-	request.Unseen:          refuse(Conflict, "Its veto window has not begun, since its card could not be shown."),
-	request.Frozen:          errFrozen,
-	request.Unconfirmed:     refuse(Unconfirmed, "Waiting to confirm that everybody is still entitled."),
-	request.Lapsed:          refuse(Conflict, "The person or device that gave the code is no longer entitled to."),
-	request.Abandoned:       refuse(Conflict, "The person behind the request, or everybody who holds its token, is suspended or deactivated."),
-	request.NoPreview:       refuse(Conflict, "The preview of what will be affected is not there yet. Try again in a moment."),
-	request.OwnRequest:      refuse(Forbidden, "You cannot approve your own request."),
-	request.AlreadyApproved: refuse(Conflict, "You have approved this request already."),
-	request.FullyApproved:   refuse(Conflict, "This request has all the approvals that it needs."),
-}
-
 // explain puts one of the rules' causes into words.
 func explain(r *request.Request, cause request.Cause) *Refusal {
 	switch cause {
@@ -121,9 +100,46 @@ func explain(r *request.Request, cause request.Cause) *Refusal {
 		return refuse(Conflict, "Request "+string(r.ID)+" has expired.")
 	case request.Cooldown:
 		return inCooldown(r.Operation)
-	default:
-		return explanations[cause]
+	case request.PreviewChanged:
+		return refuse(Conflict, "The preview has changed since approval, so nothing was run.")
+	case request.Redefined:
+		return refuse(Conflict, "The operation's definition changed after the request was made, so the request is void.")
+	case request.NotVerified:
+		return errNoSuchRequest
+	case request.NotApproved:
+		return refuse(Conflict, "The request does not have its approvals yet.")
+	case request.TooEarly:
+		return refuse(TooSoon, "The request must wait for its start time.")
+	case request.OutsideWindow:
+		return refuse(Conflict, sentence(request.ErrTooFar))
+	case request.SameGrantBusy:
+		return refuse(Conflict, "An earlier grant of the same is being made or reverted.")
+	case request.Excluded:
+		return refuse(Forbidden, "You cannot approve a request that is about you.")
+	case request.NoOpenSeat:
+		return refuse(Conflict, "Your approval would fill no open seat: the request is waiting for another group.")
+	case request.Objected:
+		return refuse(Conflict, "Somebody has denied it, and could not be checked yet.")
+	case request.Unseen:
+		return refuse(Conflict, "Its veto window has not begun, since its card could not be shown.")
+	case request.Frozen:
+		return errFrozen
+	case request.Unconfirmed:
+		return refuse(Unconfirmed, "Waiting to confirm that everybody is still entitled.")
+	case request.Lapsed:
+		return refuse(Conflict, "The person or device that gave the code is no longer entitled to.")
+	case request.Abandoned:
+		return refuse(Conflict, "The person behind the request, or everybody who holds its token, is suspended or deactivated.")
+	case request.NoPreview:
+		return refuse(Conflict, "The preview of what will be affected is not there yet. Try again in a moment.")
+	case request.OwnRequest:
+		return refuse(Forbidden, "You cannot approve your own request.")
+	case request.AlreadyApproved:
+		return refuse(Conflict, "You have approved this request already.")
+	case request.FullyApproved:
+		return refuse(Conflict, "This request has all the approvals that it needs.")
 	}
+	return refuse(Conflict, "The request cannot go on.") // a later release stored the cause
 }
 
 func invalid(field, message string) *Refusal {

@@ -43,7 +43,7 @@ func (tx *readTx) sameGrants(r *request.Request) []*request.Request {
 // supersede gives the reverts of earlier grants to a run that has succeeded.
 func (tx *writeTx) supersede(r *request.Request) {
 	for _, earlier := range tx.sameGrants(r) {
-		if !request.Supersedes(r.Started, earlier.Started, earlier.Busy()) {
+		if !r.Supersedes(earlier) {
 			continue
 		}
 		tx.fail(earlier.Grant.Move(request.GrantSuperseded, tx.now))

@@ -35,8 +35,8 @@ func (r *Request) Busy() bool { return r.State == Running || r.Grant.Is(GrantRev
 
 // Supersedes reports whether a run that succeeded takes over the revert of another
 // with the same [Request.SameGrant]. A busy one could still undo or redo the grant.
-func Supersedes(started, otherStarted time.Time, otherBusy bool) bool {
-	return !otherBusy && !otherStarted.After(started)
+func (r *Request) Supersedes(other *Request) bool {
+	return !other.Busy() && !other.Started.After(r.Started)
 }
 
 // SameGrant is equal for requests whose grants supersede each other, and empty

@@ -25,7 +25,7 @@ const (
 	supersedingGrant request.ID = "r-qwrdwdzp" // signed, and in force for two hours
 	brokenGlass      request.ID = "r-knillpzu" // has run, and awaits its review
 	jobsRequest      request.ID = "r-fkel5q4ilf6o"
-	seatedRequest    request.ID = "r-nt7dggqf" // finance has approved, and security has opened its Review link
+	seatedRequest    request.ID = "r-nt7dggqf" // finance has approved, and security has opened its approval link
 )
 
 // handedOut is what people held when the release's server was stopped.
@@ -125,7 +125,7 @@ func asJSON[T any](value T, err error) []byte { return must(json.Marshal(must(va
 
 func TestWhatWasUnderWayAtSchema2GoesOn(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *schema2){
-		"the Review link fills the last seat": func(t *testing.T, s *schema2) {
+		"the approval link fills the last seat": func(t *testing.T, s *schema2) {
 			_, shown, _ := strings.Cut(s.LinkLedTo, "#")
 			equal(t, "the link's challenge", must(s.gate.OpenLink(t.Context(), path.Base(s.Link))).Challenge, shown)
 			must(s.gate.PostAnswer(t.Context(), gatetest.LongAnswer(t, device("U0SUPER2"), shown, s.Stopped)))

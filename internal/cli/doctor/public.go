@@ -15,7 +15,7 @@ import (
 func (e *examination) checkPublicURL(ctx context.Context) {
 	server := e.cfg.PublicURL
 	if server == "" {
-		e.ok(PublicURL, "not set, so approvers get no Review link, and type a code")
+		e.ok(PublicURL, "not set, so approvers get no approval link, and type a code")
 		return
 	}
 	answers := server + responder.AnswersPath

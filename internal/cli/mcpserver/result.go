@@ -74,9 +74,9 @@ func standing(r api.Request) string {
 		return "It ran, and failed."
 	case request.Unknown:
 		return "It may or may not have taken effect. Do not ask again until an admin has settled it."
-	default:
-		return "It did not run."
+	case request.Unverified, request.Denied, request.Cancelled, request.Expired:
 	}
+	return "It did not run."
 }
 
 // toolResult gives the text as JSON too, so that no data can end its own string.

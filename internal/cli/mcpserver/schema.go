@@ -65,7 +65,7 @@ func paramSchema(p api.Param) *jsonschema.Schema {
 		form = "An RFC 3339 time, or now"
 	case config.UserParam:
 		form = "A Slack user id, such as U012AB3CD"
-	default:
+	case config.PatternParam, config.ChoiceParam, config.DecimalParam, config.DurationParam:
 	}
 	if p.MaxItems > 0 {
 		schema = &jsonschema.Schema{Type: "array", Items: schema, MinItems: new(1), MaxItems: &p.MaxItems}

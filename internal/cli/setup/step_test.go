@@ -41,7 +41,7 @@ func TestAWideValueThatCouldBeCodeIsAWarning(t *testing.T) {
 		{wide, "kubectl, set, env, '{v}'", false},
 		{wide, "./tool, '{v}', ssh", false},
 	} {
-		warnings := setup.Review(configWith(t, c.rule, "command: ["+c.command+"]")).Warnings
+		warnings := setup.Check(configWith(t, c.rule, "command: ["+c.command+"]")).Warnings
 		if strings.Contains(fmt.Sprint(warnings), "{v} for code") != c.warns {
 			t.Errorf("%s in %s: %q", c.rule, c.command, warnings)
 		}
@@ -52,7 +52,7 @@ func TestOnlyACommandWithoutHomeIsNoted(t *testing.T) {
 	for run, noted := range map[string]bool{
 		"command: [git]": true, "command: [git], env: [HOME]": false, "command: [git], env: {HOME: /x}": false, "webhook: 'https://example.com'": false,
 	} {
-		if got := setup.Review(configWith(t, "user: true", run)).Environment; (got != "") != noted {
+		if got := setup.Check(configWith(t, "user: true", run)).Environment; (got != "") != noted {
 			t.Errorf("%s: %q", run, got)
 		}
 	}

@@ -30,7 +30,7 @@ func Code(tab *browsertest.Tab, link, password string) string {
 	return strings.Join(strings.Fields(tab.Text("#code")), "")
 }
 
-// Approve follows a Review link until the page says "Approved", and returns what that took.
+// Approve follows an approval link until the page says "Approved", and returns what that took.
 func Approve(tab *browsertest.Tab, link, password string) browsertest.Effort {
 	tab.Spent()
 	confirm(tab, link, password)

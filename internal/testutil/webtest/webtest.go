@@ -96,7 +96,7 @@ func (s *Site) Reconfigure(old, replacement string) {
 	g := s.open(s.parse(strings.Replace(sample, old, replacement, 1)), &s.Faults)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.handler = web.Handler(web.Options{Gate: g, PublicURL: g.Policy().Config.PublicURL, ResponderURL: g.Policy().Config.ResponderURL, Log: slog.New(slog.NewTextHandler(&s.Log, nil))})
+	s.handler = web.Handler(web.Options{Gate: g, PublicURL: g.Policy().PublicURL, ResponderURL: g.Policy().ResponderURL, Log: slog.New(slog.NewTextHandler(&s.Log, nil))})
 }
 
 // Trust gives the site one OpenID Connect trust, whose requests the site then follows in place of its token's.

@@ -21,9 +21,9 @@ type Report struct {
 	Environment string `json:"environment,omitempty"`
 }
 
-// Review looks at a configuration, and at the programs and variables that it
+// Check looks at a configuration, and at the programs and variables that it
 // needs on this machine. It starts nothing.
-func Review(c *config.Config) Report {
+func Check(c *config.Config) Report {
 	report := Report{Site: c.Site, Operations: []Quorum{}, Warnings: []string{}}
 	report.Warnings = append(report.Warnings, peopleWarnings(c)...)
 	for _, op := range c.Operations {
