@@ -33,7 +33,7 @@ func newDoctorCommand() *cobra.Command {
 			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP) // a closed terminal leaves no sample either
 			defer stop()
 			fmt.Fprintln(cmd.ErrOrStderr(), "Trying sample messages, which takes a minute or two. Ctrl-C stops that and cleans up.")
-			report = doctor.Live(ctx, cfg, report)
+			report = doctor.Live(ctx, cfg, report, 1)
 		}
 		return printAndExit(cmd, report, *asJSON, report.Failures == 0)
 	}

@@ -16,15 +16,16 @@ import (
 )
 
 // Live adds to a report what Slack makes of sample messages in each channel.
-// It removes them again, also if ctx ends.
-func Live(ctx context.Context, cfg *config.Config, report *Report) *Report {
+// It removes them again, also if ctx ends. rateScale is 1, except for a simulator
+// whose rate limits are that many times Slack's.
+func Live(ctx context.Context, cfg *config.Config, report *Report, rateScale float64) *Report {
 	e := &examination{*report, cfg}
 	token, err := secret.FromEnv("SLACK_BOT_TOKEN")
 	if err != nil || !slices.ContainsFunc(e.Findings, func(f Finding) bool { return f.Check == BotToken && f.Status == OK }) {
 		e.skip(aWorkingToken, Samples)
 		return &e.Report
 	}
-	w := bot.NewWorkspace(cfg, token, slog.New(slog.DiscardHandler))
+	w := bot.NewScaledWorkspace(cfg, token, slog.New(slog.DiscardHandler), rateScale)
 	for _, c := range e.channels() {
 		for _, fault := range w.TrySamples(ctx, c.id) {
 			e.slackFailed(Samples, "in "+string(c.id), withDetails(fault),

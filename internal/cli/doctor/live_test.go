@@ -15,8 +15,11 @@ import (
 
 const post, update, remove = "chat.postMessage", "chat.update", "chat.delete"
 
+// At Slack's real limits, each run of the samples takes a minute or two.
+const liveRateScale = 100
+
 func newLiveClinic(t *testing.T) *clinic {
-	c := newClinic(t, slacksim.Options{RateScale: 100})
+	c := newClinic(t, slacksim.Options{RateScale: liveRateScale})
 	c.sim.Join("C0APPROVALS", "U0ADA")
 	return c
 }
@@ -26,7 +29,7 @@ func (c *clinic) wantLive(ctx context.Context, status doctor.Status, left int) (
 	c.t.Helper()
 	before, err := os.ReadFile(c.file())
 	check(c.t, err)
-	for _, f := range doctor.Live(ctx, c.config(), doctor.Examine(c.t.Context(), c.config())).Findings {
+	for _, f := range doctor.Live(ctx, c.config(), doctor.Examine(c.t.Context(), c.config()), liveRateScale).Findings {
 		if f.Check == doctor.Samples {
 			if said += f.Message + "\n"; f.Status != status {
 				c.t.Errorf("want %s, got %+v", status, f)
@@ -106,7 +109,7 @@ func TestLiveSamplesMeetFaults(t *testing.T) {
 func TestLiveGivesSlacksDetails(t *testing.T) {
 	c := newLiveClinic(t)
 	c.sim.SetScopes("users:read")
-	report := doctor.Live(t.Context(), c.config(), doctor.Examine(t.Context(), c.config()))
+	report := doctor.Live(t.Context(), c.config(), doctor.Examine(t.Context(), c.config()), liveRateScale)
 	if last := report.Findings[len(report.Findings)-1]; !strings.HasSuffix(last.Message, "missing_scope ([ERROR] needs chat:write)") {
 		t.Errorf("got %+v", last)
 	}
