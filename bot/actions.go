@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/slack-go/slack"
@@ -13,19 +14,35 @@ import (
 )
 
 func (b *Bot) denyClicked(ctx context.Context, e *event) (reply, error) {
-	if err := b.gate.MayDeny(ctx, e.actor(), e.request()); err != nil {
+	v, err := b.gate.BeginDenial(ctx, e.actor(), e.request())
+	if err != nil {
 		return reply{}, err
 	}
-	note := field(policy.ReasonField, "Note", "The requester and the channel see this.", textInput(policy.ReasonField, "", true))
-	r := show(modal{title: "Deny this request", submit: "Deny", purpose: denyRequest, memo: memo{Request: e.request()}, blocks: []slack.Block{
-		rich(line(text("Denying "), code(e.value), text(" ends it permanently. It needs no code."))),
-		note.WithOptional(true),
+	parts := []paragraph{line(text("Denying "), code(e.value), text(" ends it permanently. It needs no code."))}
+	if v.Request != nil {
+		deadline := line(text("While this is open, it will not start before "), date(request.Later(v.RunAt, v.Pauses[e.user])), text("."))
+		parts = slices.Concat([]paragraph{line(bold(v.Title))}, b.gist(v), parts, []paragraph{deadline})
+	}
+	r := show(modal{title: "Deny this request", submit: "Deny", purpose: denyRequest, memo: memo{Request: e.request()}, tellsOfClosing: true, blocks: []slack.Block{
+		rich(parts...), noteField("The requester and the channel see this.").WithOptional(true),
 	}})
 	// The dialog needs Slack's API, and the denial must not.
 	r.instead = func(ctx context.Context) (reply, error) {
 		return b.deny(ctx, gate.Actor{User: e.user}, e.request(), "")
 	}
 	return r, nil
+}
+
+func noteField(hint string) *slack.InputBlock {
+	hint += fmt.Sprintf(" At most %d characters.", policy.MaxReason)
+	return field(policy.ReasonField, "Note", hint, textInput(policy.ReasonField, "", true))
+}
+
+func (b *Bot) denyClosed(ctx context.Context, e *event) (reply, error) {
+	if err := b.gate.DropDenial(ctx, e.user, e.memo.Request); err != nil {
+		b.log.Warn("cannot end a pause, which will run out by itself", "request", e.memo.Request, "error", err)
+	}
+	return reply{}, nil
 }
 
 func (b *Bot) denySubmitted(ctx context.Context, e *event) (reply, error) {
@@ -40,10 +57,13 @@ func (b *Bot) deny(ctx context.Context, actor gate.Actor, id request.ID, note st
 	return b.stopped("You denied request "+string(id)+".", note), err
 }
 
-// stopped confirms a stop, and says if its note was dropped.
+// stopped confirms a stop, and says if its note was cut or dropped.
 func (b *Bot) stopped(done, note string) reply {
-	if _, err := b.policy.Note(note, b.now()); err != nil {
+	_, whole := b.policy.Note(note, b.now())
+	if _, err := b.policy.StopNote(note, b.now()); err != nil {
 		done += " Your note was left out. " + err.Error()
+	} else if whole != nil {
+		done += fmt.Sprintf(" Your note was cut to %d characters.", policy.MaxReason)
 	}
 	return sayText(done)
 }
@@ -57,19 +77,19 @@ func (b *Bot) revertClicked(ctx context.Context, e *event) (reply, error) {
 	if gate.KindOf(err) != gate.Conflict {
 		return challenge, err
 	}
-	d, showErr := b.gate.Show(ctx, e.user, e.request())
+	v, showErr := b.gate.Show(ctx, e.user, e.request())
 	switch {
-	case showErr != nil || d.Grant == nil || d.Grant.Outstanding():
+	case showErr != nil || v.Grant == nil || v.Grant.Is(request.GrantStuck):
 		return reply{}, err
-	case d.Grant.Is(request.GrantSuperseded):
-		return say(withButtons(b.nothingTo("revert", d.Request), button("Revert "+string(d.Grant.Successor), revertGrant, d.Grant.Successor))...), nil
+	case v.Status.Access == request.Succeeding:
+		return say(withButtons(nothingTo("revert", v), button("Revert "+string(v.Grant.Successor), revertGrant, v.Grant.Successor))...), nil
 	}
-	return say(b.nothingTo("revert", d.Request)...), nil
+	return say(nothingTo("revert", v)...), nil
 }
 
-// nothingTo answers a button that events have overtaken, since outcomes and alarms are never updated.
-func (b *Bot) nothingTo(verb string, r *request.Request) []slack.Block {
-	return []slack.Block{rich(line(bold("There is nothing to "+verb+" now."), text(" "), code(string(r.ID)))), rich(b.progress(r)...)}
+// nothingTo answers a button that was pressed before its message could be redrawn.
+func nothingTo(verb string, v gate.View) []slack.Block {
+	return []slack.Block{rich(line(bold("There is nothing to "+verb+" now."), text(" "), code(string(v.ID)))), rich(progress(v)...)}
 }
 
 func (b *Bot) settleClicked(ctx context.Context, e *event) (reply, error) {
@@ -77,22 +97,21 @@ func (b *Bot) settleClicked(ctx context.Context, e *event) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	d, err := b.gate.Show(ctx, e.user, e.request())
+	v, err := b.gate.Show(ctx, e.user, e.request())
 	if err != nil {
 		return reply{}, err
 	}
-	r := d.Request
-	if !r.NeedsSettling() {
-		return say(b.nothingTo("settle", r)...), nil
+	if !v.NeedsSettling() {
+		return say(nothingTo("settle", v)...), nil
 	}
 	var choices []paragraph
-	if r.State == request.Unknown {
+	if v.State == request.Unknown {
 		choices = append(choices, line(text("Choose "), code("succeeded"), text(" if it took effect, or "), code("failed"), text(" if it did not.")))
 	}
-	if r.Grant.Is(request.GrantStuck) {
+	if v.Grant.Is(request.GrantStuck) {
 		choices = append(choices, line(text("Choose "), code("reverted"), text(" once the grant is undone.")))
 	}
-	form.modal.blocks = slices.Insert(form.modal.blocks, 1, rich(b.terms(r, withoutFingerprint)...), rich(b.progress(r)...),
+	form.modal.blocks = slices.Insert(form.modal.blocks, 1, rich(b.terms(v, withoutFingerprint)...), rich(progress(v)...),
 		rich(append(choices, line(text("Settling runs nothing. It records what you found.")))...))
 	return form, nil
 }

@@ -97,7 +97,7 @@ func describeEvent(e *audit.Entry) (sentence, sequel []span) {
 		if !e.Until.IsZero() {
 			until = date(e.Until)
 		}
-		return []span{text("🔒 "), person, text(" is locked out after too many wrong codes, until "), until}, nil
+		return []span{text("🔒 "), person, text(" was locked out after too many wrong codes, until "), until}, nil
 	case audit.Unlocked:
 		return []span{text("🔓 "), person, text(" was unlocked")}, nil
 	case audit.Suspended:
@@ -127,7 +127,7 @@ func describeEvent(e *audit.Entry) (sentence, sequel []span) {
 	case audit.TokenRevoked:
 		return []span{text("Token "), token, text(" was revoked")}, nil
 	case audit.PolicyChanged:
-		return []span{text("The screening policy was changed")}, []span{text(" It is now: " + e.Detail + ".")}
+		return []span{text("The screening policy was changed")}, []span{text(" It became: " + e.Detail + ".")}
 	case audit.InboxChanged:
 		return []span{text("The screening inbox was replaced")}, []span{text(" Messages in it now: " + e.Params["messages"] + ".")}
 	case audit.KeyChanged:

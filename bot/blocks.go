@@ -127,7 +127,10 @@ type modal struct {
 	purpose actionID
 	memo    memo
 	blocks  []slack.Block
-	follows bool // it is replaced once the approval that it asks for is no longer wanted
+
+	follows        following // how it is kept up to date with the request in its memo
+	tellsOfClosing bool
+	id             string // its external id, by which it is updated; see [Bot.present]
 }
 
 func notice(blocks []slack.Block) *modal {
@@ -138,6 +141,7 @@ func (m modal) view() slack.ModalViewRequest {
 	view := slack.ModalViewRequest{
 		Type: slack.VTModal, Title: label(m.title), Close: label("Close"),
 		CallbackID: string(m.purpose), PrivateMetadata: string(encode(m.memo)), Blocks: slack.Blocks{BlockSet: m.blocks},
+		ExternalID: m.id, NotifyOnClose: m.tellsOfClosing,
 	}
 	if m.submit != "" {
 		view.Submit = label(m.submit)

@@ -7,22 +7,47 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// cardButtons offers what the request's state and the viewer's permissions both allow.
-func cardButtons(r *request.Request, may gate.Permissions) (buttons []slack.BlockElement) {
-	offer := func(ok bool, name string, action actionID, style slack.Style) {
-		if ok {
-			buttons = append(buttons, button(name, action, r.ID).WithStyle(style))
-		}
+// buttons returns one for each thing that the viewer can do.
+func buttons(v gate.View) (row []slack.BlockElement) {
+	for _, action := range v.Status.Actions {
+		row = append(row, actionButton(v, action))
 	}
-	offer(may.Answer && r.State == request.Unverified, "Answer the challenge", openChallenge, slack.StylePrimary)
-	offer(may.Answer && r.State == request.Pending && !r.AwaitsPreview(), "Approve", openChallenge, slack.StylePrimary)
-	offer(may.Deny && len(r.Quorum) > 0 && (r.State == request.Pending || r.State == request.Scheduled), "Deny", denyRequest, slack.StyleDanger)
-	offer(may.Cancel && r.State.Open(), "Cancel", cancelRequest, "")
-	offer(may.BreakGlass && r.Waiting(), "Break glass", breakGlass, slack.StyleDanger)
-	offer(may.Review && r.Glass.AwaitsReview(), "Accept", acceptReview, slack.StylePrimary)
-	offer(may.Review && r.Glass.AwaitsReview(), "Flag", flagReview, slack.StyleDanger)
-	offer(may.Revert && r.State != request.Running && r.Grant.Is(request.GrantActive), "Revert now", revertGrant, "")
-	offer(may.Revert && r.Grant.Is(request.GrantStuck), "Retry the revert", revertGrant, "")
-	offer(may.Settle && r.NeedsSettling(), "Settle", settleRequest, "")
-	return buttons
+	return row
 }
+
+func actionButton(v gate.View, action request.Action) *slack.ButtonBlockElement {
+	styled := func(name string, id actionID, style slack.Style) *slack.ButtonBlockElement {
+		return button(name, id, v.ID).WithStyle(style)
+	}
+	switch action {
+	case request.Confirm:
+		return styled("Answer the challenge", openChallenge, slack.StylePrimary)
+	case request.Approve:
+		if v.Status.Part == request.Asker {
+			return button("Vouch with another device", openChallenge, v.ID)
+		}
+		return styled("Approve", openChallenge, slack.StylePrimary)
+	case request.Deny:
+		return styled("Deny", denyRequest, slack.StyleDanger)
+	case request.Cancel:
+		return button("Cancel", cancelRequest, v.ID)
+	case request.BreakGlass:
+		return styled("Break glass", breakGlass, slack.StyleDanger)
+	case request.Accept:
+		return styled("Accept", acceptReview, slack.StylePrimary)
+	case request.Flag:
+		return styled("Flag", flagReview, slack.StyleDanger)
+	case request.RevertEarly:
+		return button("Revert now", revertGrant, v.ID)
+	case request.RetryRevert:
+		return button("Retry the revert", revertGrant, v.ID)
+	case request.Settle:
+		return button("Settle", settleRequest, v.ID)
+	case request.Extend:
+		return button("Extend", askAgain, v.ID)
+	case request.AskAgain:
+	}
+	return button("Ask again", askAgain, v.ID)
+}
+
+func detailsButton(v gate.View) slack.BlockElement { return button("Details", showRequest, v.ID) }

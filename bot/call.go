@@ -7,15 +7,15 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/request"
-	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 // fanOut waits about 15 seconds for the card, so that the calls can link to it.
-func (b *Bot) fanOut(ctx context.Context, item outbox.Item, r *request.Request) error {
+func (b *Bot) fanOut(ctx context.Context, item outbox.Item, v gate.View) error {
 	const tries = 11
-	coming, err := b.outbox.CardIsComing(ctx, r.ID, item.Channel(b.policy, r))
+	coming, err := b.outbox.CardIsComing(ctx, v.ID, item.Channel(b.policy, v.Request))
 	if err != nil {
 		return err
 	}
@@ -25,96 +25,92 @@ func (b *Bot) fanOut(ctx context.Context, item outbox.Item, r *request.Request) 
 	return b.gate.FanOut(ctx, item)
 }
 
-// call asks for somebody's approval, if that is still wanted. Only the first call
-// follows the request, so a later one has nothing that could go stale.
-func (b *Bot) call(ctx context.Context, item outbox.Item, r *request.Request) error {
-	if outbox.StageOf(r, item.To, b.now()) != outbox.Wanted {
-		return b.outbox.Sent(ctx, item)
-	}
-	first, link, err := b.findCall(ctx, item, r)
-	if err != nil {
-		return err
-	}
-	m := b.callMessage(r, b.gate.ApprovalLink(r, item.To), outbox.Wanted, link)
-	if first.TS != "" {
-		m = reminder(r, link)
-	}
-	where, err := b.tell(ctx, item, r, m)
-	switch {
-	case err != nil:
-		return err
-	case where.TS == "" || first.TS != "":
-		return b.outbox.Sent(ctx, item)
-	}
-	where.Stage = outbox.Wanted
-	return b.outbox.Shown(ctx, item, where)
-}
-
-func (b *Bot) redrawCall(ctx context.Context, item outbox.Item, r *request.Request) error {
-	where, link, err := b.findCall(ctx, item, r)
-	if err != nil {
-		return err
-	}
-	if where.TS == "" {
-		return b.outbox.Sent(ctx, item)
-	}
-	if stage := outbox.StageOf(r, item.To, b.now()); stage != where.Stage {
-		where.Stage, err = stage, b.update(ctx, where, b.callMessage(r, b.gate.ApprovalLink(r, item.To), stage, link))
-	}
-	switch {
-	case slackerr.Is(err, messageGone...) || slackerr.Is(err, closedChannel...):
-		return b.outbox.Place(ctx, item, outbox.Position{})
-	case err != nil:
-		return err
-	}
-	return b.outbox.Shown(ctx, item, where)
-}
-
-// findCall returns where the item's person was called, and a link to the card.
-func (b *Bot) findCall(ctx context.Context, item outbox.Item, r *request.Request) (call outbox.Position, link span, err error) {
-	call, callErr := b.outbox.Position(ctx, r.ID, item.To)
-	card, cardErr := b.outbox.Position(ctx, r.ID, "")
+// cardLink leads to a request's card, or while there is none to its channel.
+func (b *Bot) cardLink(ctx context.Context, v gate.View) (span, error) {
+	card, cardErr := b.outbox.Card(ctx, v.ID)
 	self, selfErr := b.slack.identity(ctx)
-	if err := errors.Join(callErr, cardErr, selfErr); err != nil {
-		return call, nil, err
+	if err := errors.Join(cardErr, selfErr); err != nil {
+		return nil, err
 	}
 	if self.URL == "" || card.TS == "" {
-		return call, channelMention(item.Channel(b.policy, r)), nil
+		return channelMention(b.policy.Channel(v.Request)), nil
 	}
-	address := strings.TrimSuffix(self.URL, "/") + "/archives/" + string(card.Channel) + "/p" + strings.ReplaceAll(card.TS, ".", "")
-	return call, slack.NewRichTextSectionLinkElement(address, "its card", nil), nil
+	address := strings.TrimSuffix(self.URL, "/") + "/archives/" + string(card.In) + "/p" + strings.ReplaceAll(card.TS, ".", "")
+	return slack.NewRichTextSectionLinkElement(address, "its card", nil), nil
 }
 
-var stageLeads = map[outbox.Stage]string{
-	outbox.Wanted: "Your approval is wanted", outbox.Approved: "You approved",
-	outbox.Vetoable: "Approved by others, and you can still deny it", outbox.Closed: "Your approval is no longer needed",
+// links are what a call needs beside its view.
+type links struct {
+	card     span
+	approval string // empty without public_url
 }
 
-// callMessage shows the stage alone, and leaves the state to the card.
-func (b *Bot) callMessage(r *request.Request, approvalLink string, stage outbox.Stage, link span) message {
-	lead := stageLeads[stage] + ": " + r.Title
-	terms := rich(b.terms(r, withoutFingerprint)...)
-	if len(encode(terms)) > maxMessage/2 {
-		terms = rich(line(headline(r)...))
+// call asks for somebody's approval, and later says what became of the request. It leaves
+// the count of approvals to the card, since each change costs an update for every approver.
+func (b *Bot) call(v gate.View, reminder bool, to links) message {
+	lead, news := callNews(v)
+	if reminder && v.Status.Can(request.Approve) {
+		lead = "Reminder: your approval is still wanted: "
 	}
-	closing := []span{text("To follow or discuss it, see "), link, text(".")}
-	var buttons []slack.BlockElement
-	if stage == outbox.Wanted {
-		closing = append([]span{text("It expires "), date(r.Expires), text(". ")}, closing...)
-		style := slack.StylePrimary
-		if approvalLink != "" {
-			buttons, style = append(buttons, button("Review", openResponder, "").WithURL(approvalLink).WithStyle(style)), slack.StyleDefault
+	var row []slack.BlockElement
+	if v.Status.Can(request.Approve) {
+		approve := actionButton(v, request.Approve)
+		if to.approval != "" {
+			row, approve.Style = append(row, button("Review", openResponder, "").WithURL(to.approval).WithStyle(slack.StylePrimary)), slack.StyleDefault
 		}
-		buttons = append(buttons, button("Approve", openChallenge, r.ID).WithStyle(style))
+		row = append(row, approve)
 	}
-	if stage == outbox.Wanted || stage == outbox.Vetoable {
-		buttons = append(buttons, button("Deny", denyRequest, r.ID).WithStyle(slack.StyleDanger), button("Details", showRequest, r.ID))
+	if v.Status.Can(request.Deny) {
+		row = append(row, actionButton(v, request.Deny), detailsButton(v))
 	}
-	return withButtons([]slack.Block{rich(line(bold(lead))), terms, rich(line(closing...))}, buttons...)
+	terms := rich(b.terms(v, withoutFingerprint)...)
+	if reminder || len(encode(terms)) > maxMessage/2 {
+		terms = rich(b.gist(v)...)
+	}
+	news = append(news, line(text("To follow or discuss it, see "), to.card, text(".")))
+	return withButtons(message{rich(line(bold(lead + v.Title))), terms, rich(news...)}, row...)
 }
 
-func reminder(r *request.Request, link span) message {
-	lead := "Reminder: your approval is still wanted: " + r.Title
-	return withButtons([]slack.Block{rich(line(bold(lead)), line(headline(r)...),
-		line(text("It expires "), date(r.Expires), text(". To follow or discuss it, see "), link, text(".")))}, button("Details", showRequest, r.ID))
+// callNews returns what goes before the title, and how the request stands for the approver.
+func callNews(v gate.View) (lead string, news []paragraph) {
+	s := v.Status
+	if s.Phase == request.AwaitingApproval {
+		expires := []span{text("It expires "), date(v.Expires), text(".")}
+		switch {
+		case s.Part == request.HasApproved:
+			return "You approved: ", []paragraph{line(append([]span{text("It waits for other approvals. ")}, expires...)...)}
+		case s.Part != request.Wanted:
+			return "Your approval is no longer needed: ", []paragraph{line(append([]span{text("It waits for approval from others. ")}, expires...)...)}
+		case s.Barrier != request.NoBarrier:
+			return "Waiting for approval: ", []paragraph{line(append([]span{text(barrierWords(s.Barrier) + " ")}, expires...)...)}
+		}
+		return "Your approval is wanted: ", []paragraph{line(expires...)}
+	}
+	news = append([]paragraph{line(state(v)...)}, endNotes(v)...)
+	if v.Glass != nil {
+		news = append(news, line(mention(v.Glass.Proof.User), text(" broke glass, in place of the approvals.")))
+	}
+	if s.Part == request.HasApproved && !refused(v) {
+		news = append(news, line(text("You approved it.")))
+	}
+	switch {
+	case s.Can(request.Deny):
+		lead = "You can still deny it: "
+	case s.Phase == request.Over && !refused(v):
+		lead = endings[v.State] + ": "
+	}
+	return lead, news
+}
+
+func barrierWords(barrier request.Barrier) string {
+	switch barrier {
+	case request.NoDevice:
+		return "You cannot answer for it until you enrol a device."
+	case request.LockedOut:
+		return "You cannot answer for it while you are locked out."
+	case request.Suspended:
+		return "You cannot act on it while your account is suspended."
+	case request.NoBarrier:
+	}
+	return ""
 }

@@ -2,6 +2,7 @@ package bot
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/slack-go/slack"
@@ -27,20 +28,25 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 	if remark != "" {
 		blocks = append(blocks, refusalBlock(&gate.Refusal{Message: remark}))
 	}
-	blocks = append(blocks, rich(b.terms(p.Request, withFingerprint)...))
-	if p.Role == verify.RoleRequest && !policy.IsBuiltin(p.Request.Operation) {
-		blocks = append(blocks, rich(line(bold("Needs "), text(describe.Quorum(p.Request.Quorum)))))
+	v := p.Request
+	blocks = append(blocks, rich(b.terms(v, withFingerprint)...))
+	var outlook []paragraph
+	if p.Role == verify.RoleRequest && !policy.IsBuiltin(v.Operation) {
+		outlook = append(outlook, line(bold("Needs "), text(describe.Quorum(v.Quorum))))
 	}
 	if !p.Earliest.IsZero() {
-		blocks = append(blocks, rich(line(bold("Can start "), date(p.Earliest), text(" at the earliest"))))
+		outlook = append(outlook, line(bold("Can start "), date(p.Earliest), text(" at the earliest")))
 	}
-	if p.Hold != nil {
-		blocks = append(blocks, rich(line(append([]span{bold("✋ It will not start at once")}, holdReason(p.Hold)...)...)))
+	if outlook = append(outlook, obstacle(v)...); v.Target != nil {
+		outlook = slices.Concat(outlook, progress(*v.Target), despiteGlass(*v.Target))
+	}
+	if len(outlook) > 0 {
+		blocks = append(blocks, rich(outlook...))
 	}
 	blocks = append(blocks, slack.NewDividerBlock())
 
 	command, then, hint := "countersign respond ", "type its code", "The eight digits from your responder, or its long answer."
-	if b.policy.Signed(p.Request) {
+	if b.policy.Signed(v.Request) {
 		command, then, hint = "countersign respond --sign ", "paste its long answer", "This operation is signed, so it takes your responder's long answer (csa1.…)."
 	}
 	how, buttons := "Run this on your device", []slack.BlockElement{button("Get a new challenge", openChallenge, p.Request.ID)}
@@ -61,7 +67,7 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 
 	words := challengeWords[p.Role]
 	return modal{
-		title: words.title, submit: words.submit, purpose: submitCode, blocks: blocks, follows: b.policy.Postable(p.Request),
+		title: words.title, submit: words.submit, purpose: submitCode, blocks: blocks, follows: asChallenge,
 		memo: memo{Request: p.Ticket.Request, Challenge: p.Ticket.Challenge},
 	}
 }
@@ -113,7 +119,7 @@ func (b *Bot) vouchSubmitted(ctx context.Context, e *event) (reply, error) {
 }
 
 func (b *Bot) codeSubmitted(ctx context.Context, e *event) (reply, error) {
-	r, err := b.gate.Answer(ctx, e.actor(), gate.Ticket{Request: e.memo.Request, Challenge: e.memo.Challenge}, e.input(codeInput))
+	v, err := b.gate.Answer(ctx, e.actor(), gate.Ticket{Request: e.memo.Request, Challenge: e.memo.Challenge}, e.input(codeInput))
 	if gate.KindOf(err) == gate.StaleChallenge {
 		remark := err.Error() + " Here is the present one."
 		var prompt gate.Prompt
@@ -129,35 +135,30 @@ func (b *Bot) codeSubmitted(ctx context.Context, e *event) (reply, error) {
 			return reply{}, err
 		}
 	}
-	b.slack.dialogs.forget(approval{r.ID, e.user})
-	blocks := []slack.Block{rich(line(bold("✅ Code accepted"), text(" for "), code(string(r.ID)), text(".")), line(b.whatNext(r, e.user)...))}
-	if r.Operation == policy.Enroll && r.State == request.Pending {
-		blocks = withButtons(blocks, button("Vouch with another device", openChallenge, r.ID))
-	}
-	waits := r.State == request.Pending || r.Hold != nil || r.RunAt.After(b.now())
-	if op, ok := b.policy.Operation(r.Operation); ok && op.BreakGlass != nil && e.user == r.Requester && waits {
-		if d, err := b.gate.Show(ctx, e.user, r.ID); err == nil { // otherwise Home offers it
-			blocks = withButtons(blocks, cardButtons(r, gate.Permissions{BreakGlass: d.May.BreakGlass})...)
-		}
-	}
-	return say(blocks...), nil
+	return show(b.accepted(v)), nil
 }
 
-func (b *Bot) whatNext(r *request.Request, user gate.UserID) []span {
-	switch {
-	case r.Operation == policy.Enroll && r.State == request.Pending:
-		return []span{text("Now the key needs somebody to vouch for it. Use a device that you have enrolled already, " +
-			"or read an admin the fingerprint that your responder shows, outside Slack.")}
-	case r.State == request.Pending:
-		return []span{text("The request now waits for approval. Its card in the channel shows how it stands.")}
-	case r.Hold != nil || r.Objected() || r.RunBy == request.Caller:
-		return b.state(r)
-	case r.Operation == policy.Review:
-		return []span{text("The card of "), code(r.Params[policy.RequestParam]), text(" will show that you accepted it.")}
-	case r.RunAt.After(b.now()):
-		return []span{text("It runs "), date(r.RunAt), text(", unless somebody stops it.")}
-	case user == r.Requester:
-		return []span{text("It is about to run. You will get the outcome by direct message.")}
+// accepted follows a right code. After a built-in operation on a request, it speaks of that request.
+func (b *Bot) accepted(v gate.View) modal {
+	about := v
+	if v.Target != nil {
+		about = *v.Target
 	}
-	return []span{text("It is about to run. Its card in the channel will show the outcome.")}
+	parts := []paragraph{line(bold("✅ Code accepted"), text(" for "), code(string(about.ID)), text("."))}
+	switch {
+	case v.Target != nil && v.Status.Phase == request.Starting:
+		return asAccepted.modal("Countersign", v, message{rich(append(parts, line(text("Countersign is acting on it.")))...)})
+	case v.Target != nil && v.State != request.Succeeded:
+		parts = append(parts, line(bold(v.Title)))
+		about = v
+	}
+	parts = slices.Concat(parts, progress(about), obstacle(about))
+	switch asker := about.Status.Part == request.Asker; {
+	case about.Origin == request.NewDevice && about.State == request.Pending && asker:
+		parts = append(parts, line(text("Now the key needs somebody to vouch for it. Use a device that you have enrolled already, "+
+			"or read an admin the fingerprint that your responder shows, outside Slack.")))
+	case about.Result == nil && asker:
+		parts = append(parts, line(text("You will get the outcome by direct message.")))
+	}
+	return asAccepted.modal("Countersign", v, withButtons(message{rich(parts...)}, buttons(about)...))
 }

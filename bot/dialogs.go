@@ -2,77 +2,53 @@ package bot
 
 import (
 	"context"
-	"errors"
-	"maps"
-	"sync"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/gate"
-	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
-// dialogWatched is as long as a challenge can last. Slack does not say when a dialog is closed.
-const dialogWatched = time.Hour
+// A following says how a dialog keeps up with its request.
+type following int
 
-// dialogs are the challenges that this process has shown, and that a device may
-// answer without Slack. Each person's latest for a request is kept.
-type dialogs struct {
-	mu    sync.Mutex
-	views map[approval]dialog
-}
+const (
+	notFollowing following = iota
+	asChallenge            // it gives way to the request's details once there is nothing to answer
+	asAccepted
+	asDetails
+)
 
-type approval struct {
-	request request.ID
-	user    gate.UserID
-}
-
-type dialog struct {
-	view   string
-	opened time.Time
-}
-
-func (d *dialogs) watch(of approval, view string) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.views == nil {
-		d.views = map[approval]dialog{}
+func (b *Bot) refreshDialog(ctx context.Context, user gate.UserID, view *watchedView) error {
+	v, err := b.gate.Show(ctx, user, view.dialog.memo.Request)
+	if err != nil {
+		return err
 	}
-	d.views[of] = dialog{view, time.Now()}
-}
-
-func (d *dialogs) forget(of approval) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	delete(d.views, of)
-}
-
-func (d *dialogs) watched() map[approval]dialog {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	maps.DeleteFunc(d.views, func(_ approval, v dialog) bool { return time.Since(v.opened) > dialogWatched })
-	return maps.Clone(d.views)
-}
-
-// refreshDialogs shows the result in place of each challenge that is no longer wanted.
-func (b *Bot) refreshDialogs(ctx context.Context) (failures error) {
-	for of, d := range b.slack.dialogs.watched() {
-		r, _, err := b.gate.Subject(ctx, outbox.Message{Request: of.request})
-		if err != nil {
+	m := b.details(v)
+	switch view.dialog.follows {
+	case asChallenge:
+		if v.Status.Can(request.Confirm) || v.Status.Can(request.Approve) || v.Status.Part == request.Wanted {
+			return nil
+		}
+	case asAccepted:
+		m = b.accepted(v)
+	case asDetails, notFollowing:
+	}
+	if shows := request.DigestOf(m.blocks); shows != view.shows {
+		m.id, m.memo.FromHome = view.dialog.id, view.dialog.memo.FromHome
+		_, err = b.slack.api().UpdateViewContext(ctx, m.view(), m.id, "", "")
+		switch {
+		case slackerr.Is(err, "not_found") && time.Since(view.checked) > ackBudget: // before that it may not have opened yet
+			b.slack.views.forget(view)
+		case err != nil:
 			return err
 		}
-		stage := outbox.StageOf(r, of.user, b.now())
-		if stage == outbox.Wanted {
-			continue
-		}
-		result := say(rich(line(bold(stageLeads[stage])), line(headline(r)...), line(b.state(r)...)))
-		_, err = b.slack.api().UpdateViewContext(ctx, notice(result.words).view(), "", "", d.view)
-		if err == nil || slackerr.Is(err, "not_found") {
-			b.slack.dialogs.forget(of)
-		} else {
-			failures = errors.Join(failures, err)
-		}
+		view.dialog.follows, view.shows = m.follows, shows
 	}
-	return failures
+	return nil
+}
+
+// modal returns a dialog without inputs that follows the request.
+func (f following) modal(title string, v gate.View, blocks message) modal {
+	return modal{title: title, purpose: justANotice, follows: f, memo: memo{Request: v.ID}, blocks: blocks}
 }

@@ -41,6 +41,7 @@ const (
 	command    eventKind = "command"
 	click      eventKind = "click"
 	submission eventKind = "submission"
+	closing    eventKind = "closing" // of a modal that asked to be told
 	homeOpened eventKind = "home"
 )
 
@@ -157,6 +158,8 @@ func decodeInteraction(payload []byte) (*event, error) {
 	switch {
 	case p.Type == "view_submission":
 		e.kind, e.action = submission, p.View.Callback
+	case p.Type == "view_closed":
+		e.kind, e.action = closing, p.View.Callback
 	case p.Type == "block_actions" && len(p.Actions) == 1:
 		e.kind, e.action, e.value = click, p.Actions[0].ID, p.Actions[0].text()
 	}

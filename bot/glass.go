@@ -6,6 +6,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/plain"
@@ -16,63 +17,43 @@ func (b *Bot) breakGlassClicked(ctx context.Context, e *event) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
-	form.modal.blocks = slices.Insert(form.modal.blocks, 1, rich(line(
-		text("The request starts at once, without approvals or waiting. The channel and the reviewers are told, and review it afterwards."))))
-	return form, nil
-}
-
-func (b *Bot) acceptClicked(ctx context.Context, e *event) (reply, error) {
-	d, err := b.gate.Show(ctx, e.user, e.request())
+	v, err := b.gate.Show(ctx, e.user, e.request())
 	if err != nil {
 		return reply{}, err
 	}
+	effect := line(text("Breaking glass skips the approvals, the veto window and the schedule. The channel and the reviewers are told, and review it afterwards."))
+	form.modal.blocks = slices.Insert(form.modal.blocks, 1, rich(slices.Concat(b.gist(v), []paragraph{effect}, despiteGlass(v))...))
+	return form, nil
+}
+
+// despiteGlass warns of a hold that breaking glass does not lift.
+func despiteGlass(v gate.View) []paragraph {
+	if v.Status.Obstacle == "" || v.Status.Obstacle == request.OutsideWindow {
+		return nil
+	}
+	return []paragraph{line(append([]span{bold("✋ Even so, it will not start at once"), text(". ")}, holdReason(v.Request, v.Status.Obstacle, v.Status.ObstacleEnds)...)...)}
+}
+
+func (b *Bot) acceptClicked(ctx context.Context, e *event) (reply, error) {
 	challenge, err := b.ask(ctx, e.actor(), e.draftAbout(policy.Review))
-	if err == nil && d.Glass != nil {
+	if err == nil {
 		challenge.modal.title = "Review break glass"
-		challenge.modal.blocks = slices.Insert(challenge.modal.blocks, 1, rich(brokenGlass(d.Glass)...))
 	}
 	return challenge, err
 }
 
-func brokenGlass(g *request.Glass) []paragraph {
-	return []paragraph{line(bold("🔨 Glass was broken"), text(" by "), mention(g.Proof.User)), quote(g.Reason)}
-}
-
-func (b *Bot) flagClicked(_ context.Context, e *event) (reply, error) {
+func (b *Bot) flagClicked(ctx context.Context, e *event) (reply, error) {
+	v, err := b.gate.Show(ctx, e.user, e.request())
+	if err != nil {
+		return reply{}, err
+	}
+	effect := line(text("Flagging ends its review, and alerts the channel, the admins and the requester. It needs no code, and undoes nothing."))
 	return show(modal{title: "Flag this", submit: "Flag", purpose: flagReview, memo: memo{Request: e.request()}, blocks: []slack.Block{
-		rich(line(text("Flagging "), code(e.value), text(" ends its review, and alerts the channel and the admins. It needs no code."))),
-		field(policy.ReasonField, "Note", "What is wrong with this use of break glass?", textInput(policy.ReasonField, "", true)),
+		rich(slices.Concat([]paragraph{line(bold(v.Title))}, b.gist(v), []paragraph{effect})...), noteField("What is wrong with this use of break glass?"),
 	}}), nil
 }
 
 func (b *Bot) flagSubmitted(ctx context.Context, e *event) (reply, error) {
 	err := b.gate.Flag(ctx, e.actor(), e.memo.Request, plain.Spaces(e.input(policy.ReasonField)))
 	return sayText("You flagged request " + string(e.memo.Request) + "."), err
-}
-
-func (b *Bot) reviewState(g *request.Glass) []span {
-	switch {
-	case g.Overdue(b.now()):
-		return []span{bold("🚨 The review is overdue"), text(": " + string(g.Reviewers) + " had until "), date(g.ReviewBy), text(".")}
-	case g.Review == nil:
-		return []span{bold("To be reviewed"), text(" by " + string(g.Reviewers) + ", before "), date(g.ReviewBy), text(".")}
-	case g.Review.Flagged:
-		return []span{bold("🚩 Flagged"), text(" by "), mention(g.Review.By), text(" "), date(g.Review.At), text(".")}
-	}
-	return []span{bold("Reviewed and accepted"), text(" by "), mention(g.Review.By), text(" "), date(g.Review.At), text(".")}
-}
-
-// glassNews is never updated, so it leaves accepting and flagging to Details and the card.
-func (b *Bot) glassNews(r *request.Request) message {
-	lead, words := "Glass was broken", r.Glass.Reason
-	if review := r.Glass.Review; review != nil && review.Flagged {
-		lead, words = "A use of break glass was flagged", review.Note
-	} else if r.Glass.Overdue(b.now()) {
-		lead = "A review of break glass is overdue"
-	}
-	lead += ": " + r.Title
-	return withButtons(
-		[]slack.Block{rich(line(bold("🔨 "+lead)), line(headline(r)...), quote(words), line(text("The deadline for its review by "+string(r.Glass.Reviewers)+" is "), date(r.Glass.ReviewBy), text(".")))},
-		button("Details", showRequest, r.ID),
-	)
 }

@@ -25,6 +25,8 @@ const (
 	breakGlass      actionID = "glass"
 	acceptReview    actionID = "accept"
 	flagReview      actionID = "flag"
+	askAgain        actionID = "again"
+	listRequests    actionID = "list"
 	showRequest     actionID = "show"
 	showOutput      actionID = "output"
 	newRequest      actionID = "new"
@@ -52,11 +54,12 @@ var handlers = map[eventKind]map[actionID]handler{
 		openChallenge: (*Bot).challengeClicked, denyRequest: (*Bot).denyClicked, cancelRequest: (*Bot).cancelClicked,
 		revertGrant: (*Bot).revertClicked, settleRequest: (*Bot).settleClicked,
 		breakGlass: (*Bot).breakGlassClicked, acceptReview: (*Bot).acceptClicked, flagReview: (*Bot).flagClicked,
-		showRequest: (*Bot).showClicked, showOutput: (*Bot).outputClicked,
+		askAgain: (*Bot).againClicked, listRequests: (*Bot).listClicked, showRequest: (*Bot).showClicked, showOutput: (*Bot).outputClicked,
 		enrollDevice: (*Bot).enrollClicked, revokeDevice: (*Bot).revokeClicked, suspendSelf: (*Bot).suspendClicked,
 		openInbox: (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
 		commitInbox: (*Bot).commitClicked, discardInbox: (*Bot).discardClicked,
 	},
+	closing: {denyRequest: (*Bot).denyClosed},
 	submission: {
 		submitForm: (*Bot).formSubmitted, submitCode: (*Bot).codeSubmitted, submitVouch: (*Bot).vouchSubmitted,
 		denyRequest: (*Bot).denySubmitted, flagReview: (*Bot).flagSubmitted, pasteInbox: (*Bot).pasteSubmitted, editPolicy: (*Bot).policySubmitted,

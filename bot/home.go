@@ -1,83 +1,157 @@
 package bot
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
-	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
+// A section is one of Home's lists.
+type section struct {
+	key, title string
+	empty      string // without these words, an empty section is hidden
+	has        func(v gate.View, admin bool) bool
+	deadline   func(gate.View) time.Time // the earliest comes first
+}
+
+var sections = []section{
+	{"approve", "Waiting for your approval", "Nothing waits for you.",
+		func(v gate.View, _ bool) bool { return v.Status.Part == request.Wanted },
+		func(v gate.View) time.Time { return v.Expires }},
+	{"veto", "You can still veto", "",
+		func(v gate.View, _ bool) bool { return v.State == request.Scheduled && v.Status.Can(request.Deny) },
+		func(v gate.View) time.Time { return v.RunAt }},
+	{"review", "Break glass to review", "",
+		func(v gate.View, admin bool) bool {
+			return v.Status.Part == request.Reviewer || (admin && v.Status.ReviewDue == request.ReviewOverdue)
+		},
+		func(v gate.View) time.Time { return v.Glass.ReviewBy }},
+	{"settle", "To settle", "",
+		func(v gate.View, admin bool) bool { return admin && v.NeedsSettling() },
+		func(v gate.View) time.Time { return v.Created }},
+	// Grants are listed apart. Being old, they would crowd out the open requests.
+	{"own", "Your requests", "You have no request to follow.",
+		func(v gate.View, _ bool) bool { return v.Status.Part == request.Asker && !granted(v) },
+		func(v gate.View) time.Time {
+			if v.Result != nil {
+				return request.Never // those that are over keep their order
+			}
+			return v.Expires
+		}},
+	{"grants", "Active grants", "No grant of yours, or that you can revert, is in force.",
+		func(v gate.View, _ bool) bool { return granted(v) },
+		func(v gate.View) time.Time { return v.Grant.Due }},
+}
+
+func granted(v gate.View) bool {
+	return v.Status.Access == request.InForce || v.Status.Access == request.MaybeInForce
+}
+
+// list returns the section's requests, the most urgent first.
+func (s section) list(o gate.Overview) []gate.View {
+	list := slices.DeleteFunc(slices.Concat(o.Requests, o.Others), func(v gate.View) bool { return !s.has(v, o.Admin) })
+	slices.SortStableFunc(list, func(a, b gate.View) int { return s.deadline(a).Compare(s.deadline(b)) })
+	return list
+}
+
 func (b *Bot) home(o gate.Overview) []slack.Block {
-	var buttons []slack.BlockElement
+	var row []slack.BlockElement
 	if len(o.Operations) > 0 {
-		buttons = append(buttons, button("New request", newRequest, "").WithStyle(slack.StylePrimary))
+		row = append(row, button("New request", newRequest, "").WithStyle(slack.StylePrimary))
 	}
 	if o.Screens {
-		buttons = append(buttons, button("Screening inbox", openInbox, ""))
+		row = append(row, button("Screening inbox", openInbox, ""))
 	}
-	// Grants are listed apart. Being old, they would crowd out the open requests.
-	own := slices.DeleteFunc(slices.Clone(o.Requests), func(r *request.Request) bool { return r.Grant.Outstanding() })
-	banners := freezeBanner(o.Freeze)
+	blocks := freezeBanner(o.Freeze)
+	if barrier := o.Person.Barrier(b.now()); barrier == request.LockedOut || barrier == request.Suspended {
+		blocks = append(blocks, rich(line(accountStatus(o.Person, b.now())...)))
+	}
+	if o.Partial != nil {
+		blocks = append(blocks, rich(line(bold("⚠️ Countersign could not confirm all of your groups"), text(", so these lists may be incomplete. "+trouble(o.Partial)))))
+	}
 	const mostProblems = 5
 	for _, p := range o.Problems[:min(mostProblems, len(o.Problems))] {
-		banners = append(banners, problemBlock(p))
+		blocks = append(blocks, problemBlock(p))
 	}
-	blocks := slices.Concat(
-		withButtons(banners, append(buttons, button("Refresh", refreshHome, ""))...),
-		b.homeSection(o, "Waiting for your approval", "Nothing waits for you.", o.ToApprove),
-		b.homeSection(o, "You can still veto", "", o.ToVeto),
-		b.homeSection(o, "Break glass to review", "", o.ToReview),
-		b.homeSection(o, "Your requests", "You have no request to follow.", own),
-		b.homeSection(o, "Active grants", "No grant of yours, or that you can revert, is in force.", o.Grants),
-		b.homeSection(o, "To settle", "", o.ToSettle),
-	)
+	blocks = withButtons(blocks, append(row, button("Refresh", refreshHome, ""))...)
+	for _, s := range sections {
+		blocks = append(blocks, b.homeSection(s, o)...)
+	}
 	blocks = append(blocks, header("Your devices"), rich(line(accountStatus(o.Person, b.now())...)))
 	return append(blocks, deviceList(o.Person, true)...)
 }
 
 // homeSection draws few enough that all sections and the devices stay within a
-// view's hundred blocks, and only names the rest. Without words for empty, it hides.
-func (b *Bot) homeSection(o gate.Overview, title, empty string, requests []*request.Request) []slack.Block {
-	if len(requests) == 0 && empty == "" {
+// view's hundred blocks. A button leads to the rest.
+func (b *Bot) homeSection(s section, o gate.Overview) []slack.Block {
+	list, most := s.list(o), 7
+	switch {
+	case len(list) == 0 && s.empty == "":
 		return nil
-	}
-	most := 7
-	if empty == "" {
+	case len(list) == 0 && (o.Partial != nil || o.Person.Suspended):
+		return []slack.Block{header(s.title), footnote("There is none that Countersign can show you now.")}
+	case len(list) == 0:
+		return []slack.Block{header(s.title), footnote(s.empty)}
+	case s.empty == "":
 		most = 3
 	}
-	blocks := []slack.Block{header(title)}
-	for _, r := range requests[:min(most, len(requests))] {
-		parts := []paragraph{line(bold(r.Title)), line(headline(r)...), line(b.state(r)...)}
-		if r.Glass != nil {
-			parts = append(parts, line(b.reviewState(r.Glass)...))
-		}
-		if r.Grant != nil {
-			parts = append(parts, line(b.grantState(r)...))
-		}
-		blocks = withButtons(append(blocks, rich(parts...)), append([]slack.BlockElement{button("Details", showRequest, r.ID)}, cardButtons(r, o.May[r.ID])...)...)
-	}
-	switch {
-	case len(requests) == 0:
-		blocks = append(blocks, footnote(empty))
-	case len(requests) > most:
-		blocks = append(blocks, andMore(requests[most:]))
+	blocks := append([]slack.Block{header(s.title)}, b.entries(list[:min(most, len(list))])...)
+	if len(list) > most {
+		blocks = withButtons(blocks, s.moreButton(most, len(list)))
 	}
 	return blocks
 }
 
-// andMore names the requests for which a list has no room.
-func andMore(rest []*request.Request) slack.Block {
-	const most = 100
-	var ids []request.ID
-	for _, r := range rest[:min(most, len(rest))] {
-		ids = append(ids, r.ID)
+func (s section) moreButton(from, total int) slack.BlockElement {
+	return button(fmt.Sprintf("Show %d more", total-from), listRequests, s.key+" "+strconv.Itoa(from))
+}
+
+func (b *Bot) entries(list []gate.View) (blocks []slack.Block) {
+	for _, v := range list {
+		parts := slices.Concat([]paragraph{line(bold(v.Title))}, b.gist(v), []paragraph{line(state(v)...)})
+		if v.Glass != nil {
+			parts = append(parts, line(reviewState(v)...))
+		}
+		if v.Grant != nil {
+			parts = append(parts, line(grantState(v)...))
+		}
+		if s := v.Status; s.Barrier != request.NoBarrier && (s.Part == request.Wanted || s.Part == request.Reviewer) {
+			parts = append(parts, line(text(barrierWords(s.Barrier))))
+		}
+		blocks = withButtons(append(blocks, rich(parts...)), append([]slack.BlockElement{detailsButton(v)}, buttons(v)...)...)
 	}
-	if len(rest) > most {
-		ids = append(ids, "…")
+	return blocks
+}
+
+// listClicked shows a page of a section that Home has no room for.
+func (b *Bot) listClicked(ctx context.Context, e *event) (reply, error) {
+	const page = 20
+	key, offset, _ := strings.Cut(e.value, " ")
+	i := slices.IndexFunc(sections, func(s section) bool { return s.key == key })
+	if i < 0 {
+		return reply{}, misuse("There is no such list. Open the Home tab again.")
 	}
-	return footnote(fmt.Sprintf("And %d more, each under /countersign status ID: %s", len(rest), phrase.Join(ids, ", ")))
+	o, err := b.gate.Overview(ctx, e.user)
+	if err != nil {
+		return reply{}, err
+	}
+	s, list := sections[i], sections[i].list(o)
+	from, _ := strconv.Atoi(offset)
+	if from < 0 || from >= len(list) { // the list has shrunk
+		from = 0
+	}
+	to := min(from+page, len(list))
+	blocks := slices.Concat([]slack.Block{header(s.title), b.asOf(fmt.Sprintf("It has %d in all.", len(list)))}, b.entries(list[from:to]))
+	if to < len(list) {
+		blocks = withButtons(blocks, s.moreButton(to, len(list)))
+	}
+	return show(*notice(blocks)), nil
 }

@@ -94,7 +94,7 @@ func (l *liveBot) command(text string) {
 }
 
 func (l *liveBot) frozen() bool {
-	status, err := l.gate.Status(l.ctx, "U0ADMIN")
+	status, err := l.gate.Affairs(l.ctx, "U0ADMIN")
 	noError(l.t, err)
 	return status.Freeze != nil
 }

@@ -119,7 +119,7 @@ func (t *trial) remove(ctx context.Context, where outbox.Position) {
 	tries := 0
 	err := retry.Backoff{First: tick, Max: time.Second}.Do(ctx, func() (again bool, err error) {
 		err = paced(ctx, func(ctx context.Context) error {
-			_, _, err := t.bot.slack.api().DeleteMessageContext(ctx, string(where.Channel), where.TS)
+			_, _, err := t.bot.slack.api().DeleteMessageContext(ctx, string(where.In), where.TS)
 			return err
 		})
 		tries++

@@ -1,6 +1,11 @@
 package bot
 
 import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
 	"github.com/slack-go/slack"
 
 	"github.com/countersign-bot/countersign/internal/gate"
@@ -8,71 +13,99 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// compose words a message. It returns false for one that events have overtaken.
-func (b *Bot) compose(n outbox.Message, r *request.Request, output gate.Output) (m message, worthSending bool) {
-	switch n.Kind {
-	case outbox.Report:
-		return message{problemBlock(*n.Problem)}, true
-	case outbox.Probe:
-		return message{rich(line(text("Countersign can post here again. Notices since "),
-			date(n.Problem.Since), text(" may be missing; the audit log has them all.")))}, true
+// A drafter draws the messages about one request.
+type drafter struct {
+	*Bot
+	cardAt span // found when the first call needs it
+}
+
+func (d *drafter) draw(ctx context.Context, s gate.Subject) (_ message, err error) {
+	var to links
+	if s.Where.Kind == outbox.Call {
+		if d.cardAt == nil {
+			d.cardAt, err = d.cardLink(ctx, s.View)
+		}
+		to = links{d.cardAt, d.gate.ApprovalLink(s.Request, s.Where.To)}
+		if s.State.Open() { // a call says whether their approval is wanted, which must not be a guess
+			err = cmp.Or(err, s.Doubt)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return d.compose(s.Where.Message, s.View, to)
+}
+
+// compose words a message. The view is empty for one that is about no request.
+func (b *Bot) compose(m outbox.Message, v gate.View, to links) (message, error) {
+	switch m.Kind {
+	case outbox.Card:
+		return b.card(v), nil
+	case outbox.Call:
+		return b.call(v, m.Reminder, to), nil
 	case outbox.Glass:
-		if r.Glass == nil {
-			return nil, false
-		}
-		return b.glassNews(r), true
-	case outbox.Outcome:
-		return b.outcome(r, output, n.To), true
+		return b.news(glassLead(v), v, progress(v)...), nil
 	case outbox.Revert:
-		if r.Grant == nil {
-			return nil, false
+		if v.Grant == nil { // a late result showed that nothing was granted
+			return b.news("", v, progress(v)...), nil
 		}
-		return b.revertNews(r), true
+		return b.news("", v, line(grantState(v)...)), nil
+	case outbox.Outcome:
+		return b.outcome(v), nil
+	case outbox.Event:
+		return announcement(m.Entry, m.To != "" && m.To == m.Entry.Person), nil
 	case outbox.Checkpoint:
 		return message{rich(
 			line(bold("Audit checkpoint"), text(". Saved to a file, it lets "), code("countersign audit verify --checkpoint FILE"),
 				text(" show that nothing before now was changed or cut off.")),
-			verbatim(n.Checkpoint),
-		)}, true
-	case outbox.Event:
-		return announcement(n.Entry, n.To != ""), true
-	case outbox.Card, outbox.Approvers, outbox.Call, outbox.Redraw, outbox.Reviewers: // send has its own ways for these
+			verbatim(m.Checkpoint),
+		)}, nil
+	case outbox.Report:
+		return message{problemBlock(*m.Problem)}, nil
+	case outbox.Probe:
+		return message{rich(line(text("Countersign can post here again. Notices since "),
+			date(m.Problem.Since), text(" may be missing; the audit log has them all.")))}, nil
+	case outbox.Approvers, outbox.Reviewers, outbox.Redraw: // these stand for other messages
 	}
-	return nil, false
+	return nil, fmt.Errorf("this version has no words for the kind %q", m.Kind) // it stays queued, for a server that has
 }
 
-func (b *Bot) outcome(r *request.Request, output gate.Output, to gate.UserID) message {
-	parts := append([]paragraph{line(bold(r.Title)), line(headline(r)...)}, b.progress(r)...)
-	shown, whole := excerpt(r, output)
-	blocks := []slack.Block{rich(append(parts, shown...)...)}
-	if !whole {
-		blocks = withOutputButton(blocks, r, output)
+// news tells somebody who may not be watching a request's card what they must know of it.
+func (b *Bot) news(lead string, v gate.View, news ...paragraph) message {
+	row := buttons(v)
+	if len(row) > 0 {
+		row = append(row, detailsButton(v))
 	}
+	return withButtons(message{rich(slices.Concat([]paragraph{line(bold(lead + v.Title))}, b.gist(v), news)...)}, row...)
+}
+
+func glassLead(v gate.View) string {
 	switch {
-	case r.AskedBy(to) && r.Grant.Is(request.GrantActive):
-		blocks = withButtons(blocks, button("Revert now", revertGrant, r.ID))
-	case !r.AskedBy(to):
-		blocks = withButtons(blocks, cardButtons(r, gate.Permissions{Settle: true})...)
+	case v.Status.ReviewDue == request.ReviewOverdue:
+		return "🔨 A review of break glass is overdue: "
+	case v.Glass != nil && v.Glass.Review != nil && v.Glass.Review.Flagged:
+		return "🔨 A use of break glass was flagged: "
 	}
-	return blocks
+	return "🔨 Glass was broken: "
 }
 
-// revertNews raises a failure even if another try is under way by the time it
-// is sent, since the next alarm is an hour off.
-func (b *Bot) revertNews(r *request.Request) message {
-	about := func(news []span) []slack.Block {
-		return []slack.Block{rich(line(bold(r.Title)), line(headline(r)...), line(news...))}
+func (b *Bot) outcome(v gate.View) message {
+	asked := slices.Concat([]paragraph{line(headline(v)...)}, b.valueList(v, withoutFingerprint))
+	if v.Target != nil || len(encode(asked)) > maxMessage/4 {
+		asked = b.gist(v)
 	}
-	if r.Grant.Outstanding() {
-		return withButtons(about(b.failedRevert(r)), button("Retry the revert", revertGrant, r.ID), button("Settle", settleRequest, r.ID))
+	shown, whole := excerpt(v.Request, v.Output)
+	blocks := message{rich(slices.Concat([]paragraph{line(bold(v.Title))}, asked, progress(v), shown)...)}
+	if !whole {
+		blocks = withOutputButton(blocks, v.Request, v.Output)
 	}
-	return about(b.grantState(r))
+	return withButtons(blocks, buttons(v)...)
 }
 
 func problemBlock(p outbox.Problem) slack.Block {
 	if p.Channel != "" {
-		return rich(line(bold("🚨 Countersign cannot post to "), channelMention(p.Channel), text(" since "), date(p.Since), text(". Slack says "), code(p.Code),
-			text(". Its cards wait, and its alarms and notices are lost. Unarchive it or invite the bot; "), code("countersign doctor"), text(" checks it.")))
+		return rich(line(bold("🚨 Countersign could not post to "), channelMention(p.Channel), text(" "), date(p.Since), text(". Slack said "), code(p.Code),
+			text(". Until it can, its cards wait, and its alarms and notices are lost. Unarchive it or invite the bot; "), code("countersign doctor"), text(" checks it.")))
 	}
 	return rich(line(bold("⚠️ Slack refused a message"), text(" "), date(p.Since), text(" with "), code(p.Code),
 		text(", so it was given up. The server's log names it, and any more like it.")))

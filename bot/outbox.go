@@ -102,7 +102,11 @@ func (b *Bot) sendAll(ctx context.Context, batch []outbox.Item) (rest time.Durat
 				continue
 			}
 			wait, limited := slackerr.RetryAfter(err)
+			if item.Kind == outbox.Redraw {
+				item.Turn++ // other requests' messages go first now
+			}
 			switch {
+			case errors.Is(err, errTurnOver):
 			case limited && item.Priority > priority.Card:
 				rest, wait = min(wait, outbox.Lease), 0
 				closeWindow()
@@ -139,19 +143,18 @@ var (
 
 // sendOrGiveUp returns nil once the outbox has been told what became of the item.
 func (b *Bot) sendOrGiveUp(ctx context.Context, item outbox.Item) error {
-	var r *request.Request
-	var output gate.Output
+	s := gate.Subject{Where: outbox.Position{Message: item.Message}}
 	if item.Request != "" {
 		var err error
-		if r, output, err = b.gate.Subject(ctx, item.Message); err != nil {
+		if s, err = b.gate.Subject(ctx, item.Message); err != nil {
 			return err
 		}
 	}
-	refusal := b.send(ctx, item, r, output)
+	refusal := b.send(ctx, item, s)
 	var channel config.ChannelID
 	switch {
 	case item.To == "" && slackerr.Is(refusal, closedChannel...):
-		channel = item.Channel(b.policy, r)
+		channel = item.Channel(b.policy, s.Request)
 	case !slackerr.Is(refusal, closedChannel...) && !slackerr.Is(refusal, closedInbox...) && !slackerr.Is(refusal, badContent...):
 		return refusal
 	}

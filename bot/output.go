@@ -28,7 +28,7 @@ func excerpt(r *request.Request, output gate.Output) (parts []paragraph, whole b
 	return []paragraph{line(text("The output ends:")), verbatim(string(runner.End(all, size)))}, false
 }
 
-func withOutputButton(blocks []slack.Block, r *request.Request, output gate.Output) []slack.Block {
+func withOutputButton(blocks message, r *request.Request, output gate.Output) message {
 	if len(output.Text) == 0 {
 		return blocks
 	}

@@ -3,6 +3,7 @@ package bot
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -10,39 +11,54 @@ import (
 )
 
 // progress shows all that has happened to a request since it was made.
-func (b *Bot) progress(r *request.Request) []paragraph {
-	parts := []paragraph{line(b.state(r)...)}
-	if r.Result != nil && r.Result.Detail != "" {
-		parts = append(parts, quote(r.Result.Detail))
+func progress(v gate.View) []paragraph {
+	parts := append([]paragraph{line(state(v)...)}, endNotes(v)...)
+	if len(v.Quorum) > 1 && v.Quorum.Total() > 0 && v.Glass == nil && !refused(v) {
+		parts = append(parts, seats(v.Request))
+	} else if len(v.Approvals) > 0 {
+		parts = append(parts, approvers(v))
 	}
-	if r.Result != nil && r.Result.Note != "" {
-		parts = append(parts, quote(r.Result.Note))
+	if v.Objected() {
+		parts = append(parts, line(mention(v.Objections[0].User), text(" denied this, but could not be checked. It will not start until they can be.")))
 	}
-	if len(r.Quorum) > 1 && r.Quorum.Total() > 0 && r.Glass == nil {
-		parts = append(parts, seats(r))
-	} else if len(r.Approvals) > 0 {
-		var approvers []gate.UserID
-		for _, approval := range r.Approvals {
-			approvers = append(approvers, approval.User)
-		}
-		parts = append(parts, line(append([]span{text("Approved by ")}, mentions(approvers)...)...))
-	}
-	if r.Objected() {
-		parts = append(parts, line(mention(r.Objections[0].User), text(" denied this, but could not be checked. It will not start until they can be.")))
-	}
-	if r.Glass != nil {
-		parts = append(append(parts, brokenGlass(r.Glass)...), line(b.reviewState(r.Glass)...))
-		if review := r.Glass.Review; review != nil && review.Note != "" {
+	if v.Glass != nil {
+		parts = append(parts, line(bold("🔨 Glass was broken"), text(" by "), mention(v.Glass.Proof.User)), quote(v.Glass.Reason), line(reviewState(v)...))
+		if review := v.Glass.Review; review != nil && review.Note != "" {
 			parts = append(parts, quote(review.Note))
 		}
 	}
-	if r.Grant != nil {
-		parts = append(parts, line(b.grantState(r)...))
+	if v.Grant != nil {
+		parts = append(parts, line(grantState(v)...))
 	}
-	if r.Grant.Is(request.GrantActive) {
-		parts = append(parts, overlap(r)...)
+	if v.Status.Access == request.InForce {
+		parts = append(parts, overlap(v.Request)...)
 	}
 	return parts
+}
+
+func refused(v gate.View) bool { return v.Result != nil && v.Result.Refused }
+
+// endNotes quotes why a request ended as it did. A success needs no explaining.
+func endNotes(v gate.View) (parts []paragraph) {
+	if v.Result != nil && v.Result.Detail != "" && v.State != request.Succeeded {
+		parts = append(parts, quote(v.Result.Detail))
+	}
+	if v.Result != nil && v.Result.Note != "" {
+		parts = append(parts, quote(v.Result.Note))
+	}
+	return parts
+}
+
+func approvers(v gate.View) paragraph {
+	var people []gate.UserID
+	for _, approval := range v.Approvals {
+		people = append(people, approval.User)
+	}
+	if refused(v) {
+		return line(slices.Concat([]span{text("This server recorded the approval of ")}, mentions(people),
+			[]span{text(". Anybody named here who did not approve should tell an admin, outside Slack.")})...)
+	}
+	return line(append([]span{text("Approved by ")}, mentions(people)...)...)
 }
 
 // seats reads "finance: approved by …; security: waiting".
@@ -69,78 +85,88 @@ var endings = map[request.State]string{
 	request.Denied: "⛔ Denied", request.Cancelled: "🚫 Cancelled", request.Expired: "⌛ Expired",
 }
 
-func (b *Bot) state(r *request.Request) []span {
-	expires := []span{text(". Expires "), date(r.Expires), text(".")}
-	switch {
-	case r.State.Open() && r.Hold != nil:
-		return slices.Concat([]span{bold("✋ On hold")}, holdReason(r.Hold), []span{text(" Expires "), date(r.Expires), text(".")})
-	case r.State == request.Scheduled && r.Objected():
-		return append([]span{bold("✋ On hold"), text(" until a denial has been checked")}, expires...)
-	case r.State == request.Unverified:
-		return append([]span{bold("🔑 Waiting for the requester's code")}, expires...)
-	case r.State == request.Pending && r.AwaitsPreview():
+// state puts a status's phase into words, with why and until when.
+func state(v gate.View) []span {
+	s, expires := v.Status, []span{text(" Expires "), date(v.Expires), text(".")}
+	switch s.Phase {
+	case request.AwaitingCode:
+		return append([]span{bold("🔑 Waiting for the requester's code"), text(".")}, expires...)
+	case request.AwaitingPreview:
 		return []span{bold("🔎 Finding out what will be affected")}
-	case r.State == request.Pending:
-		count := fmt.Sprintf(": %d of %d from %s", len(r.Approvals), r.Quorum.Total(), describe.Groups(r.Quorum))
+	case request.AwaitingApproval:
+		count := fmt.Sprintf(": %d of %d from %s.", len(v.Approvals), v.Quorum.Total(), describe.Groups(v.Quorum))
+		if s.Cause == request.TooFewApprovers {
+			count += " It cannot be approved as things stand: too few of them have an active account and a device that they can use."
+		}
 		return append([]span{bold("⏳ Waiting for approval"), text(count)}, expires...)
-	case r.State == request.Scheduled && r.RunAt.After(b.now()) && len(r.Quorum) == 0:
-		return []span{bold("🕒 Scheduled"), text(". It waits until "), date(r.RunAt), text(", and the requester or an admin can stop it.")}
-	case r.State == request.Scheduled && r.RunAt.After(b.now()):
-		return []span{bold("🕒 Scheduled"), text(". It waits until "), date(r.RunAt), text(", and the requester or any approver can stop it.")}
-	case r.State == request.Scheduled && r.RunBy == request.Caller:
-		return append([]span{bold("🕒 Scheduled"), text(". The caller may now run it")}, expires...)
-	case r.State == request.Scheduled:
+	case request.AwaitingTime:
+		stoppers := "any approver"
+		if len(v.Quorum) == 0 {
+			stoppers = "an admin"
+		}
+		return []span{bold("🕒 Scheduled"), text(". It waits until "), date(s.Until), text(", and until then the requester or " + stoppers + " can stop it.")}
+	case request.AwaitingCaller:
+		return append([]span{bold("🕒 Scheduled"), text(". The caller may run it from "), date(s.Until), text(", and it can be stopped until it does.")}, expires...)
+	case request.OnHold:
+		return slices.Concat([]span{bold("✋ On hold"), text(". ")}, holdReason(v.Request, s.Cause, s.Until), expires)
+	case request.Starting:
 		return []span{bold("🕒 Scheduled"), text(". It is about to run.")}
-	case r.State == request.Running:
-		return []span{bold("🔄 Running"), text(" since "), date(r.Started), text(".")}
+	case request.Lapsing:
+		return []span{bold("⌛ It will not run"), text(". " + gate.Explain(v.Request, s.Cause))}
+	case request.UnderWay:
+		return []span{bold("🔄 Running"), text(" since "), date(v.Started), text(".")}
+	case request.Forgotten:
+		return []span{bold("❓ Outcome not known here"), text(". It may have run after the backup was taken: look for its earlier messages before you ask again. It will not start now.")}
+	case request.Over:
 	}
-	spans := []span{bold(endings[r.State]), text(" "), date(r.Result.At)}
+	return ending(v)
+}
+
+func ending(v gate.View) []span {
+	spans := []span{bold(endings[v.State]), text(" "), date(v.Result.At)}
 	switch {
-	case r.State == request.Unknown:
+	case v.Result.Refused:
+		return []span{bold("🚨 Refused by the executor"), text(" "), date(v.Result.At), text(". Nothing was run.")}
+	case v.State == request.Unknown:
 		return append(spans, text(". It may or may not have taken effect, and will not be run again. An admin should find out, and settle it."))
-	case r.Result.By == "":
+	case v.Result.Exit != nil:
+		return append(spans, text(", as the caller reports"))
+	case v.Result.By == "":
 		return spans
-	case r.State == request.Succeeded || r.State == request.Failed:
-		return append(spans, text(", as settled by "), mention(r.Result.By))
+	case v.State == request.Succeeded || v.State == request.Failed:
+		return append(spans, text(", as settled by "), mention(v.Result.By))
 	}
-	return append(spans, text(" by "), mention(r.Result.By))
+	return append(spans, text(" by "), mention(v.Result.By))
 }
 
-func holdReason(h *request.Hold) []span {
-	spans := []span{text(". " + h.Why)}
-	if h.Cause == request.Cooldown {
-		spans = append(spans, text(" That ends "), date(h.Until), text("."))
+func holdReason(r *request.Request, cause request.Cause, until time.Time) []span {
+	why := gate.Explain(r, cause)
+	if cause == request.Cooldown { // a run that is under way moves the end
+		return []span{text(why + " That ends "), date(until), text(" at the earliest.")}
 	}
-	return spans
+	if cause == request.Denying {
+		return []span{text(why + " It waits for them until "), date(until), text(" at the latest.")}
+	}
+	return []span{text(why)}
 }
 
-func (b *Bot) grantState(r *request.Request) []span {
-	switch g := r.Grant; g.State {
-	case request.GrantActive:
-		if g.Predecessor != "" {
-			return []span{bold("Timed grant"), text(", in place of "), code(string(g.Predecessor)), text(": reverts "), date(g.Due), text(".")}
-		}
-		return []span{bold("Timed grant"), text(": reverts "), date(g.Due), text(".")}
-	case request.GrantReverting:
-		return []span{bold("Reverting"), text(" now.")}
-	case request.GrantReverted:
-		if g.EndedBy != "" {
-			return []span{bold("Reverted "), date(g.Ended), text(", as "), mention(g.EndedBy), text(" asked.")}
-		}
-		return []span{bold("Reverted "), date(g.Ended), text(".")}
-	case request.GrantSuperseded:
-		return []span{bold("Superseded"), text(" by "), code(string(g.Successor)), text(", whose revert ends both.")}
-	case request.GrantSettled:
-		return []span{bold("Revert settled"), text(" by "), mention(g.Settler), text(" "), date(g.Ended), text(".")}
-	case request.GrantStuck:
+// obstacle warns of what would hold a request, once it had everything else.
+func obstacle(v gate.View) []paragraph {
+	if v.Status.Obstacle == "" || v.Status.Phase == request.OnHold {
+		return nil
 	}
-	return b.failedRevert(r)
+	return []paragraph{line(append([]span{bold("✋ It will not start at once"), text(". ")}, holdReason(v.Request, v.Status.Obstacle, v.Status.ObstacleEnds)...)...)}
 }
 
-func (b *Bot) failedRevert(r *request.Request) []span {
-	next := "It will not be tried again by itself: an admin should retry it, or undo the grant and settle it."
-	if r.Grant.Retrying {
-		next = "It is tried again until it works, or an admin undoes the grant and settles it."
+func reviewState(v gate.View) []span {
+	switch g := v.Glass; {
+	case v.Status.ReviewDue == request.ReviewOverdue:
+		return []span{bold("🚨 The review is overdue"), text(": " + string(g.Reviewers) + " had until "), date(g.ReviewBy), text(".")}
+	case v.Status.ReviewDue == request.ReviewInTime:
+		return []span{bold("To be reviewed"), text(" by " + string(g.Reviewers) + ", before "), date(g.ReviewBy), text(".")}
+	case g.Review.Flagged:
+		return []span{bold("🚩 Flagged"), text(" by "), mention(g.Review.By), text(" "), date(g.Review.At), text(".")}
+	default:
+		return []span{bold("Reviewed and accepted"), text(" by "), mention(g.Review.By), text(" "), date(g.Review.At), text(".")}
 	}
-	return []span{bold("🚨 The revert failed"), text(" (" + r.Grant.Detail + "), so the grant may still be in force. " + next)}
 }

@@ -44,7 +44,7 @@ func (b *Bot) receive(e *event, ack func(payload json.RawMessage)) (taken bool) 
 		case submission:
 			payload, _ := b.present(e, b.problem(e, errBusy))
 			ack(payload)
-		case click, homeOpened, ignored:
+		case click, closing, homeOpened, ignored:
 			return false
 		}
 		return true

@@ -42,7 +42,11 @@ func (b *Bot) present(e *event, r reply) (payload json.RawMessage, then followUp
 		r.modal = notice(r.words)
 	}
 	if r.modal != nil {
-		r.modal.memo.FromHome = e.memo.FromHome
+		// An update goes by this id, and so cannot land on whatever has replaced the modal since.
+		r.modal.id, r.modal.memo.FromHome = rand.Text(), e.memo.FromHome
+		if r.modal.follows != notFollowing {
+			b.slack.views.watchDialog(e.user, *r.modal)
+		}
 	}
 	switch {
 	case r.faults != nil:
@@ -113,17 +117,13 @@ func (b *Bot) replyEphemeral(ctx context.Context, e *event, blocks []slack.Block
 // is lost, and anything else in its place.
 func (b *Bot) showModal(ctx context.Context, e *event, r reply) (err error) {
 	m, aside := r.modal, r.words != nil
-	var shown *slack.ViewResponse
 	switch {
 	case e.surface != inModal:
-		shown, err = b.slack.api().OpenViewContext(ctx, e.trigger, m.view())
+		_, err = b.slack.api().OpenViewContext(ctx, e.trigger, m.view())
 	case aside && e.viewFor != justANotice:
 		_, err = b.slack.api().PushViewContext(ctx, e.trigger, m.view())
 	default:
-		shown, err = b.slack.api().UpdateViewContext(ctx, m.view(), "", "", e.viewID)
-	}
-	if err == nil && m.follows {
-		b.slack.dialogs.watch(approval{m.memo.Request, e.user}, shown.ID)
+		_, err = b.slack.api().UpdateViewContext(ctx, m.view(), "", "", e.viewID)
 	}
 	if slackerr.Is(err, "exchanged_trigger_id") {
 		return nil // the first copy of a repeated event opened it

@@ -21,10 +21,11 @@ type drawing struct {
 
 func (b *Bot) sampleCards() (all []drawing) {
 	add := func(name string, m message) { all = append(all, drawing{outbox.Card, name, m}) }
-	card := func(name string, r *request.Request) { add(name, b.card(r, inChannel)) }
+	view := func(r *request.Request) gate.View { return b.sampleView(r, "", request.NoBarrier) }
+	card := func(name string, r *request.Request) { add(name, b.card(view(r))) }
 
-	add("as first posted", placeholderCard(sample(request.Pending)))
-	add("too long for Slack", b.briefCard(sample(request.Pending), inChannel))
+	add("as first posted", placeholderCard(view(sample(request.Pending))))
+	add("too long for Slack", briefCard(view(sample(request.Pending))))
 	card("unverified", sample(request.Unverified))
 	card("pending", sample(request.Pending))
 	card("pending, half approved", sample(request.Pending, approvedBy("U0LEAD")))
@@ -34,6 +35,7 @@ func (b *Bot) sampleCards() (all []drawing) {
 	card("pending, from a pipeline", sample(request.Pending, fromPipeline))
 	card("pending, an enrolment", sample(request.Pending, asEnrolment))
 	card("pending, timed access", sample(request.Pending, asTimedAccess))
+	card("pending, with too few approvers", sample(request.Pending, func(r *request.Request) { r.Stranded = true }))
 	card("pending, with seats", sample(request.Pending, withSeats, approvedBy("U0LEAD")))
 	card("pending, overlapping another grant", sample(request.Pending, asTimedAccess, overlapping))
 	card("scheduled, with a denial to check", sample(request.Scheduled, objectedTo))
@@ -49,6 +51,8 @@ func (b *Bot) sampleCards() (all []drawing) {
 	card("succeeded", sample(request.Succeeded))
 	card("succeeded, as settled", sample(request.Succeeded, endedBy("U0ADMIN", "checked by hand")))
 	card("failed", sample(request.Failed, withDetail("exit status 3")))
+	card("refused by the executor", sample(request.Failed, refusedByExecutor))
+	card("unfinished in a restored backup", sample(request.Unknown, restored))
 	card("unknown", sample(request.Unknown, withDetail("timed out")))
 	card("denied", sample(request.Denied, endedBy("U0LEAD", "wrong account")))
 	card("cancelled", sample(request.Cancelled, endedBy("U0REQUESTER", "")))
@@ -58,6 +62,7 @@ func (b *Bot) sampleCards() (all []drawing) {
 	card("glass flagged", sample(request.Succeeded, withGlass(0, &request.Review{By: "U0LEAD", At: sampleNow, Flagged: true, Note: "no incident"})))
 	card("grant superseded", sampleGrant(request.GrantSuperseded))
 	card("grant active", sampleGrant(request.GrantActive))
+	card("grant cut short", cutShortByAnother(sampleGrant(request.GrantActive)))
 	card("grant reverting", sampleGrant(request.GrantReverting))
 	card("grant reverted", sampleGrant(request.GrantReverted))
 	card("grant stuck", sampleGrant(request.GrantStuck))
@@ -66,11 +71,18 @@ func (b *Bot) sampleCards() (all []drawing) {
 }
 
 func (b *Bot) sampleMessages() (all []drawing) {
-	add := func(kind outbox.Kind, name string, m message) { all = append(all, drawing{kind, name, m}) }
+	to := links{slack.NewRichTextSectionLinkElement("https://slack.example.com/archives/C0OPS/p1", "its card", nil), b.policy.PublicURL + gate.LinkPath + "sample"}
+	draw := func(name string, n outbox.Message, v gate.View) {
+		m, _ := b.compose(n, v, to) // it has words for every kind below
+		all = append(all, drawing{n.Kind, name, m})
+	}
 	send := func(name string, n outbox.Message, r *request.Request, output string) {
-		if m, worthSending := b.compose(n, r, gate.Output{Text: []byte(output)}); worthSending {
-			add(n.Kind, name, m)
+		var v gate.View
+		if r != nil {
+			v = b.sampleView(r, n.To, request.NoBarrier)
 		}
+		v.Output.Text = []byte(output)
+		draw(name, n, v)
 	}
 	announce := func(to gate.UserID, e audit.Entry) {
 		name := string(e.Event)
@@ -81,11 +93,17 @@ func (b *Bot) sampleMessages() (all []drawing) {
 	}
 	const channel, requester, lead, admin = "", "U0REQUESTER", "U0LEAD", "U0ADMIN"
 
-	link := slack.NewRichTextSectionLinkElement("https://slack.example.com/archives/C0OPS/p1", "its card", nil)
-	for _, stage := range []outbox.Stage{outbox.Wanted, outbox.Approved, outbox.Vetoable, outbox.Closed} {
-		add(outbox.Call, "call to an approver, "+string(stage), b.callMessage(sample(request.Pending), b.policy.PublicURL+gate.LinkPath+"sample", stage, link))
-	}
-	add(outbox.Call, "reminder", reminder(sample(request.Pending), link))
+	call := outbox.Message{Kind: outbox.Call, To: "U0LEAD3"}
+	send("call, wanted", call, sample(request.Pending), "")
+	draw("call, while locked out", call, b.sampleView(sample(request.Pending), call.To, request.LockedOut))
+	send("call, approved", call, sample(request.Pending, approvedBy(call.To)), "")
+	send("call, once the group's seat is filled", call, sample(request.Pending, withSeats, approvedBy(lead)), "")
+	send("call, in the veto window", call, sample(request.Scheduled, inVetoWindow), "")
+	send("call, after a denial", call, sample(request.Denied, approvedBy(call.To), endedBy(lead, "wrong account")), "")
+	send("call, after break glass", call, sample(request.Succeeded, withGlass(time.Hour, nil)), "")
+	call.Reminder = true
+	send("reminder", call, sample(request.Pending), "")
+	send("reminder, after expiry", call, sample(request.Expired), "")
 	closed := &outbox.Problem{Channel: "C0OPS", Code: "is_archived", Since: b.now()}
 	send("a closed channel", outbox.Message{Kind: outbox.Report, To: admin, Problem: closed}, nil, "")
 	send("a repaired channel", outbox.Message{Kind: outbox.Probe, Problem: closed}, nil, "")
@@ -100,7 +118,11 @@ func (b *Bot) sampleMessages() (all []drawing) {
 	send("expired", outbox.Message{Kind: outbox.Outcome, To: requester}, sample(request.Expired), "")
 	send("grant reverted", outbox.Message{Kind: outbox.Revert, To: requester}, sampleGrant(request.GrantReverted), "")
 	send("grant stuck", outbox.Message{Kind: outbox.Revert}, sampleGrant(request.GrantStuck), "")
-	send("grant settled", outbox.Message{Kind: outbox.Revert}, sampleGrant(request.GrantSettled), "")
+	send("grant cut short", outbox.Message{Kind: outbox.Revert, To: requester}, cutShortByAnother(sampleGrant(request.GrantActive)), "")
+	send("refused, to an approver", outbox.Message{Kind: outbox.Outcome, To: lead}, sample(request.Failed, refusedByExecutor), "")
+	flagged := sampleGrant(request.GrantActive)
+	withGlass(0, &request.Review{By: lead, At: sampleNow, Flagged: true, Note: "no incident"})(flagged)
+	send("flagged, to an admin", outbox.Message{Kind: outbox.Glass, To: admin}, flagged, "")
 	send("glass broken", outbox.Message{Kind: outbox.Glass}, sample(request.Succeeded, withGlass(time.Hour, nil)), "")
 	send("review overdue", outbox.Message{Kind: outbox.Glass}, sample(request.Succeeded, withGlass(0, nil)), "")
 	send("checkpoint", outbox.Message{Kind: outbox.Checkpoint, Checkpoint: "countersign/sample\n7\nROOT"}, nil, "")
@@ -121,7 +143,7 @@ func (b *Bot) sampleMessages() (all []drawing) {
 		"groups.leads: adds U0LEAD, U0LEAD2, S0ONCALL", "operations.wipe.title: from Delete accounts to groups.leads: adds U0LEAD", "oidc.ci.actors: removes 1001=U0ENGINEER",
 	}})
 	announce(channel, audit.Entry{Event: audit.TokenRevoked, Actor: "host:root", Params: map[string]string{"token": "deploy"}})
-	announce(channel, audit.Entry{Event: audit.PolicyChanged, Actor: admin, Detail: "POLICY"})
+	announce(channel, audit.Entry{Event: audit.PolicyChanged, Actor: admin, Detail: "north allowed, south allowed, capacity 2", Changes: []string{"south: held → allowed"}})
 	announce(channel, audit.Entry{Event: audit.InboxChanged, Actor: admin, Params: map[string]string{"messages": "3"}})
 	announce(channel, audit.Entry{Event: audit.KeyChanged, Actor: "host:root", Key: "KEY"})
 	announce(channel, audit.Entry{Event: audit.BackedUp, Actor: "host:root"})

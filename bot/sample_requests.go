@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -20,6 +21,13 @@ const sampleFingerprint = "0123-4567-89ab-cdef-0123"
 var sampleYAML []byte
 
 func sampleConfig() (*config.Config, error) { return config.Parse("samples.yaml", sampleYAML, ".") }
+
+// sampleView shows a request to one of the sample people, or with none to a channel.
+func (b *Bot) sampleView(r *request.Request, to gate.UserID, barrier request.Barrier) gate.View {
+	c := b.policy.Circumstances(r, b.now())
+	c.Redefined = false // a sample has no digest of its operation
+	return gate.View{Request: r, Status: r.StatusFor(request.Viewer{ID: to, Groups: directory.Listed(b.policy.Groups).GroupsOf(to), Barrier: barrier}, c)}
+}
 
 // A variation changes a sample request.
 type variation func(*request.Request)
@@ -44,6 +52,7 @@ func sample(state request.State, variations ...variation) *request.Request {
 		r.Started = sampleNow.Add(-time.Minute)
 		fallthrough
 	case request.Scheduled:
+		r.RunAt = sampleNow.Add(-time.Minute)
 		approvedBy("U0LEAD", "U0LEAD2")(r)
 	}
 	for _, vary := range variations {
@@ -93,7 +102,20 @@ func withGlass(reviewIn time.Duration, review *request.Review) variation {
 func inVetoWindow(r *request.Request) { r.RunAt = sampleNow.Add(10 * time.Minute) }
 
 func heldByFreeze(r *request.Request) {
-	r.Hold = &request.Hold{Cause: request.Frozen, Why: "Countersign is frozen."}
+	r.Hold = &request.Hold{Cause: request.Frozen}
+}
+
+func refusedByExecutor(r *request.Request) {
+	r.Result.Refused, r.Result.Detail = true, "the executor refused: too few approvers have signed: 1 of 2"
+}
+
+func restored(r *request.Request) {
+	r.Result.Restored, r.Result.Detail = true, "The database was restored from a backup, which does not know what happened afterwards."
+}
+
+func cutShortByAnother(r *request.Request) *request.Request {
+	r.Grant.CutShort = &request.Cut{By: "r-earlier", At: sampleNow}
+	return r
 }
 
 func fromPipeline(r *request.Request) {

@@ -7,7 +7,7 @@ slack: {mode: http, channel: C0OPS, api_url: "http://127.0.0.1:1/"}
 groups:
   admins: [U0ADMIN]
   ops: [U0REQUESTER, U0ADMIN]
-  leads: [U0LEAD, U0LEAD2]
+  leads: [U0LEAD, U0LEAD2, U0LEAD3]
 screening: {group: ops}
 operations:
   wipe:

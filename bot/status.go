@@ -11,40 +11,43 @@ import (
 )
 
 func (b *Bot) status(ctx context.Context, e *event, id string) (reply, error) {
+	dated := b.asOf("This reply is not updated.")
 	if id != "" {
-		d, err := b.gate.Show(ctx, e.user, request.ID(id))
+		v, err := b.gate.Show(ctx, e.user, request.ID(id))
 		if err != nil {
 			return reply{}, err
 		}
-		blocks := withOutputButton(b.card(d.Request, d.May), d.Request, d.Output)
+		blocks := b.details(v).blocks
 		if len(encode(blocks)) > maxMessage {
-			blocks = b.briefCard(d.Request, d.May)
+			blocks = briefCard(v)
 		}
-		return say(blocks...), nil
+		return say(append(blocks, dated)...), nil
 	}
-	status, err := b.gate.Status(ctx, e.user)
+	affairs, err := b.gate.Affairs(ctx, e.user)
 	if err != nil {
 		return reply{}, err
 	}
-	summary := append(accountStatus(status.Person, b.now()), text(fmt.Sprintf(" Devices enrolled: %d.", len(status.Person.Devices))))
-	blocks := append(freezeBanner(status.Freeze), rich(line(summary...)))
-	if len(status.Requests) == 0 {
+	summary := append(accountStatus(affairs.Person, b.now()), text(fmt.Sprintf(" Devices enrolled: %d.", len(affairs.Person.Devices))))
+	blocks := append(freezeBanner(affairs.Freeze), rich(line(summary...)))
+	if len(affairs.Requests) == 0 {
 		return say(append(blocks, footnote("You have made no request."))...), nil
 	}
 	const most = 25
 	var lines []paragraph
-	for _, r := range status.Requests[:min(most, len(status.Requests))] {
-		state := string(r.State)
-		if r.Grant.Outstanding() {
-			state += ", and not reverted yet"
-		}
-		lines = append(lines, line(code(string(r.ID)), text(" "+string(r.Operation)+": "+state)))
+	for _, v := range affairs.Requests[:min(most, len(affairs.Requests))] {
+		lines = append(lines, line(code(string(v.ID)), text(" "+shorten(v.Title, 60)+": "+stateInBrief(v))))
 	}
 	blocks = append(blocks, rich(bullets(lines...)))
-	if len(status.Requests) > most {
-		return say(append(blocks, andMore(status.Requests[most:]))...), nil
+	if more := len(affairs.Requests) - most; more > 0 {
+		blocks = append(blocks, footnote(fmt.Sprintf("The Home tab has %d more.", more)))
 	}
-	return say(append(blocks, footnote("/countersign status ID shows one, with what you can do about it."))...), nil
+	return say(append(blocks, footnote("/countersign status ID shows one, with what you can do about it."), dated)...), nil
+}
+
+// stateInBrief is the bold words with which [state] begins, and whether a grant is in force.
+func stateInBrief(v gate.View) string {
+	words := state(v)[0].(*slack.RichTextSectionTextElement).Text
+	return words + map[request.Access]string{request.InForce: ", and its grant is in force", request.MaybeInForce: ", and its grant may be in force"}[v.Status.Access]
 }
 
 // maxMessage is, as far as anybody has measured, the most JSON that the blocks
@@ -59,10 +62,14 @@ func freezeBanner(f *gate.Freeze) []slack.Block {
 		text(". Nothing new runs until an admin sends "), code("/countersign unfreeze"), text(".")))}
 }
 
+func (b *Bot) details(v gate.View) modal {
+	return asDetails.modal("Request", v, withOutputButton(b.card(v), v.Request, v.Output))
+}
+
 func (b *Bot) showClicked(ctx context.Context, e *event) (reply, error) {
-	d, err := b.gate.Show(ctx, e.user, e.request())
+	v, err := b.gate.Show(ctx, e.user, e.request())
 	if err != nil {
 		return reply{}, err
 	}
-	return show(modal{title: "Request", purpose: justANotice, blocks: withOutputButton(b.card(d.Request, d.May), d.Request, d.Output)}), nil
+	return show(b.details(v)), nil
 }

@@ -3,7 +3,7 @@ package bot
 import (
 	"context"
 	"net/url"
-	"slices"
+	"strconv"
 	"syscall"
 	"testing"
 	"time"
@@ -33,24 +33,35 @@ func TestGoldenMessages(t *testing.T) {
 
 func TestGoldenHome(t *testing.T) {
 	b, g := sampleBot(t), newGolden(t, "home")
-	home := func(name string, p *gate.Person, may gate.Permissions, o gate.Overview) {
+	home := func(name string, p *gate.Person, o gate.Overview, requests ...*request.Request) {
 		offer, err := b.gate.Offer(t.Context(), p.ID)
 		noError(t, err)
-		o.Person, o.Offer, o.May = p, offer, map[request.ID]gate.Permissions{"r-sample": may}
+		offer.Partial, o.Person = o.Partial, p
+		o.Offer = offer
+		for _, r := range requests {
+			o.Others = append(o.Others, b.sampleView(r, p.ID, p.Barrier(sampleNow)))
+		}
 		g.home(name, b.home(o))
 	}
-	type list = []*request.Request
+	var many []*request.Request
+	for i := range 9 {
+		many = append(many, sample(request.Pending, func(r *request.Request) {
+			r.Params["account"], r.Expires = strconv.Itoa(i), sampleNow.Add(time.Duration(9-i)*time.Minute)
+		}))
+	}
+	locked := samplePerson("U0LEAD")
+	locked.Attempts.LockedUntil = sampleNow.Add(time.Minute)
 
-	home("a newcomer", &gate.Person{ID: "U0NEW"}, gate.Permissions{}, gate.Overview{})
-	home("a requester", samplePerson("U0REQUESTER"), gate.Permissions{Cancel: true, BreakGlass: true}, gate.Overview{Status: gate.Status{Requests: list{sample(request.Unverified), sample(request.Pending), sample(request.Succeeded)}}})
-	home("a holder of a grant", samplePerson("U0REQUESTER"), gate.Permissions{Revert: true}, gate.Overview{Grants: list{sampleGrant(request.GrantActive)}})
-	home("an approver", samplePerson("U0LEAD"), gate.Permissions{Answer: true, Deny: true, Review: true}, gate.Overview{
-		ToApprove: list{sample(request.Pending)}, ToVeto: list{sample(request.Scheduled, inVetoWindow)}, ToReview: list{sample(request.Succeeded, withGlass(0, nil))},
-	})
-	home("an approver with too many to list", samplePerson("U0LEAD"), gate.Permissions{Answer: true, Deny: true}, gate.Overview{ToApprove: slices.Repeat(list{sample(request.Pending)}, 10)})
-	home("an admin", samplePerson("U0ADMIN"), gate.Permissions{Revert: true, Settle: true}, gate.Overview{ToSettle: list{sample(request.Unknown), sampleGrant(request.GrantStuck)}})
-	home("in a freeze", samplePerson("U0ADMIN"), gate.Permissions{}, gate.Overview{Status: gate.Status{Freeze: &gate.Freeze{By: "U0ADMIN", Since: sampleNow}}})
-	home("suspended", &gate.Person{ID: "U0LEAD", Suspended: true}, gate.Permissions{}, gate.Overview{})
+	home("a newcomer", &gate.Person{ID: "U0NEW"}, gate.Overview{})
+	home("a requester", samplePerson("U0REQUESTER"), gate.Overview{}, sample(request.Succeeded), sample(request.Unverified), sample(request.Pending))
+	home("a holder of a grant", samplePerson("U0REQUESTER"), gate.Overview{}, sampleGrant(request.GrantActive), cutShortByAnother(sampleGrant(request.GrantActive)))
+	home("an approver", samplePerson("U0LEAD"), gate.Overview{}, sample(request.Pending), sample(request.Scheduled, inVetoWindow), sample(request.Succeeded, withGlass(0, nil)))
+	home("an approver with too many to list", samplePerson("U0LEAD"), gate.Overview{}, many...)
+	home("an approver who is locked out", locked, gate.Overview{}, sample(request.Pending))
+	home("groups in doubt", samplePerson("U0LEAD"), gate.Overview{Offer: gate.Offer{Partial: context.DeadlineExceeded}})
+	home("an admin", samplePerson("U0ADMIN"), gate.Overview{}, sample(request.Unknown), sampleGrant(request.GrantStuck))
+	home("in a freeze", samplePerson("U0ADMIN"), gate.Overview{Affairs: gate.Affairs{Freeze: &gate.Freeze{By: "U0ADMIN", Since: sampleNow}}})
+	home("suspended", &gate.Person{ID: "U0LEAD", Suspended: true}, gate.Overview{})
 }
 
 func TestGoldenDialogs(t *testing.T) {
@@ -69,7 +80,7 @@ func TestGoldenDialogs(t *testing.T) {
 		act(string(user)+" clicks "+string(action)+"("+value+")", &event{kind: click, user: user, action: action, value: value})
 	}
 	challenge := func(name string, role verify.Role, zone string, r *request.Request) {
-		g.modal(name, b.challengeModal(gate.Prompt{Challenge: "cs1.SAMPLE", Role: role, Expires: sampleNow.Add(5 * time.Minute), Request: r, Zone: zone}, ""))
+		g.modal(name, b.challengeModal(gate.Prompt{Challenge: "cs1.SAMPLE", Role: role, Expires: sampleNow.Add(5 * time.Minute), Request: b.sampleView(r, r.Requester, request.NoBarrier), Zone: zone}, ""))
 	}
 
 	challenge("the requester's challenge", verify.RoleRequest, "", sample(request.Unverified))

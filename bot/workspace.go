@@ -33,8 +33,7 @@ type Workspace struct {
 	self     cache[struct{}, *slack.AuthTestResponse]
 	accounts cache[gate.UserID, directory.Account]
 	groups   cache[config.UserGroupID, []gate.UserID]
-	dialogs  dialogs
-	homes    homes
+	views    views
 }
 
 // NewWorkspace makes no call yet.

@@ -343,10 +343,16 @@ components:
           description: 0 makes the request `succeeded`, any other number `failed`, and null, for a command that was killed, `unknown`.
     Accepted:
       type: object
-      required: [request, state]
+      required: [request, state, phase]
       properties:
         request: {type: string}
         state: {type: string}
+        phase:
+          type: string
+          description: >-
+            What the request waits for: `awaiting_approval`, `awaiting_time`, `awaiting_caller`, `on_hold`, `starting`, `lapsing`,
+            `under_way`, `over`, or `forgotten` after a restore. A later server may add others.
+        hold: {type: string, description: 'Why the request cannot go on for now, such as a freeze.'}
     Failure:
       type: object
       required: [error]

@@ -91,6 +91,7 @@ const (
 	ReviewFlagged   Event = "review.flagged"
 	ReviewOverdue   Event = "review.overdue"
 	Superseded      Event = "revert.superseded"
+	CutShort        Event = "revert.cut_short" // another grant's revert was the same call
 	RevertAdvanced  Event = "revert.advanced"
 	RevertStarted   Event = "revert.started"
 	Reverted        Event = "revert.succeeded"

@@ -100,6 +100,21 @@ func (r Roster) Has(name config.GroupName, id config.UserID) bool {
 	return found
 }
 
+// GroupsOf returns those of the groups that the person is known to be in.
+func (r Roster) GroupsOf(id config.UserID) []config.GroupName {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r)), func(name config.GroupName) bool { return !r.Has(name, id) })
+}
+
+// Doubt says why the person may be in more of the groups, or is nil if that is known.
+func (r Roster) Doubt(id config.UserID) error {
+	for name, group := range r {
+		if id != "" && group.Err() != nil && !r.Has(name, id) {
+			return group.Err()
+		}
+	}
+	return nil
+}
+
 // Candidates lists the known members of a quorum's groups.
 func (r Roster) Candidates(quorum config.Quorum) []request.Approver {
 	return request.Candidates(quorum, func(name config.GroupName) []config.UserID { return r[name].Members })
@@ -111,4 +126,19 @@ func (r Roster) Unfilled(quorum config.Quorum, leftOut func(config.UserID) bool)
 	known := slices.DeleteFunc(slices.Clone(quorum), func(s config.Seats) bool { return r[s.Group].Err() != nil })
 	people := slices.DeleteFunc(r.Candidates(known), func(a request.Approver) bool { return leftOut(a.ID) })
 	return request.Assign(known, people).Open()
+}
+
+// Active leaves out of a roster whoever is known not to be a full member.
+func (d *Directory) Active(ctx context.Context, roster Roster) Roster {
+	ctx, cancel := ToAdvise.bound(ctx)
+	defer cancel()
+	active := Roster{}
+	for name, group := range roster {
+		group.Members = slices.DeleteFunc(slices.Clone(group.Members), func(id config.UserID) bool {
+			account, err := d.Account(ctx, id, ToAdvise)
+			return err == nil && account.Status != FullMember
+		})
+		active[name] = group
+	}
+	return active
 }

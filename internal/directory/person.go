@@ -3,6 +3,7 @@ package directory
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 
@@ -70,3 +71,6 @@ func (p Person) Among(groups []config.GroupName) []config.GroupName {
 
 // Doubt says why it is not known whether the person is in the group, or is nil if it is known.
 func (p Person) Doubt(group config.GroupName) error { return p.places[group].err }
+
+// Groups returns all that the person is known to be in, of those that were asked about.
+func (p Person) Groups() []config.GroupName { return p.Among(slices.Sorted(maps.Keys(p.places))) }

@@ -118,7 +118,7 @@ func (e *executor) serveWebhook(w http.ResponseWriter, r *http.Request, webhook 
 	switch {
 	case errors.As(err, new(refusal)):
 		e.log.Warn("refused", "request", id, "reason", plain.Clip(err.Error(), maxLogged))
-		http.Error(w, "refused: "+err.Error(), http.StatusForbidden)
+		http.Error(w, runner.RefusalPrefix+err.Error(), http.StatusForbidden)
 	case err != nil:
 		e.log.Error("cannot take a webhook", "request", id, "error", err)
 		http.Error(w, "nothing was started; see the executor's log", http.StatusServiceUnavailable)

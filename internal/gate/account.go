@@ -25,6 +25,10 @@ func (tx *writeTx) changed(p *Person, event audit.Event, by author, e audit.Entr
 		p.Invitation = nil
 	}
 	tx.savePerson(p)
+	firstOrLast := (event == audit.Enrolled && len(p.Devices) == 1) || (event == audit.Revoked && len(p.Devices) == 0)
+	if firstOrLast || slices.Contains([]audit.Event{audit.Locked, audit.Unlocked, audit.Suspended, audit.Restored}, event) {
+		tx.reconsider(p)
+	}
 	e.Event, e.Person = event, p.ID
 	tx.announce(by, e)
 }

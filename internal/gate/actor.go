@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/directory"
+	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -64,6 +65,9 @@ func (g *Gate) actOn(ctx context.Context, actor Actor, id request.ID, try attemp
 // actOnSeen is actOn for a request that has been read, and may have changed since.
 func (g *Gate) actOnSeen(ctx context.Context, actor Actor, seen *request.Request, try attempt, rule func(*writeTx, *member, *request.Request) error) error {
 	try.request, try.operation, try.groups = seen.ID, seen.Operation, seen.GroupsFor(actor.User)
+	if actor.User == seen.Requester && seen.MayBreakGlass { // so that the reply can offer it
+		try.groups = append(try.groups, g.policy.Circumstances(seen, g.Now()).GlassBreakers)
+	}
 	return g.act(ctx, actor, try, func(tx *writeTx, who *member) error {
 		r, err := tx.request(seen.ID)
 		if err != nil {
@@ -116,6 +120,9 @@ func (g *Gate) look(ctx context.Context, user UserID, try attempt, rule func(*re
 	who, err := g.identify(ctx, user, try.purpose(), try.groups...)
 	if err == nil {
 		err = g.read(ctx, func(tx *readTx) error { return rule(tx, who) })
+	}
+	if _, background := priority.Of(ctx); background { // the bot is redrawing a view, and the person has tried nothing
+		return err
 	}
 	return g.recordRefusal(ctx, who.author(""), try.entry(), err)
 }

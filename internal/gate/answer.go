@@ -18,10 +18,10 @@ const notATry = " That was not counted as a try."
 var errStaleChallenge = refuse(StaleChallenge, "That challenge has expired or been replaced."+notATry)
 
 // Answer checks a typed code or a pasted long answer, and returns the request as that left it.
-func (g *Gate) Answer(ctx context.Context, actor Actor, ticket Ticket, typed string) (*request.Request, error) {
+func (g *Gate) Answer(ctx context.Context, actor Actor, ticket Ticket, typed string) (View, error) {
 	a, err := parseAnswer(typed)
 	if err != nil {
-		return nil, err
+		return View{}, err
 	}
 	var c checker
 	seen, err := fetch(ctx, g, func(tx *readTx) (*request.Request, error) {
@@ -32,7 +32,7 @@ func (g *Gate) Answer(ctx context.Context, actor Actor, ticket Ticket, typed str
 		return r, err
 	})
 	if err != nil {
-		return nil, err
+		return View{}, err
 	}
 	return g.answer(ctx, actor, seen, c, a, (*writeTx).recordFailedAttempt)
 }
@@ -40,8 +40,8 @@ func (g *Gate) Answer(ctx context.Context, actor Actor, ticket Ticket, typed str
 // A penalty is what a wrong answer costs. It returns what to tell the sender.
 type penalty func(*writeTx, *member, *request.Request, answer) error
 
-func (g *Gate) answer(ctx context.Context, actor Actor, seen *request.Request, c checker, a answer, charge penalty) (*request.Request, error) {
-	var answered *request.Request
+func (g *Gate) answer(ctx context.Context, actor Actor, seen *request.Request, c checker, a answer, charge penalty) (View, error) {
+	var answered View
 	var wrong error // not the rule's own error, since the failed attempt must commit
 	err := g.actOnSeen(ctx, actor, seen, attempt{verb: "answer"}, func(tx *writeTx, who *member, r *request.Request) error {
 		// Every refusal comes before the check, so that none tells a guesser
@@ -56,14 +56,15 @@ func (g *Gate) answer(ctx context.Context, actor Actor, seen *request.Request, c
 			return errStaleChallenge
 		}
 		if e, right := tx.check(who.ID, r, c, a); right {
-			answered = r
-			return tx.accept(who, r, e)
+			err := tx.accept(who, r, e)
+			answered = tx.view(r, who.ID, who.Groups())
+			return err
 		}
 		wrong = charge(tx, who, r, a)
 		return nil
 	})
 	if err = cmp.Or(err, wrong); err != nil {
-		return nil, err
+		return View{}, err
 	}
 	return answered, nil
 }
@@ -88,11 +89,11 @@ func (tx *writeTx) recordFailedAttempt(who *member, r *request.Request, a answer
 		return wrongCode(left)
 	}
 	p.Epoch++
-	lock := audit.Entry{Event: audit.Locked, Person: p.ID}
+	var lock audit.Entry
 	if !p.Attempts.NeedsAdmin() {
 		lock.Until = p.Attempts.LockedUntil
 	}
-	tx.announce(server, lock)
+	tx.changed(p, audit.Locked, server, lock)
 	return p.mayAnswer(tx.now)
 }
 
@@ -132,6 +133,7 @@ func (tx *writeTx) accept(who *member, r *request.Request, e evidence) error {
 	}
 	r.Approvals = append(r.Approvals, proof)
 	tx.advance(r, who.author(proof.Group), entry)
+	delete(r.Called, who.ID)
 	tx.scheduleIfApproved(r)
 	return nil
 }
@@ -159,11 +161,14 @@ func (tx *writeTx) scheduleIfApproved(r *request.Request) (approved bool) {
 		return false
 	}
 	runAt, ok := tx.policy.EarliestStart(r, tx.now)
-	if !ok {
+	timing := tx.policy.Timing(r)
+	switch {
+	case !ok && r.MayBreakGlass: // it is held, until glass is broken
+		runAt = request.Later(tx.now.Add(timing.Delay), r.StartAt)
+	case !ok:
 		tx.void(r, explain(r, request.OutsideWindow).Message)
 		return true
 	}
-	timing := tx.policy.Timing(r)
 	tx.fail(r.Schedule(runAt, timing.Delay, timing.Expires))
 	tx.scheduled(r)
 	return true
@@ -172,7 +177,5 @@ func (tx *writeTx) scheduleIfApproved(r *request.Request) (approved bool) {
 // scheduled records when a request is to start, and holds it at once if it could not.
 func (tx *writeTx) scheduled(r *request.Request) {
 	tx.advance(r, server, audit.Entry{Event: audit.Scheduled, Until: r.RunAt, Seats: r.Seating()})
-	if hold := tx.foresee(r, r.RunAt); hold != nil {
-		tx.hold(r, hold.Cause, hold.Until)
-	}
+	tx.recheckHolds(r)
 }

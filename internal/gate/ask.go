@@ -30,6 +30,9 @@ func (g *Gate) asking(op *config.Operation) attempt {
 	for _, rule := range op.Rules {
 		try.groups = appendNew(try.groups, rule.RequesterIn)
 	}
+	if op.BreakGlass != nil {
+		try.groups = appendNew(try.groups, op.BreakGlass.Requesters)
+	}
 	if b, _ := policy.BuiltinNamed(op.Name); b.Who == policy.AnyGroup || b.Who == policy.Anybody {
 		try.groups = g.policy.AllGroups()
 	}
@@ -104,11 +107,11 @@ func (g *Gate) Ask(ctx context.Context, actor Actor, draft policy.Draft) (prompt
 
 // approversOf looks up who could approve an operation, to spare people a request that nobody could.
 func (g *Gate) approversOf(ctx context.Context, op *config.Operation) directory.Roster {
-	return g.directory.Roster(ctx, directory.ToAdvise, policy.ApproverGroups(op)...)
+	return g.directory.Active(ctx, g.directory.Roster(ctx, directory.ToAdvise, policy.ApproverGroups(op)...))
 }
 
 func (tx *writeTx) unverifiedTwin(t request.Terms) *request.Request {
-	for _, r := range tx.live(t.Requester) {
+	for _, r := range tx.open(t.Requester) {
 		if r.State == request.Unverified && r.Expires.Sub(tx.now) > timeToAnswer && request.DigestOf(r.Terms) == request.DigestOf(t) {
 			return r
 		}
@@ -134,7 +137,8 @@ func (tx *writeTx) create(id request.ID, t request.Terms, op *config.Operation, 
 	if len(op.Rules) > 0 {
 		entry.Rule = t.Rule + 1
 	}
-	tx.noteOverlap(r)
+	tx.requests[id] = r
 	tx.advance(r, by, entry)
+	tx.updateOverlaps(r)
 	return r, nil
 }

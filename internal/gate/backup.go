@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -32,10 +33,12 @@ func (tx *writeTx) voidUnfinished(by author) {
 	tx.endInvitations(by)
 	const why = "The database was restored from a backup, which does not know what happened afterwards."
 	for _, r := range tx.live(everyone) {
-		if r.State.Open() {
-			tx.void(r, why)
-		} else if r.State == request.Running {
-			tx.end(r, request.Unknown, server, request.Result{Detail: why})
+		tx.forgetMessages(r) // they may show what really happened, which this copy must not overwrite
+		switch result := (request.Result{Detail: why, Restored: true}); {
+		case r.State == request.Unverified || (r.State.Open() && policy.IsBuiltin(r.Operation)):
+			tx.end(r, request.Cancelled, server, result)
+		case r.State.Open() || r.State == request.Running:
+			tx.end(r, request.Unknown, server, result)
 		}
 		if r.Grant.Outstanding() && !tx.retriesRevert(r) {
 			tx.failRevert(r, "it may have run since the backup was taken, and is not idempotent")

@@ -32,8 +32,8 @@ var builtins = map[config.OperationName]builtin{
 	policy.Settle:     {prepareSettle, planSettle},
 	policy.Revert:     {prepareRevert, planRevert},
 	policy.Loosen:     {prepareLoosen, planLoosen},
-	policy.BreakGlass: {prepareBreakGlass, planBreakGlass},
-	policy.Review:     {prepareReview, planReview},
+	policy.BreakGlass: {prepareAbout(request.BreakGlass), planBreakGlass},
+	policy.Review:     {prepareAbout(request.Accept), planReview},
 }
 
 func (b builtin) complete(tx *writeTx, who *member, t *request.Terms) error {

@@ -26,10 +26,9 @@ type Prompt struct {
 	Keys      []verify.Fingerprint // of the devices that can answer it
 	Role      verify.Role
 	Expires   time.Time
-	Request   *request.Request
-	Zone      string        // the person's own
-	Earliest  time.Time     // when it could start if it were approved now; zero for at once
-	Hold      *request.Hold // what would keep the request from starting, once approved
+	Request   View
+	Zone      string    // the person's own
+	Earliest  time.Time // when it could start if it were approved now; zero for at once
 }
 
 // A ceremony is how people answer for a request. Only [enrolment] has its own.
@@ -138,11 +137,13 @@ func (tx *writeTx) prompt(who *member, r *request.Request) (Prompt, error) {
 		ch.InDialog = true
 		tx.saveChallenge(r, who.ID, ch)
 	}
-	tx.noteOverlap(r)
-	earliest, _ := tx.policy.EarliestStart(r, tx.now)
-	hold := tx.foresee(r, earliest)
-	if !earliest.After(tx.now) {
+	v := tx.view(r, who.ID, who.Groups())
+	earliest, opens := tx.policy.EarliestStart(r, tx.now)
+	if opens {
+		v.Status.Obstacle, v.Status.ObstacleEnds = r.Obstacle(tx.circumstances(r), earliest)
+	}
+	if !opens || !earliest.After(tx.now) {
 		earliest = time.Time{}
 	}
-	return Prompt{Ticket{r.ID, ch.ID}, ch.Text, tx.keysFor(who.ID, r), r.Role(), ch.Expires, r, who.Zone, earliest, hold}, nil
+	return Prompt{Ticket{r.ID, ch.ID}, ch.Text, tx.keysFor(who.ID, r), r.Role(), ch.Expires, v, who.Zone, earliest}, nil
 }

@@ -11,7 +11,7 @@ import (
 // Claim lets the caller run its command. It succeeds at most once for
 // a request, after the same checks as any other start.
 func (p Pipeline) Claim(ctx context.Context, id request.ID) error {
-	r, _, err := p.Request(ctx, id)
+	r, err := p.Request(ctx, id)
 	if err != nil {
 		return err
 	}

@@ -91,7 +91,7 @@ func TestSuspension(t *testing.T) {
 	w.wantState(approved, request.Pending)
 	equal(w, "asked to review", slices.Contains(w.mail(), "review UADA"), false)
 	w.refused(errOf(w.Show(ctx, ada, other)), gate.NotFound)
-	equal(w, "other people's requests in Home", len(must(w.Overview(ctx, ada)).May), 0)
+	equal(w, "other people's requests in Home", len(must(w.Overview(ctx, ada)).Others), 0)
 	restore := builtin(policy.Restore, policy.PersonParam, string(ada))
 	for _, err := range []error{
 		w.answer(ada, open), w.tryAsk(ada, restore), w.tryAsk(ada, enrolment("thief")), w.Freeze(ctx, as(ada), ""),

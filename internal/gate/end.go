@@ -6,6 +6,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -19,10 +20,17 @@ func (tx *writeTx) end(r *request.Request, state request.State, by author, resul
 	result.At = tx.now
 	tx.fail(r.End(state, result))
 	tx.advance(r, by, audit.Entry{Event: resultEvents[state], Note: result.Note, Detail: result.Detail, OutputSHA256: result.OutputSHA256})
-	if state == request.Unknown {
+	tx.cooldownChanged(r)
+	if state == request.Unknown || result.Refused {
 		tx.alarm(r, outbox.Outcome)
 	}
-	if r.Verified() && result.By != r.Requester {
+	if result.Refused { // the executor may have caught approvals that these people never gave
+		for _, approval := range r.Approvals {
+			tx.queue(outbox.Message{Kind: outbox.Outcome, Request: r.ID, To: approval.User})
+		}
+	}
+	// A built-in operation that worked shows on the request that it is about.
+	if r.Verified() && result.By != r.Requester && (state != request.Succeeded || policy.Target(r) == "") {
 		tx.tellRequester(r, outbox.Outcome)
 	}
 }
@@ -61,8 +69,11 @@ func (tx *writeTx) withdraw(r *request.Request, why string, matches func(request
 			tx.advance(r, server, audit.Entry{Event: audit.ApprovalDropped, Person: p.User, Device: p.Device, Detail: why})
 		}
 	}
-	r.Approvals = slices.DeleteFunc(r.Approvals, matches)
-	if r.State == request.Scheduled && !r.Approved() {
+	had := len(r.Approvals)
+	switch r.Approvals = slices.DeleteFunc(r.Approvals, matches); {
+	case r.State == request.Scheduled && !r.Approved():
 		tx.collectApprovals(r)
+	case r.State == request.Pending && len(r.Approvals) < had:
+		tx.callApprovers(r)
 	}
 }

@@ -80,7 +80,7 @@ func prepareEnroll(tx *writeTx, who *member, t *request.Terms) error {
 	if next, ok := enrolmentLimit.take(&unspent, tx.now); !ok {
 		return refuse(TooSoon, "You have started too many enrolments. An admin can still enrol a device on the host.").until(next)
 	}
-	for _, r := range tx.live(who.ID) {
+	for _, r := range tx.open(who.ID) {
 		if r.Origin != request.NewDevice || tx.stillOpen(r) != nil || (!r.Verified() && r.Candidate == key.String()) {
 			continue
 		}

@@ -25,3 +25,5 @@ func (g *Gate) DeleteOldOutput(ctx context.Context, batch int) error {
 }
 
 const MaxCommands = maxCommands
+
+func (g *Gate) CheckMembers(ctx context.Context) { g.checkMembers(ctx, "") }

@@ -38,12 +38,14 @@ func (tx *writeTx) freeze(by author, typedNote string) error {
 	tx.site().Freeze = &Freeze{UserID(by.id), tx.now}
 	tx.saveSite()
 	tx.announce(by, audit.Entry{Event: audit.Frozen, Note: tx.note(typedNote)})
-	for _, r := range tx.open(everyone) {
-		if r.State == request.Scheduled && tx.frozen(r.Operation) {
-			tx.hold(r, request.Frozen, request.Never)
-		}
-	}
+	tx.freezeChanged()
 	return nil
+}
+
+func (tx *writeTx) freezeChanged() {
+	open := tx.open(everyone)
+	tx.recheckHolds(open...)
+	tx.redrawMessages(open...) // a freeze takes away Break glass
 }
 
 func prepareUnfreeze(tx *writeTx, _ *member, t *request.Terms) error {
@@ -65,6 +67,6 @@ func planUnfreeze(tx *writeTx, t request.Terms) (effect, error) {
 		tx.saveSite()
 		e.Event = audit.Unfrozen
 		tx.announce(by, e)
-		tx.release(request.Frozen, tx.open(everyone)...)
+		tx.freezeChanged()
 	}, nil
 }

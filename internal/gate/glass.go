@@ -6,51 +6,22 @@ import (
 	"slices"
 	"time"
 
-	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// mayBreakGlass returns the policy under which a person may break glass for a request.
-func (tx *readTx) mayBreakGlass(r *request.Request, who *member) (*config.BreakGlass, error) {
-	if who.ID != r.Requester {
-		return nil, errNoSuchRequest
-	}
-	allowed, err := tx.glassPolicy(r)
-	if err != nil {
-		return nil, err
-	}
-	return allowed, who.require(allowed.Requesters, "break glass for "+string(r.Operation))
-}
-
-func (tx *readTx) glassPolicy(r *request.Request) (*config.BreakGlass, error) {
-	op, ok := tx.policy.Operation(r.Operation)
-	switch err := tx.stillOpen(r); {
-	case err != nil:
-		return nil, err
-	case !ok || op.BreakGlass == nil:
-		return nil, refuse(Forbidden, "The configuration lets nobody break glass for "+string(r.Operation)+".")
-	case !r.Waiting():
-		return nil, refuse(Conflict, "Glass can be broken only for a request that you have confirmed, and that is waiting.")
-	case r.AwaitsPreview():
-		return nil, explain(r, request.NoPreview)
-	}
-	return op.BreakGlass, nil
-}
-
-func prepareBreakGlass(tx *writeTx, who *member, t *request.Terms) error {
-	r, err := tx.target(*t)
-	if err != nil {
+// prepareAbout is the prepare of a built-in operation that takes an action on a request.
+func prepareAbout(action request.Action) func(*writeTx, *member, *request.Terms) error {
+	return func(tx *writeTx, who *member, t *request.Terms) error {
+		r, err := tx.target(*t)
+		if err == nil {
+			policy.DescribeOriginal(t, r)
+			t.Requesters, err = tx.may(action, r, who)
+		}
 		return err
 	}
-	allowed, err := tx.mayBreakGlass(r, who)
-	if err == nil {
-		policy.DescribeOriginal(t, r)
-		t.Requesters = allowed.Requesters
-	}
-	return err
 }
 
 func planBreakGlass(tx *writeTx, t request.Terms) (effect, error) {
@@ -58,10 +29,11 @@ func planBreakGlass(tx *writeTx, t request.Terms) (effect, error) {
 	if err != nil {
 		return nil, err
 	}
-	allowed, err := tx.glassPolicy(r)
-	if err != nil {
-		return nil, err
+	if cause := r.RefusesGlass(tx.circumstances(r)); cause != "" {
+		return nil, explain(r, cause)
 	}
+	op, _ := tx.policy.Operation(r.Operation)
+	allowed := op.BreakGlass
 	return func(by author, e audit.Entry) {
 		own, _ := tx.request(request.ID(e.Request))
 		due := tx.now.Add(allowed.ReviewWithin)
@@ -71,13 +43,13 @@ func planBreakGlass(tx *writeTx, t request.Terms) (effect, error) {
 		tx.advance(r, by, e)
 		tx.scheduled(r)
 		tx.callReviewers(r)
+		tx.tellRequester(r, outbox.Glass)
 	}, nil
 }
 
 func (tx *writeTx) callReviewers(r *request.Request) {
-	overdue := r.Glass.Overdue(tx.now)
-	tx.queue(outbox.Message{Kind: outbox.Glass, Request: r.ID, Reminder: overdue})
-	tx.queue(outbox.Message{Kind: outbox.Reviewers, Request: r.ID, Reminder: overdue})
+	tx.queue(outbox.Message{Kind: outbox.Glass, Request: r.ID})
+	tx.queue(outbox.Message{Kind: outbox.Reviewers, Request: r.ID, Reminder: r.Glass.Overdue(tx.now)})
 }
 
 // alertOverdueReview tells people that a review is late, and has them told again in a day.
@@ -87,45 +59,19 @@ func (tx *writeTx) alertOverdueReview(r *request.Request) {
 	tx.callReviewers(r)
 }
 
-func (tx *readTx) mayReview(r *request.Request, who *member) error {
-	switch {
-	case r.Glass == nil:
-		return errNoSuchRequest
-	case r.Barred(who.ID):
-		return refuse(Forbidden, "Somebody else must review this.")
-	}
-	return cmp.Or(who.require(tx.policy.Reviewers(r), "review this"), awaitsReview(r))
-}
-
-func awaitsReview(r *request.Request) error {
-	if !r.Glass.AwaitsReview() {
-		return refuse(Conflict, "Request "+string(r.ID)+" is not waiting for a review.")
-	}
-	return nil
-}
-
-func prepareReview(tx *writeTx, who *member, t *request.Terms) error {
-	r, err := tx.target(*t)
-	if err == nil {
-		err = tx.mayReview(r, who)
-	}
-	if err == nil {
-		policy.DescribeOriginal(t, r)
-		t.Requesters = tx.policy.Reviewers(r)
-	}
-	return err
-}
-
 func planReview(tx *writeTx, t request.Terms) (effect, error) {
 	r, err := tx.target(t)
 	if err != nil {
 		return nil, err
 	}
+	if !r.Glass.AwaitsReview() {
+		return nil, explain(r, request.Reviewed)
+	}
 	return func(by author, e audit.Entry) {
 		r.Glass.Review = &request.Review{By: t.Requester, At: tx.now, Note: t.Reason}
 		e.Event = audit.ReviewAccepted
 		tx.advance(r, by, e)
-	}, awaitsReview(r)
+	}, nil
 }
 
 // Flag ends a review with an alarm. It needs no code, since it clears nobody.
@@ -135,16 +81,18 @@ func (g *Gate) Flag(ctx context.Context, actor Actor, id request.ID, typedNote s
 		if err != nil {
 			return err
 		}
-		note, err := tx.policy.Note(typedNote, tx.now)
-		if err := cmp.Or(tx.mayReview(r, who), refusalFor(err)); err != nil {
+		group, err := tx.may(request.Flag, r, who)
+		note, fault := tx.policy.Note(typedNote, tx.now)
+		if err := cmp.Or(err, refusalFor(fault)); err != nil {
 			return err
 		}
 		if note == "" {
 			return invalid(policy.ReasonField, "Say what is wrong.")
 		}
 		r.Glass.Review = &request.Review{By: who.ID, At: tx.now, Flagged: true, Note: note}
-		tx.advance(r, who.author(tx.policy.Reviewers(r)), audit.Entry{Event: audit.ReviewFlagged, Note: note})
+		tx.advance(r, who.author(group), audit.Entry{Event: audit.ReviewFlagged, Note: note})
 		tx.alarm(r, outbox.Glass)
+		tx.tellRequester(r, outbox.Glass)
 		return nil
 	})
 }

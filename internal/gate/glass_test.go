@@ -24,7 +24,7 @@ func TestBreakGlass(t *testing.T) {
 	w.refused(w.tryAsk(ray, about(policy.BreakGlass, notOnCall)), gate.NotFound)
 	w.refused(w.tryAsk(ray, about(policy.BreakGlass, w.submit(ray, draft("refund", "600")))), gate.Forbidden)
 	w.refused(w.tryAsk(ray, about(policy.BreakGlass, w.ask(ray, draft("promote", "URAE")).Ticket.Request)), gate.Conflict)
-	equal(w, "who is offered it", [2]bool{must(w.Show(ctx, rae, notOnCall)).May.BreakGlass, must(w.Show(ctx, ray, id)).May.BreakGlass}, [2]bool{false, true})
+	equal(w, "who is offered it", [2]bool{must(w.Show(ctx, rae, notOnCall)).Status.Can(request.BreakGlass), must(w.Show(ctx, ray, id)).Status.Can(request.BreakGlass)}, [2]bool{false, true})
 
 	prompt := w.ask(ray, about(policy.BreakGlass, id))
 	shown := payload(prompt)
@@ -40,7 +40,7 @@ func TestBreakGlass(t *testing.T) {
 	w.mail()
 	w.work()
 	w.wantState(id, request.Succeeded) // outside its window, with no approval
-	w.wantMail("card", "glass", "glass UADA", "glass UBYSTANDER", "glass USAM", "outcome URAY", "outcome URAY")
+	w.wantMail("card", "glass", "glass UADA", "glass UBYSTANDER", "glass USAM", "glass URAY", "outcome URAY")
 
 	w.pass(24*time.Hour - 1)
 	equal(w, "overdue", must(w.OverdueReviews(ctx)), 0)
@@ -48,7 +48,7 @@ func TestBreakGlass(t *testing.T) {
 	w.pass(24 * time.Hour)
 	equal(w, "overdue", must(w.OverdueReviews(ctx)), 1)
 	equal(w, "daily alerts", len(w.entries(audit.ReviewOverdue)), 2)
-	equal(w, "in an admin's Home", must(w.Overview(ctx, abe)).ToReview[0].ID, id)
+	equal(w, "in an admin's Home", must(w.Overview(ctx, abe)).Others[0].ID, id)
 
 	w.refused(w.tryAsk(sue, about(policy.Review, id)), gate.Forbidden)
 	w.perform(sam, about(policy.Review, id))

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
@@ -23,7 +24,7 @@ func revertPlace(r *request.Request) string {
 
 // encryptRevert keeps as much of the operation as reverting and superseding need.
 func (tx *readTx) encryptRevert(r *request.Request, op *config.Operation) []byte {
-	return encrypt(tx.keys, revertPlace(r), config.Operation{Name: op.Name, Params: op.Params, Preview: op.Preview, Run: op.Run, Revert: op.Revert})
+	return encrypt(tx.keys, revertPlace(r), config.Operation{Name: op.Name, Params: op.Params, Preview: op.Preview, Run: op.Run, Revert: op.Revert, Signed: op.Signed})
 }
 
 // approvedRevert returns the operation with the revert that was approved, or nil.
@@ -44,6 +45,7 @@ func (tx *readTx) approvedRevert(r *request.Request) *config.Operation {
 func (g *Gate) revert(ctx context.Context, id request.ID) error {
 	var job *runner.Job
 	var try int
+	var began time.Time
 	err := g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
 		if tx.next(r) != request.TendGrant {
 			return nil
@@ -64,7 +66,7 @@ func (g *Gate) revert(ctx context.Context, id request.ID) error {
 			tx.fail(r.Grant.Move(request.GrantReverting, tx.now))
 			r.Grant.Due, r.Grant.Tries = tx.now.Add(op.Revert.Timeout+runner.TimeToReport), r.Grant.Tries+1
 			tx.advance(r, server, audit.Entry{Event: audit.RevertStarted})
-			job, try = new(tx.policy.Job(r, op, runner.RevertPhase, op.Revert.Step)), r.Grant.Tries
+			job, try, began = new(tx.policy.Job(r, op, runner.RevertPhase, op.Revert.Step)), r.Grant.Tries, tx.now
 		}
 		return nil
 	})
@@ -80,6 +82,10 @@ func (g *Gate) revert(ctx context.Context, id request.ID) error {
 			r.Grant.Detail = result.Summary
 			tx.advance(r, server, audit.Entry{Event: audit.Reverted, Detail: result.Summary})
 			tx.tellRequester(r, outbox.Revert)
+			if r.Grant.EndedBy != "" {
+				tx.queue(outbox.Message{Kind: outbox.Revert, Request: r.ID, To: r.Grant.EndedBy})
+			}
+			tx.cutShort(r, began)
 		case r.Grant.State == request.GrantReverting:
 			tx.failRevert(r, result.Summary)
 		}

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
@@ -9,30 +10,36 @@ import (
 )
 
 func (tx *writeTx) hold(r *request.Request, cause request.Cause, until time.Time) {
-	why := explain(r, cause).Message
-	if r.Hold == nil || r.Hold.Cause != cause {
-		tx.advance(r, server, audit.Entry{Event: audit.Held, Detail: why})
+	hold := &request.Hold{Cause: cause, Why: explain(r, cause).Message, Until: until}
+	switch {
+	case r.Hold == nil || r.Hold.Cause != cause:
+		tx.advance(r, server, audit.Entry{Event: audit.Held, Detail: hold.Why})
+	case !r.Hold.End().Equal(hold.End()):
+		tx.redraw(r)
 	}
-	r.Hold = &request.Hold{Cause: cause, Why: why, Until: until}
+	r.Hold = hold
 	tx.saveRequest(r)
 }
 
-// foresee returns the hold that a start at t would meet, or nil.
-func (tx *readTx) foresee(r *request.Request, t time.Time) *request.Hold {
-	cause, until := request.Facts{Frozen: tx.frozen(r.Operation), CooldownEnds: tx.cooldownEnds(r.Requester, r.Operation)}.Blocker(t)
-	if cause == "" {
-		return nil
+// recheckHolds is called when a freeze, a cooldown or a pause has begun, moved or ended. It
+// holds each scheduled request for what is now in its way, and lifts a hold whose obstacle has gone.
+func (tx *writeTx) recheckHolds(requests ...*request.Request) {
+	for _, r := range requests {
+		cause, until := r.Obstacle(tx.circumstances(r), request.Later(tx.now, r.RunAt))
+		switch {
+		case cause != "" && r.State == request.Scheduled:
+			tx.hold(r, cause, until)
+		case r.Hold != nil && r.Hold.Cause != cause && slices.Contains([]request.Cause{request.Frozen, request.Cooldown, request.Denying}, r.Hold.Cause):
+			tx.release(r.Hold.Cause, r)
+		}
 	}
-	return &request.Hold{Cause: cause, Why: explain(r, cause).Message, Until: until}
 }
 
-// release has the requests that are held for a cause looked at again.
-func (tx *writeTx) release(cause request.Cause, requests ...*request.Request) {
-	for _, r := range requests {
-		if r.Hold != nil && r.Hold.Cause == cause {
-			r.Hold = nil
-			tx.redraw(r)
-		}
+// release has a request that is held for the cause looked at again.
+func (tx *writeTx) release(cause request.Cause, r *request.Request) {
+	if r.Hold != nil && r.Hold.Cause == cause {
+		r.Hold = nil
+		tx.redraw(r)
 	}
 }
 
@@ -47,6 +54,7 @@ func (g *Gate) CardShown(ctx context.Context, shown *request.Request) error {
 			r.Postpone(tx.now, tx.now.Add(r.Unseen)) // if that is outside its window, it is postponed again
 			r.Unseen = 0
 			tx.release(request.Unseen, r)
+			tx.recheckHolds(r)
 			tx.redraw(r)
 		}
 		return nil

@@ -30,7 +30,7 @@ func TestRekey(t *testing.T) {
 	w.ok(gate.Rekey(ctx, opt, "root", accept))
 	w.failsWith(w.Ready(ctx), gate.ErrWrongMasterKey)
 	w.failsWith(w.tryAsk(rae, draft("solo", "1")), gate.ErrWrongMasterKey)
-	w.wantState(scheduled, request.Cancelled)
+	w.wantState(scheduled, request.Unknown)
 	equal(w, "the previous key", w.entries(audit.KeyChanged)[0].PreviousKey, w.entries(audit.LogCreated)[0].Key)
 	w.Gate = must(gate.Open(ctx, opt))
 	w.wantState(w.ran("delete"), request.Succeeded) // devices still work
@@ -59,7 +59,7 @@ func TestABackupStartsNothingAgain(t *testing.T) {
 			w.ok(w.host.RecordBackup(ctx))
 			restore(w)
 			w.wantState(scheduled, request.Cancelled)
-			w.wantState(pending, request.Cancelled)
+			w.wantState(pending, request.Unknown)
 			w.wantState(running, request.Unknown)
 			w.pass(2 * time.Hour)
 			w.wantGrant(once, request.GrantStuck)
@@ -95,7 +95,7 @@ func TestHostCommandsAreAuditedAndAnnounced(t *testing.T) {
 	w := newWorld(t)
 	w.ok(w.host.Suspend(ctx, rae))
 	w.ok(w.host.Restore(ctx, rae))
-	w.wantMail("person.suspended", "person.suspended URAE", "person.restored", "person.restored URAE")
+	w.wantMail("person.suspended", "person.suspended UABE", "person.suspended UADA", "person.suspended URAE", "person.restored", "person.restored URAE")
 	equal(w, "the actor", w.entries(audit.Restored)[0].Actor, "host:root")
 	equal(w, "people", len(must(w.host.People(ctx))), len(enrolled))
 }

@@ -39,6 +39,9 @@ func (tx *writeTx) policyEffect(in *inbox.Inbox, wanted screening.Policy) (effec
 	return func(by author, e audit.Entry) {
 		tx.fail(tx.db.SaveInbox(&inbox.Inbox{State: state}))
 		e.Event, e.Params, e.Detail = audit.PolicyChanged, inbox.Params(wanted), inbox.Describe(wanted)
+		changed := inbox.Params(wanted)
+		inbox.Bind(changed, in.Policy)
+		e.Changes = inbox.Changes(changed)
 		tx.announce(by, e)
 	}, nil
 }

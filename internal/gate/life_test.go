@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -70,12 +71,12 @@ func TestDenyAndCancel(t *testing.T) {
 	w := newWorld(t)
 	id := w.submit(rae, draft("delete", "1"))
 	w.mail()
-	w.refused(w.MayDeny(ctx, as(bystander), id), gate.Forbidden)
+	w.refused(errOf(w.BeginDenial(ctx, as(bystander), id)), gate.Forbidden)
 	w.refused(w.Deny(ctx, as(bystander), id, ""), gate.Forbidden)
 	w.refused(w.Deny(ctx, as(rae), id, ""), gate.Forbidden)
 	w.refused(w.Cancel(ctx, as(sam), id), gate.Forbidden)
 	review := w.challenge(sue, id)
-	w.ok(w.MayDeny(ctx, as(sam), id))
+	w.ok(errOf(w.BeginDenial(ctx, as(sam), id)))
 	w.ok(w.Deny(ctx, as(sam), id, "wrong account"))
 	w.refused(w.answer(sue, review), gate.Conflict)
 	equal(w, "the note", w.entries(audit.Denied)[0].Note, "wrong account")
@@ -178,9 +179,9 @@ func TestOutputGoesToTheRequesterAlone(t *testing.T) {
 	id := w.ran("delete")
 	outputFor := func(user gate.UserID) string {
 		shown := must(w.Show(ctx, user, id)).Output
-		_, sent, err := w.Subject(ctx, outbox.Message{Kind: outbox.Outcome, Request: id, To: user})
+		sent, err := w.Subject(ctx, outbox.Message{Kind: outbox.Outcome, Request: id, To: user})
 		w.ok(err)
-		equal(w, "the output sent", string(sent.Text), string(shown.Text))
+		equal(w, "the output sent", string(sent.Output.Text), string(shown.Text))
 		return string(shown.Text)
 	}
 	equal(w, "the requester's", outputFor(rae), "run of 4521\n")
@@ -200,10 +201,18 @@ func TestWhatAPersonSees(t *testing.T) {
 		ada: "7 offered, 1 own, 0 to approve, 1 grants", bystander: "0 offered, 0 own, 0 to approve, 0 grants",
 	} {
 		o := must(w.Overview(ctx, user))
-		equal(w, string(user), fmt.Sprintf("%d offered, %d own, %d to approve, %d grants", len(o.Operations), len(o.Requests), len(o.ToApprove), len(o.Grants)), want)
+		wanted, grants := 0, 0
+		for _, v := range slices.Concat(o.Requests, o.Others) {
+			if v.Status.Part == request.Wanted {
+				wanted++
+			} else if v.Status.Access == request.InForce {
+				grants++
+			}
+		}
+		equal(w, string(user), fmt.Sprintf("%d offered, %d own, %d to approve, %d grants", len(o.Operations), len(o.Requests), wanted, grants), want)
 	}
-	equal(w, "to approve", must(w.Overview(ctx, sue)).ToApprove[0].ID, pending)
-	equal(w, "own request", must(w.Status(ctx, rae)).Requests[0].ID, granted)
+	equal(w, "to approve", must(w.Show(ctx, sue, pending)).Status.Part, request.Wanted)
+	equal(w, "own request", must(w.Affairs(ctx, rae)).Requests[0].ID, granted)
 	equal(w, "devices", len(must(w.Devices(ctx, abe, rae)).Devices), 1)
 	w.refused(errOf(w.Devices(ctx, sam, rae)), gate.Forbidden)
 }

@@ -23,6 +23,13 @@ func (tx *readTx) mayRun(requester UserID, op *config.Operation) error {
 	return nil
 }
 
+// cooldownChanged follows each start and each result of a run, which move the end of its cooldown.
+func (tx *writeTx) cooldownChanged(r *request.Request) {
+	if op, ok := tx.policy.Operation(r.Operation); ok && op.Cooldown > 0 && !r.Started.IsZero() {
+		tx.recheckHolds(tx.open(r.Requester)...)
+	}
+}
+
 // cooldownEnds returns the zero time if the requester has no cooldown.
 func (tx *readTx) cooldownEnds(requester UserID, name config.OperationName) time.Time {
 	op, ok := tx.policy.Operation(name)
@@ -40,7 +47,7 @@ func (tx *readTx) cooldownEnds(requester UserID, name config.OperationName) time
 }
 
 func (tx *writeTx) withinLimits(r *request.Request) error {
-	open := len(slices.DeleteFunc(tx.live(r.Requester), func(other *request.Request) bool { return tx.stillOpen(other) != nil }))
+	open := len(slices.DeleteFunc(tx.open(r.Requester), func(other *request.Request) bool { return tx.stillOpen(other) != nil }))
 	if open >= maxOpenRequests {
 		return refuse(TooSoon, fmt.Sprintf("You have %d open requests, which is the limit. Finish or cancel one first.", open))
 	}

@@ -30,7 +30,7 @@ func (g *Gate) linkToken(id request.ID, user UserID) string {
 
 // A Visit is what a link gives its holder.
 type Visit struct {
-	State     request.State
+	View
 	Challenge string               // empty if the link is dead
 	Keys      []verify.Fingerprint // of the devices that can answer it
 }
@@ -46,11 +46,11 @@ func (g *Gate) OpenLink(ctx context.Context, token string) (Visit, error) {
 	if !hmac.Equal([]byte(token), []byte(g.linkToken(id, user))) {
 		return Visit{}, errNoSuchRequest
 	}
-	r, err := g.load(ctx, id)
+	seen, err := g.channelView(ctx, id)
 	if err != nil {
 		return Visit{}, err
 	}
-	visit := Visit{State: r.State}
+	r, visit := seen.Request, Visit{View: seen}
 	if r.State != request.Pending || !g.policy.Postable(r) {
 		return visit, nil
 	}
@@ -71,7 +71,7 @@ func (g *Gate) OpenLink(ctx context.Context, token string) (Visit, error) {
 		})
 	}
 	if kind := KindOf(err); kind != "" && kind != Unconfirmed && kind != Busy {
-		return Visit{State: r.State}, nil
+		return Visit{View: visit.View}, nil
 	}
 	return visit, err
 }
@@ -82,6 +82,7 @@ func (tx *readTx) linkedChallenge(who *member, id request.ID, visit *Visit) erro
 	if err != nil {
 		return err
 	}
+	visit.View = tx.view(r, who.ID, who.Groups())
 	ch := r.Challenges[who.ID]
 	stands := tx.stands(who.ID, ch)
 	if tx.person(who.ID).Suspended || tx.stillOpen(r) != nil || (stands && ch.Misses >= maxMisses) {

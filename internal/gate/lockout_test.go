@@ -21,7 +21,7 @@ func TestOneBucketAcrossRequestsAndRestarts(t *testing.T) {
 	w.mail()
 	w.restart(0)
 	w.refusedUntil(w.guess(ada, review), gate.Locked, noon.Add(15*time.Minute))
-	w.wantMail("person.locked", "person.locked UADA")
+	w.wantMail("person.locked", "person.locked UABE", "person.locked UADA")
 	w.restart(0)
 	w.refused(w.answer(ada, own), gate.Locked)
 	w.refused(w.MayAsk(ctx, ada, operation(w.Policy(), "solo")), gate.Locked)

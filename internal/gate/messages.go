@@ -2,32 +2,53 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
-	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// announce records an event, and tells the channel and the event's subject.
+// announce records an event, and tells the channel and the event's subject. The
+// admins hear too when somebody is stopped, since it may take one of them to put that right.
 func (tx *writeTx) announce(by author, e audit.Entry) {
-	entry := tx.record(by, e)
-	tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry})
-	if e.Person != "" {
-		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: e.Person})
+	entry, told := tx.record(by, e), []UserID{"", e.Person}
+	if e.Event == audit.Suspended || e.Event == audit.Locked {
+		told = append(told, slices.DeleteFunc(slices.Clone(tx.policy.Groups[config.Admins].Users), func(id UserID) bool { return audit.Actor(id) == by.id })...)
+	}
+	for _, to := range told {
+		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: to})
 	}
 }
 
-// redraw saves a request and brings its card up to date. It has none before the
-// requester's code, so that a chat account alone puts nothing before approvers.
+// redraw saves a request and brings its messages up to date. It has no card before
+// the requester's code, so that a chat account alone puts nothing before approvers.
 // Built-in operations that need no approver are announced instead.
 func (tx *writeTx) redraw(r *request.Request) {
 	tx.saveRequest(r)
 	if r.Verified() && (r.Quorum.Total() > 0 || !policy.IsBuiltin(r.Operation)) {
 		tx.queue(outbox.Message{Kind: outbox.Card, Request: r.ID})
+		tx.redrawMessages(r)
+	}
+}
+
+// redrawMessages has the requests' messages, other than their cards, compared with their status.
+func (tx *writeTx) redrawMessages(requests ...*request.Request) {
+	for _, r := range requests {
+		tx.queue(outbox.Message{Kind: outbox.Redraw, Request: r.ID})
+	}
+}
+
+// forgetMessages leaves a request's messages as they are. Any later card is a new one.
+func (tx *writeTx) forgetMessages(r *request.Request) {
+	card, cardErr := tx.db.Card(r.ID)
+	others, err := tx.db.Positions(r.ID, outbox.All)
+	tx.fail(errors.Join(cardErr, err))
+	for _, p := range append(others, card) {
+		tx.fail(tx.db.RemovePosition(p))
 	}
 }
 
@@ -43,12 +64,20 @@ func (tx *writeTx) tellRequester(r *request.Request, kind outbox.Kind) {
 
 // enqueue stores a message once its request is as the transaction leaves it.
 func (tx *writeTx) enqueue(m outbox.Message) {
+	if m.Kind == outbox.Redraw && !tx.hasMessages(m.Request) {
+		return
+	}
 	r, _ := tx.request(m.Request) // nil if it is about none
 	tx.fail(outbox.Queue(tx.db, m, r, tx.now))
-	justVerified := func(e audit.Entry) bool { return e.Event == audit.Verified && e.Request == string(m.Request) }
-	if m.Kind == outbox.Card && !slices.ContainsFunc(tx.events, justVerified) { // before that, nobody is called
-		tx.fail(outbox.RedrawCalls(tx.db, r, tx.now))
+}
+
+func (tx *writeTx) hasMessages(id request.ID) bool {
+	if slices.ContainsFunc(tx.events, func(e audit.Entry) bool { return e.Event == audit.Verified && e.Request == string(id) }) {
+		return false // nothing is sent before the requester's code, so this saves a query
 	}
+	first, err := tx.db.Positions(id, 1)
+	tx.fail(err)
+	return len(first) > 0
 }
 
 // Outbox returns the queue of the gate's messages.
@@ -62,49 +91,4 @@ func (g *Gate) Outbox() *outbox.Outbox {
 			return g.writeAnyway(ctx, func(tx *writeTx) error { return fn(tx.db) })
 		},
 	}
-}
-
-// Subject returns the request that a message is about, and its output if the
-// message goes to the one person who may see that.
-func (g *Gate) Subject(ctx context.Context, m outbox.Message) (r *request.Request, output Output, err error) {
-	err = g.read(ctx, func(tx *readTx) error {
-		if r, err = tx.request(m.Request); err == nil && m.Kind == outbox.Outcome {
-			output, err = tx.outputFor(m.To, r)
-		}
-		return err
-	})
-	return r, output, err
-}
-
-// FanOut replaces a message to the approvers, or to the reviewers, with one to each
-// of them who could help now. The bot leaves out guests and outsiders as it sends.
-func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
-	seen, err := g.load(ctx, item.Request)
-	if err != nil {
-		return err
-	}
-	kind, quorum := outbox.Call, seen.Quorum
-	if item.Kind == outbox.Reviewers && seen.Glass != nil {
-		kind, quorum = outbox.Glass, config.Quorum{{Group: g.policy.Reviewers(seen)}}
-	}
-	members := g.directory.Roster(ctx, directory.ToNotify, request.GroupsOf(quorum)...)
-	if err := members.Err(); err != nil {
-		return err
-	}
-	return g.writeRequest(ctx, item.Request, func(tx *writeTx, r *request.Request) error {
-		if removed, err := tx.db.RemoveMessage(item); !removed {
-			return err
-		}
-		for _, a := range members.Candidates(quorum) {
-			p := tx.person(a.ID)
-			wanted := r.Glass.AwaitsReview() && !r.Barred(a.ID)
-			if kind == outbox.Call {
-				wanted = len(p.Devices) > 0 && tx.stillOpen(r) == nil && r.RefusesCode(a) == ""
-			}
-			if wanted && !r.AskedBy(a.ID) && !p.Suspended {
-				tx.queue(outbox.Message{Kind: kind, To: a.ID, Request: r.ID, Reminder: item.Reminder})
-			}
-		}
-		return nil
-	})
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 )
@@ -52,9 +52,9 @@ func TestACardThatChangesWhileItIsDrawnIsDrawnAgain(t *testing.T) {
 	equal(w, "drawn by two at once", len(w.lease()), 0)
 	w.ok(w.Outbox().Sent(ctx, drawing))
 
-	where := outbox.Position{Request: id, Channel: "C0APPROVALS", TS: "1.2"}
-	w.ok(w.Outbox().Place(ctx, w.lease()[0], where))
-	equal(w, "the card's place", must(w.Outbox().Position(ctx, id, "")), where)
+	where := outbox.Position{Message: outbox.Message{Kind: outbox.Card, Request: id}, In: "C0APPROVALS", TS: "1.2"}
+	w.ok(w.Outbox().PlaceCard(ctx, w.lease()[0], where))
+	equal(w, "the card's place", must(w.Outbox().Card(ctx, id)), where)
 	w.wantMail("card")
 }
 
@@ -107,24 +107,41 @@ func TestMessagesGoInOrderOfUrgency(t *testing.T) {
 	equal(w, "the order", strings.Join(got, ", "), "-1 card, -1 event, 0 card, 1 approvers, 2 event")
 }
 
-func TestACallIsRedrawnOnlyWhenItsStageChanges(t *testing.T) {
+func TestAMessageThatIsOutOfDateAsItIsPostedIsRedrawn(t *testing.T) {
 	w := newWorld(t)
-	id := w.submit(rae, draft("pair", "1"))
-	w.mail()
-	show := func(to gate.UserID, stage outbox.Stage) {
-		w.ok(w.Outbox().Shown(ctx, outbox.Item{}, outbox.Position{Request: id, To: to, Channel: "D1", TS: "1.2", Stage: stage}))
+	id := w.cardOnly()
+	post := func(ts string, meanwhile func()) {
+		item := outbox.Item{Message: outbox.Message{Kind: outbox.Call, Request: id, To: sue}}
+		s := must(w.Subject(ctx, item.Message))
+		meanwhile()
+		w.mail()
+		s.Where.In, s.Where.TS = "D1", ts
+		w.ok(w.Posted(ctx, item, s))
 	}
-	show(sam, outbox.Wanted)
-	show(sue, outbox.Wanted)
-	w.ok(w.approve(sam, id))
-	w.wantMail("card", "redraw USAM")
-	show(sam, outbox.Approved)
-	w.ok(w.Cancel(ctx, as(rae), id))
-	w.wantMail("card", "redraw USUE")
-	show(sue, outbox.Wanted) // a drawing that was under way
-	w.wantMail("redraw USUE")
-	show(sue, outbox.Closed)
-	equal(w, "positions kept", len(read(w, func(db gate.Reader) ([]outbox.Position, error) { return db.Positions(id) })), 0)
+	post("1.1", func() {})
+	w.wantMail()
+	post("1.2", func() { w.ok(w.Cancel(ctx, as(rae), id)) })
+	w.wantMail("redraw")
+	post("1.3", func() {}) // it is final, so nothing is kept
+	equal(w, "the messages that follow it", len(must(w.Subjects(ctx, id))), 2)
+}
+
+func TestALoneApproverIsNotCalledLast(t *testing.T) {
+	w := newWorld(t)
+	many := w.submit(rae, draft("pair", "1"))
+	w.clock.Advance(time.Second)
+	lone := w.submit(newcomer, builtin(policy.Enroll, policy.KeyParam, publicKey(newcomer)))
+	for _, item := range w.lease() {
+		if item.Kind == outbox.Approvers {
+			w.ok(w.FanOut(ctx, item))
+			w.clock.Advance(time.Second)
+		}
+	}
+	var order []request.ID
+	for _, item := range w.lease() {
+		order = append(order, item.Request)
+	}
+	equal(w, "the order of the calls", fmt.Sprint(order), fmt.Sprint([]request.ID{many, lone, many, lone, many}))
 }
 
 func TestACheckpointIsPostedDailyIfTheLogHasGrown(t *testing.T) {

@@ -21,11 +21,11 @@ func (h Host) Offboard(ctx context.Context, id UserID) (held []Holding, err erro
 }
 
 // keepsVetoes refuses an admin who would take somebody's veto of a request
-// that the admin benefits from.
+// that the admin benefits from. Those who asked for it have no veto to lose.
 func keepsVetoes(plan plan) plan {
 	return func(tx *writeTx, t request.Terms) (effect, error) {
 		for _, r := range tx.open(everyone) {
-			if r.Benefits(t.Requester) && r.Requester != tx.subject(t).ID && tx.policy.Timing(r).Delay > 0 {
+			if r.CertainlyBenefits(t.Requester) && !r.AskedBy(tx.subject(t).ID) && tx.policy.Timing(r).Delay > 0 {
 				return nil, refuse(Forbidden, "Request "+string(r.ID)+" is yours or names you, and has a veto window, which a suspended person could not use. "+
 					"Cancel it first, or have another admin do this.")
 			}

@@ -22,6 +22,8 @@ type Person struct {
 	Invitation *Invitation     `json:"invitation,omitempty"`
 	// Epoch rises to void all of the person's open challenges at once.
 	Epoch int `json:"epoch,omitempty"`
+	// Recall is when their lockout ends, and they are to be called for what waits.
+	Recall time.Time `json:"recall,omitzero"`
 
 	LastRun         map[config.OperationName]request.ID `json:"last_run,omitempty"`
 	RequestBucket   time.Time                           `json:"pace,omitzero"` // see rateLimit, also for the next two
@@ -43,10 +45,24 @@ type Device struct {
 
 // Due returns when [Gate.Work] must next look at the person, or the zero time.
 func (p *Person) Due() time.Time {
-	if p.Refusals.Count > refusalsRecorded {
-		return p.Refusals.Since.Add(refusalWindow)
+	summed := p.Refusals.Since.Add(refusalWindow)
+	if p.Refusals.Count > refusalsRecorded && (p.Recall.IsZero() || summed.Before(p.Recall)) {
+		return summed
 	}
-	return time.Time{}
+	return p.Recall
+}
+
+// Barrier says what keeps the person from giving a code at t.
+func (p *Person) Barrier(t time.Time) request.Barrier {
+	switch {
+	case p.Suspended:
+		return request.Suspended
+	case p.mayAnswer(t) != nil:
+		return request.LockedOut
+	case len(p.Devices) == 0:
+		return request.NoDevice
+	}
+	return request.NoBarrier
 }
 
 func (p *Person) hasDevice(fingerprint verify.Fingerprint) bool {

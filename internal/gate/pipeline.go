@@ -96,7 +96,7 @@ func (p Pipeline) Operations() []config.Operation {
 // Ask makes a request, with the command line that the caller will run if the
 // operation is of that kind. Asking again with the same non-empty key returns
 // the first request.
-func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string, key string) (r *request.Request, created bool, err error) {
+func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string, key string) (v View, created bool, err error) {
 	try := attempt{verb: "ask"}
 	op, known := p.g.policy.Operation(draft.Operation)
 	var approvers directory.Roster
@@ -116,7 +116,8 @@ func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string,
 			return refuse(Forbidden, "This token can ask only for: "+phrase.Join(p.token.Operations, ",")+".")
 		}
 		id, made := p.idFor(tx, key), tx.now
-		if r, _ = tx.request(id); r != nil {
+		r, _ := tx.request(id)
+		if r != nil {
 			made = r.Created // so that "now" means what it meant then
 		}
 		terms, err := tx.policy.Terms(op, draft, directory.Account{ID: p.token.requester()}, request.Requester{Pipeline: true}, made)
@@ -132,6 +133,7 @@ func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string,
 			return refusalFor(err)
 		}
 		if r != nil {
+			v = tx.tokenView(r)
 			return sameRequest(r.Terms, terms)
 		}
 		if err := cmp.Or(p.spend(tx), tx.checkBehind(person, account), refusalFor(policy.Approvable(&terms, approvers)), tx.mayRun(terms.Requester, op)); err != nil {
@@ -141,13 +143,13 @@ func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string,
 			return err
 		}
 		tx.collectApprovals(r)
-		created = true
+		v, created = tx.tokenView(r), true
 		return nil
 	})
 	if err != nil {
-		return nil, false, err
+		return View{}, false, err
 	}
-	return r, created, nil
+	return v, created, nil
 }
 
 // idFor derives the request's id from an idempotency key, so that the id's own
@@ -168,14 +170,20 @@ func sameRequest(a, b request.Terms) error {
 }
 
 // Request returns one of the token's own requests.
-func (p Pipeline) Request(ctx context.Context, id request.ID) (r *request.Request, output Output, err error) {
-	err = p.g.read(ctx, func(tx *readTx) error {
-		if r, err = p.own(tx, id); err == nil {
-			output, err = tx.output(r)
+func (p Pipeline) Request(ctx context.Context, id request.ID) (View, error) {
+	return fetch(ctx, p.g, func(tx *readTx) (View, error) {
+		r, err := p.own(tx, id)
+		if err != nil {
+			return View{}, err
 		}
-		return err
+		return tx.tokenView(r), nil
 	})
-	return r, output, err
+}
+
+func (tx *readTx) tokenView(r *request.Request) View {
+	v := tx.view(r, "", nil)
+	v.Output = tx.output(r)
+	return v
 }
 
 func (p Pipeline) own(tx *readTx, id request.ID) (*request.Request, error) {

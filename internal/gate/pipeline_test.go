@@ -54,8 +54,7 @@ func TestATokenAlwaysNeedsSomebodyElse(t *testing.T) {
 	w.work()
 	w.wantMail("card", "outcome USAM")
 	w.refused(p.Report(ctx, id, new(1)), gate.Conflict)
-	_, output, err := p.Request(ctx, id)
-	w.ok(err)
+	output := must(p.Request(ctx, id)).Output
 	equal(w, "the output", string(output.Text), "run of 1\n")
 }
 
@@ -87,7 +86,7 @@ func TestATokenSeesOnlyItsOwnRequests(t *testing.T) {
 	p, other := w.pipeline("ci"), w.pipeline("other")
 	id := w.pipelineAsks(p, "deploy", deployCommand...)
 	w.ok(w.approve(sue, id))
-	_, _, err := other.Request(ctx, id)
+	_, err := other.Request(ctx, id)
 	for _, err := range []error{err, other.Claim(ctx, id), other.Cancel(ctx, id), other.Report(ctx, id, nil)} {
 		w.refused(err, gate.NotFound)
 	}

@@ -83,9 +83,9 @@ func TestSeatsAreFilledInAnyOrder(t *testing.T) {
 	w.ok(w.approve(ada, id))
 	w.refused(errOf(w.Challenge(ctx, as(bystander), id, "")), gate.Conflict) // finance only, like ada
 	w.wantMail("card", "review USAM", "review USUE")
-	equal(w, "what finance may still do", must(w.Show(ctx, bystander, id)).May, gate.Permissions{Deny: true, Revert: true})
+	equal(w, "what finance may still do", fmt.Sprint(must(w.Show(ctx, bystander, id)).Status.Actions), "[deny]")
 	w.ok(w.approve(sue, id))
-	equal(w, "to veto", must(w.Overview(ctx, bystander)).ToVeto[0].ID, id)
+	equal(w, "to veto", must(w.Overview(ctx, bystander)).Others[0].ID, id)
 	w.slack.SetMembers("SLEADS")
 	w.work()
 	equal(w, "the seats after sue has left", fmt.Sprint(w.request(id).Seating()), "[{finance UADA} {security }]")

@@ -17,10 +17,10 @@ var errUnproven = refuse(Unproven, "The answer was not accepted: it is wrong, or
 // PostAnswer is [Gate.Answer] for a long answer from an unknown caller. Until the
 // answer has proved who that is, nothing is looked up, logged or charged in
 // anybody's name.
-func (g *Gate) PostAnswer(ctx context.Context, text string) (*request.Request, error) {
+func (g *Gate) PostAnswer(ctx context.Context, text string) (View, error) {
 	long, err := verify.ParseLongAnswer(text)
 	if err != nil {
-		return nil, errUnproven
+		return View{}, errUnproven
 	}
 	id, user, a := request.ID(long.Request), UserID(long.User), answer{long: &long}
 	var ticket Ticket
@@ -40,20 +40,31 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (*request.Request, e
 	})
 	switch {
 	case err != nil:
-		return nil, err
+		return View{}, err
 	case g.approvedWith(r, a):
-		return r, nil
+		return g.channelView(ctx, id)
 	case !right:
-		return nil, g.miss(ctx, user, ticket)
+		return View{}, g.miss(ctx, user, ticket)
 	}
 
-	r, err = g.answer(ctx, Actor{User: user}, r, c, a, func(*writeTx, *member, *request.Request, answer) error { return errUnproven })
+	answered, err := g.answer(ctx, Actor{User: user}, r, c, a, func(*writeTx, *member, *request.Request, answer) error { return errUnproven })
 	if err != nil {
-		if r, _ := g.load(ctx, id); r != nil && g.approvedWith(r, a) { // a copy came in between
-			return r, nil
+		if v, viewErr := g.channelView(ctx, id); viewErr == nil && g.approvedWith(v.Request, a) { // a copy came in between
+			return v, nil
 		}
 	}
-	return r, err
+	return answered, err
+}
+
+// channelView returns a request as its card shows it.
+func (g *Gate) channelView(ctx context.Context, id request.ID) (View, error) {
+	return fetch(ctx, g, func(tx *readTx) (View, error) {
+		r, err := tx.request(id)
+		if err != nil {
+			return View{}, err
+		}
+		return tx.view(r, "", nil), nil
+	})
 }
 
 func (g *Gate) approvedWith(r *request.Request, a answer) bool {

@@ -44,41 +44,42 @@ func offerTo(who *member, p *policy.Policy) Offer {
 	return offer
 }
 
-// A Status is a person's own affairs.
-type Status struct {
+// Affairs are a person's own.
+type Affairs struct {
 	Person   *Person
 	Freeze   *Freeze
-	Requests []*request.Request // all that are live, then the latest few that are over
+	Requests []View // all that are live, then the latest few that are over
 }
 
-// Status returns a person's own affairs.
-func (g *Gate) Status(ctx context.Context, user UserID) (status Status, err error) {
-	err = g.look(ctx, user, attempt{verb: "look"}, func(tx *readTx, _ *member) error {
-		status = tx.status(user)
+// Affairs returns a person's own affairs. It looks up no groups, so the views offer too little.
+func (g *Gate) Affairs(ctx context.Context, user UserID) (a Affairs, err error) {
+	err = g.look(ctx, user, attempt{verb: "look"}, func(tx *readTx, who *member) error {
+		a = tx.affairs(who)
 		return nil
 	})
-	return status, err
+	return a, err
 }
 
-func (tx *readTx) status(user UserID) Status {
+func (tx *readTx) affairs(who *member) Affairs {
 	const latest = 5
-	s, err := tx.db.OwnSnapshot(user, latest)
+	s, err := tx.db.OwnSnapshot(who.ID, latest)
 	tx.fail(err)
-	requests := tx.keep(user, s)
-	return Status{tx.person(user), tx.site().Freeze, requests}
+	var views []View
+	groups := who.Groups()
+	for _, r := range tx.keep(who.ID, s) {
+		if r.State != request.Succeeded || policy.Target(r) == "" { // that shows on the request that it was about
+			views = append(views, tx.view(r, who.ID, groups))
+		}
+	}
+	return Affairs{tx.person(who.ID), tx.site().Freeze, views}
 }
 
 // An Overview is everything that concerns a person.
 type Overview struct {
-	Status
+	Affairs
 	Offer
-	ToApprove []*request.Request
-	ToVeto    []*request.Request // scheduled, and theirs to deny
-	ToReview  []*request.Request
-	Grants    []*request.Request         // outstanding, and theirs to revert or to watch
-	ToSettle  []*request.Request         // for admins
-	Problems  []outbox.Problem           // likewise
-	May       map[request.ID]Permissions // for each live request
+	Others   []View           // the live requests that somebody else made
+	Problems []outbox.Problem // for admins
 }
 
 // Overview returns everything that concerns a person.
@@ -91,24 +92,13 @@ func (g *Gate) Overview(ctx context.Context, user UserID) (o Overview, err error
 }
 
 func (tx *readTx) overview(who *member) Overview {
-	user := who.ID
-	o := Overview{Status: tx.status(user), Offer: offerTo(who, tx.policy), May: map[request.ID]Permissions{}}
+	o, groups := Overview{Affairs: tx.affairs(who), Offer: offerTo(who, tx.policy)}, who.Groups()
+	for _, name := range tx.policy.AllGroups() {
+		o.Partial = cmp.Or(o.Partial, who.Doubt(name))
+	}
 	for _, r := range tx.live(everyone) {
-		if !tx.concerns(r, who) {
-			continue
-		}
-		may := tx.permissions(r, who)
-		o.May[r.ID] = may
-		for list, belongs := range map[*[]*request.Request]bool{
-			&o.ToApprove: may.Answer && !r.AskedBy(user),
-			&o.ToVeto:    may.Deny && r.State == request.Scheduled,
-			&o.ToReview:  may.Review || (o.Admin && r.Glass.Overdue(tx.now)),
-			&o.Grants:    r.Grant.Outstanding(),
-			&o.ToSettle:  o.Admin && r.NeedsSettling(),
-		} {
-			if belongs {
-				*list = append(*list, r)
-			}
+		if r.Requester != who.ID && tx.concerns(r, who) {
+			o.Others = append(o.Others, tx.view(r, who.ID, groups))
 		}
 	}
 	if o.Admin {
@@ -117,29 +107,22 @@ func (tx *readTx) overview(who *member) Overview {
 	return o
 }
 
-// Details are a request as one person sees it.
-type Details struct {
-	*request.Request
-	Output Output // only for the requester
-	May    Permissions
-}
-
 // Show returns a request to somebody who has a part in it, or to an admin.
-func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (d Details, err error) {
+func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (v View, err error) {
 	r, err := g.load(ctx, id)
 	if err != nil {
-		return d, err
+		return v, err
 	}
 	try := attempt{verb: "look", request: r.ID, operation: r.Operation, groups: g.policy.GroupsOf(r)}
 	err = g.look(ctx, user, try, func(tx *readTx, who *member) error {
 		if !tx.concerns(r, who) {
 			return errNoSuchRequest
 		}
-		output, err := tx.outputFor(user, r)
-		d = Details{r, output, tx.permissions(r, who)}
-		return err
+		v = tx.view(r, user, who.Groups())
+		v.Output = tx.outputFor(user, r)
+		return nil
 	})
-	return d, err
+	return v, err
 }
 
 // Devices returns a person's record to an admin or to that person, who may need
@@ -164,16 +147,18 @@ type Output struct {
 }
 
 // outputFor is empty for anybody but the requester.
-func (tx *readTx) outputFor(user UserID, r *request.Request) (Output, error) {
+func (tx *readTx) outputFor(user UserID, r *request.Request) Output {
 	if user != r.Requester || tx.person(user).Suspended {
-		return Output{}, nil
+		return Output{}
 	}
 	return tx.output(r)
 }
 
-func (tx *readTx) output(r *request.Request) (Output, error) {
+func (tx *readTx) output(r *request.Request) Output {
 	if r.Result == nil { // there is none yet
-		return Output{}, nil
+		return Output{}
 	}
-	return tx.db.Output(r.ID)
+	output, err := tx.db.Output(r.ID)
+	tx.fail(err)
+	return output
 }

@@ -142,5 +142,7 @@ func (tx *readTx) live(requester UserID) []*request.Request {
 
 // open returns those of the live requests that can still be stopped.
 func (tx *readTx) open(requester UserID) []*request.Request {
-	return slices.DeleteFunc(tx.live(requester), func(r *request.Request) bool { return !r.State.Open() })
+	open, err := tx.db.OpenRequests(requester)
+	tx.fail(err)
+	return slices.DeleteFunc(tx.keepRequests(open), func(r *request.Request) bool { return !r.State.Open() })
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/policy"
-	"github.com/countersign-bot/countersign/internal/request"
 )
 
 // A Refusal is the gate saying no. It is safe to show, and never repeats what
@@ -89,57 +88,6 @@ var (
 
 func inCooldown(name config.OperationName) *Refusal {
 	return refuse(TooSoon, string(name)+" is in its cooldown.")
-}
-
-// explain puts one of the rules' causes into words.
-func explain(r *request.Request, cause request.Cause) *Refusal {
-	switch cause {
-	case request.Closed:
-		return refuse(Conflict, "Request "+string(r.ID)+" is no longer open: its state is "+string(r.State)+".")
-	case request.TimedOut:
-		return refuse(Conflict, "Request "+string(r.ID)+" has expired.")
-	case request.Cooldown:
-		return inCooldown(r.Operation)
-	case request.PreviewChanged:
-		return refuse(Conflict, "The preview has changed since approval, so nothing was run.")
-	case request.Redefined:
-		return refuse(Conflict, "The operation's definition changed after the request was made, so the request is void.")
-	case request.NotVerified:
-		return errNoSuchRequest
-	case request.NotApproved:
-		return refuse(Conflict, "The request does not have its approvals yet.")
-	case request.TooEarly:
-		return refuse(TooSoon, "The request must wait for its start time.")
-	case request.OutsideWindow:
-		return refuse(Conflict, sentence(request.ErrTooFar))
-	case request.SameGrantBusy:
-		return refuse(Conflict, "An earlier grant of the same is being made or reverted.")
-	case request.Excluded:
-		return refuse(Forbidden, "You cannot approve a request that is about you.")
-	case request.NoOpenSeat:
-		return refuse(Conflict, "Your approval would fill no open seat: the request is waiting for another group.")
-	case request.Objected:
-		return refuse(Conflict, "Somebody has denied it, and could not be checked yet.")
-	case request.Unseen:
-		return refuse(Conflict, "Its veto window has not begun, since its card could not be shown.")
-	case request.Frozen:
-		return errFrozen
-	case request.Unconfirmed:
-		return refuse(Unconfirmed, "Waiting to confirm that everybody is still entitled.")
-	case request.Lapsed:
-		return refuse(Conflict, "The person or device that gave the code is no longer entitled to.")
-	case request.Abandoned:
-		return refuse(Conflict, "The person behind the request, or everybody who holds its token, is suspended or deactivated.")
-	case request.NoPreview:
-		return refuse(Conflict, "The preview of what will be affected is not there yet. Try again in a moment.")
-	case request.OwnRequest:
-		return refuse(Forbidden, "You cannot approve your own request.")
-	case request.AlreadyApproved:
-		return refuse(Conflict, "You have approved this request already.")
-	case request.FullyApproved:
-		return refuse(Conflict, "This request has all the approvals that it needs.")
-	}
-	return refuse(Conflict, "The request cannot go on.") // a later release stored the cause
 }
 
 func invalid(field, message string) *Refusal {

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/request"
 )
 
 // A person's first refusals in each window get an entry each, and the rest
@@ -32,6 +34,9 @@ func (g *Gate) recordRefusal(ctx context.Context, who author, about audit.Entry,
 		tx.sumRefusals(p)
 		if p.Refusals.Count++; p.Refusals.Count <= refusalsRecorded {
 			tx.record(who, about)
+			if about.Request != "" { // nothing says when somebody leaves a group, so their buttons may be stale
+				tx.queue(outbox.Message{Kind: outbox.Redraw, Request: request.ID(about.Request)})
+			}
 		}
 		tx.savePerson(p)
 		return nil

@@ -21,6 +21,7 @@ func (g *Gate) run(ctx context.Context, id request.ID) error {
 	result := runner.Run(ctx, g.policy.Job(r, op, runner.RunPhase, op.Run))
 	err = g.report(ctx, id, func(tx *writeTx, r *request.Request) error {
 		outcome := request.Result{Detail: result.Summary, OutputSHA256: fmt.Sprintf("%x", sha256.Sum256(result.Output))}
+		outcome.Refused = result.Refused && result.Status == runner.Failed
 		if err := tx.conclude(r, server, result.Status.State(), outcome); err != nil {
 			return err
 		}
@@ -39,9 +40,6 @@ func (tx *writeTx) conclude(r *request.Request, by author, state request.State, 
 		return refuse(Conflict, "The request is not running: its state is "+string(r.State)+".")
 	}
 	tx.end(r, state, by, result)
-	if state == request.Failed { // which starts no cooldown
-		tx.release(request.Cooldown, tx.open(r.Requester)...)
-	}
 	if r.Grant == nil {
 		return nil
 	}

@@ -12,13 +12,10 @@ func prepareSettle(tx *writeTx, who *member, t *request.Terms) error {
 	if err != nil {
 		return err
 	}
-	if policy.DescribeTarget(t, r); r.Benefits(who.ID) {
-		return errOwnBenefit
-	}
-	return nil
+	policy.DescribeTarget(t, r)
+	_, err = tx.may(request.Settle, r, who)
+	return err
 }
-
-var errOwnBenefit = refuse(Forbidden, "You asked for that request, or it names you, so another admin must do this. On the host, 'countersign admin settle' can.")
 
 // planSettle records what an admin found out. It runs nothing, and leaves a
 // pending revert in place: one admin's word must not make a grant permanent.
@@ -44,6 +41,7 @@ func planSettle(tx *writeTx, t request.Terms) (effect, error) {
 		} else {
 			tx.fail(r.End(request.State(outcome), request.Result{At: r.Result.At, By: UserID(by.id), Note: t.Reason}))
 			tx.tellRequester(r, outbox.Outcome)
+			tx.cooldownChanged(r)
 		}
 		tx.queue(outbox.Message{Kind: outbox.Event, Request: r.ID, Entry: tx.advance(r, by, e)})
 	}, nil

@@ -34,7 +34,7 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 	var started *request.Request
 	err = g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
 		facts := tx.facts(r, pre)
-		switch d := request.Decide(r, facts); d.Action {
+		switch d := request.Decide(r, facts); d.Verdict {
 		case request.Refuse:
 			return explain(r, d.Cause).until(d.Until)
 		case request.Wait:
@@ -45,7 +45,7 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 			r.Hold = nil
 			r.Postpone(tx.now, d.Until)
 			tx.scheduled(r)
-		case request.Cancel:
+		case request.Abort:
 			if d.Cause == request.PreviewChanged {
 				tx.rejectPreview(r, pre.preview)
 			} else {
@@ -118,8 +118,7 @@ func (g *Gate) lookUp(ctx context.Context, user UserID, why directory.Purpose, g
 
 func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
 	f := request.Facts{
-		Now: tx.now, Redefined: tx.policy.Redefined(r), Frozen: tx.frozen(r.Operation), CooldownEnds: tx.cooldownEnds(r.Requester, r.Operation),
-		Window: tx.policy.Timing(r).Window, SameGrantBusy: slices.ContainsFunc(tx.sameGrants(r), (*request.Request).Busy),
+		Circumstances: tx.circumstances(r), SameGrantBusy: slices.ContainsFunc(tx.sameGrants(r), (*request.Request).Busy),
 		People: map[UserID]request.Participant{}, LookedUp: pre.at, Abandoned: pre.deactivated || r.Abandoned(tx.suspended),
 	}
 	if pre.preview.Status == runner.Succeeded {
@@ -144,7 +143,6 @@ func (tx *writeTx) begin(r *request.Request, facts request.Facts) {
 	if op.Revert != nil {
 		r.Grant = &request.Grant{State: request.GrantActive, Due: tx.now.Add(tx.policy.Timing(r).Lasts), Revert: tx.encryptRevert(r, op)}
 		entry.Until = r.Grant.Due
-		tx.noteOverlap(r)
 	}
 	p := tx.person(r.Requester)
 	if p.LastRun == nil {
@@ -153,4 +151,5 @@ func (tx *writeTx) begin(r *request.Request, facts request.Facts) {
 	p.LastRun[r.Operation] = r.ID
 	tx.savePerson(p)
 	tx.advance(r, server, entry)
+	tx.cooldownChanged(r)
 }

@@ -16,23 +16,45 @@ var (
 	errHeld = refuse(Held, "Countersign cannot check right now that you may deny this. The request will not start until it can, and your denial then counts.")
 )
 
-// MayDeny refuses whom Deny would refuse, before they write a note.
-func (g *Gate) MayDeny(ctx context.Context, actor Actor, id request.ID) error {
-	return g.actOn(ctx, actor, id, toDeny, func(tx *writeTx, who *member, r *request.Request) error {
-		_, err := tx.mayDeny(r, who)
+// BeginDenial refuses whom Deny would refuse, before they write a note, and keeps the
+// request from starting while they do. The view is empty if their right could not be checked.
+func (g *Gate) BeginDenial(ctx context.Context, actor Actor, id request.ID) (v View, err error) {
+	err = g.actOn(ctx, actor, id, toDeny, func(tx *writeTx, who *member, r *request.Request) error {
+		group, err := tx.mayDeny(r, who)
+		if err == nil {
+			r.Pause(who.ID, tx.now)
+			tx.saveRequest(r)
+			tx.recheckHolds(r)
+		}
+		if group != "" { // otherwise nobody knows whether they may see it
+			v = tx.view(r, who.ID, who.Groups())
+		}
 		return err
 	})
+	return v, err
+}
+
+// DropDenial ends the pause of somebody who has closed the dialog without denying.
+func (g *Gate) DropDenial(ctx context.Context, user UserID, id request.ID) error {
+	return g.writeAnyway(ctx, withRequest(id, func(tx *writeTx, r *request.Request) error {
+		if _, paused := r.Pauses[user]; paused {
+			delete(r.Pauses, user)
+			tx.saveRequest(r)
+			tx.recheckHolds(r)
+		}
+		return nil
+	}))
 }
 
 // Deny lets an approver stop a request, also during its veto window.
 func (g *Gate) Deny(ctx context.Context, actor Actor, id request.ID, typedNote string) error {
 	var held error // not the rule's own error, since the objection must commit
 	err := g.actOn(ctx, actor, id, toDeny, func(tx *writeTx, who *member, r *request.Request) error {
-		switch certain, err := tx.mayDeny(r, who); {
+		switch group, err := tx.mayDeny(r, who); {
 		case err != nil:
 			return err
-		case certain:
-			tx.deny(r, who.author(who.Among(r.ApproverGroups())[0]), tx.note(typedNote))
+		case group != "":
+			tx.deny(r, who.author(group), tx.note(typedNote))
 		default:
 			held = errHeld
 			if !slices.ContainsFunc(r.Objections, func(o request.Objection) bool { return o.User == who.ID }) {
@@ -46,19 +68,14 @@ func (g *Gate) Deny(ctx context.Context, actor Actor, id request.ID, typedNote s
 	return cmp.Or(err, held)
 }
 
-func (tx *readTx) mayDeny(r *request.Request, who *member) (certain bool, err error) {
-	switch {
-	case r.AskedBy(who.ID):
-		return false, refuse(Forbidden, "This is your own request. Use Cancel to withdraw it.")
-	case r.State == request.Unverified:
-		return false, errNoSuchRequest
-	}
-	err = who.requireAny(r.ApproverGroups(), "deny this")
-	outdated := KindOf(err) == Forbidden && KindOf(tx.mayDecide()) == Busy // a newer configuration may list them
+// mayDeny returns the group that entitles the person. With neither a group nor an error, that could not be checked.
+func (tx *readTx) mayDeny(r *request.Request, who *member) (config.GroupName, error) {
+	group, err := tx.may(request.Deny, r, who)
+	outdated := KindOf(err) == Forbidden && !r.AskedBy(who.ID) && KindOf(tx.mayDecide()) == Busy // a newer configuration may list them
 	if KindOf(err) == Unconfirmed || outdated {
-		return false, nil
+		return "", nil
 	}
-	return err == nil, err
+	return group, err
 }
 
 func (tx *writeTx) deny(r *request.Request, by author, note string) {
@@ -90,13 +107,11 @@ func (g *Gate) checkObjections(ctx context.Context, seen *request.Request) error
 // Cancel lets the requester, or an admin, withdraw a request.
 func (g *Gate) Cancel(ctx context.Context, actor Actor, id request.ID) error {
 	return g.actOn(ctx, actor, id, attempt{verb: "cancel", stop: true}, func(tx *writeTx, who *member, r *request.Request) error {
-		switch {
-		case r.AskedBy(who.ID):
-			return tx.cancel(r, who.author(""))
-		case who.In(config.Admins):
-			return tx.cancel(r, who.author(config.Admins))
+		group, err := tx.may(request.Cancel, r, who)
+		if err != nil { // a newer configuration may list them
+			return cmp.Or[error](tx.mayDecide(), refuse(Forbidden, "Only the requester or an admin can cancel a request. An approver can deny it."))
 		}
-		return cmp.Or[error](tx.mayDecide(), refuse(Forbidden, "Only the requester or an admin can cancel a request. An approver can deny it."))
+		return tx.cancel(r, who.author(group))
 	})
 }
 
@@ -108,8 +123,8 @@ func (tx *writeTx) cancel(r *request.Request, by author) error {
 	return nil
 }
 
-// note drops a note that cannot be kept, so that it never blocks a stop.
+// note drops a note that holds a secret, so that it never blocks a stop.
 func (tx *readTx) note(typed string) string {
-	text, _ := tx.policy.Note(typed, tx.now)
+	text, _ := tx.policy.StopNote(typed, tx.now)
 	return text
 }

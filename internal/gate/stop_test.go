@@ -18,7 +18,7 @@ func TestStopsNeedNoDirectory(t *testing.T) {
 		t.Run(fmt.Sprint(outage), func(t *testing.T) {
 			w := newWorld(t)
 			listed, lastKnown, own, admins := w.approved("delayed"), w.approved("delayed"), w.approved("delayed"), w.approved("delayed")
-			w.ok(w.MayDeny(ctx, as(sue), lastKnown))
+			w.ok(errOf(w.BeginDenial(ctx, as(sue), lastKnown)))
 			w.slack.SetOutage(outage)
 			w.ok(w.Deny(ctx, as(sam), listed, ""))
 			w.ok(w.Deny(ctx, as(sue), lastKnown, ""))
@@ -40,7 +40,7 @@ func TestADenialThatCannotBeCheckedHoldsTheRequest(t *testing.T) {
 			id := w.approved("delayed")
 			w.slack.Forget()
 			w.slack.SetOutage(gatetest.GroupsDown) // those who gave codes are listed, so only the objector is in doubt
-			w.ok(w.MayDeny(ctx, as(user), id))
+			w.ok(errOf(w.BeginDenial(ctx, as(user), id)))
 			w.refused(w.Deny(ctx, as(user), id, "wrong account"), gate.Held)
 			w.pass(20 * time.Minute)
 			w.wantState(id, request.Scheduled)

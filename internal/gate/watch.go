@@ -1,16 +1,14 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"time"
 
-	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/retry"
 )
 
-// A Revision changes when an [Overview] may have.
+// A Revision changes with almost everything that changes a [View]. What only time changes is not counted.
 type Revision struct {
 	entries  int64
 	problems int
@@ -24,16 +22,6 @@ func (g *Gate) Revision(ctx context.Context) (Revision, error) {
 	})
 }
 
-// RefreshOverview is Overview when the person has not asked. So a refusal is not
-// recorded against them, and a part of the answer is none.
-func (g *Gate) RefreshOverview(ctx context.Context, user UserID) (Overview, error) {
-	who, err := g.identify(ctx, user, directory.ToInteract, g.policy.AllGroups()...)
-	if err = cmp.Or(err, who.doubt(g.policy.AllGroups())); err != nil {
-		return Overview{}, err
-	}
-	return fetch(ctx, g, func(tx *readTx) (Overview, error) { return tx.overview(who), nil })
-}
-
 // watchEvery is how often a process looks at the audit log while somebody waits.
 // Unlike a notification, that works on both databases, and through a pooler.
 const watchEvery = 20 * time.Millisecond
@@ -44,7 +32,7 @@ func (p Pipeline) Await(ctx context.Context, id request.ID, state request.State,
 	seen := int64(-1)
 	for end := time.Now().Add(while); ctx.Err() == nil && time.Now().Before(end); retry.Sleep(ctx, watchEvery) {
 		if size := p.g.recentLogSize(ctx); size != seen {
-			if r, _, err := p.Request(ctx, id); err != nil || r.State != state {
+			if r, err := p.Request(ctx, id); err != nil || r.State != state {
 				return
 			}
 			seen = size

@@ -28,6 +28,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 	var workers sync.WaitGroup
 	var busy sync.Map // each request is in at most one goroutine of this process
 	workers.Go(func() { g.enforceRetention(ctx) })
+	workers.Go(func() { g.followMembers(ctx) })
 	for ; ctx.Err() == nil; g.work.wait(ctx) {
 		due, err := g.findWork(ctx)
 		if err != nil && KindOf(err) == "" && ctx.Err() == nil {
@@ -105,7 +106,10 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 	case request.Void:
 		return quick((*writeTx).voidRedefined)
 	case request.Release:
-		return quick(func(tx *writeTx, r *request.Request) { tx.release(r.Hold.Cause, r) })
+		return quick(func(tx *writeTx, r *request.Request) {
+			tx.release(r.Hold.Cause, r)
+			tx.recheckHolds(r)
+		})
 	case request.Remind:
 		return quick((*writeTx).remind)
 	case request.GiveUp:
@@ -147,7 +151,11 @@ func (tx *readTx) checkpointDue() bool {
 
 func (tx *writeTx) doChores() error {
 	for _, p := range tx.duePeople() {
-		tx.sumRefusals(tx.person(p.ID))
+		p = tx.person(p.ID)
+		tx.sumRefusals(p)
+		if !p.Recall.IsZero() && !tx.now.Before(p.Recall) {
+			tx.reconsider(p)
+		}
 	}
 	if tx.checkpointDue() {
 		tx.postCheckpoint()

@@ -113,7 +113,13 @@ func (tx *writeTx) flush() {
 	for _, p := range tx.dirtyPeople {
 		tx.fail(tx.db.SavePerson(p))
 	}
+	for _, r := range tx.dirtyRequests { // a peer that this adds needs no turn of its own
+		if r.State == request.Scheduled || !r.Started.IsZero() {
+			tx.updateOverlaps(r)
+		}
+	}
 	for _, r := range tx.dirtyRequests {
+		r.RevertKey = tx.revertKeys(r).sameRevert
 		tx.fail(tx.db.SaveRequest(r))
 	}
 	for _, m := range tx.messages {

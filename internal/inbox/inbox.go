@@ -4,6 +4,7 @@ package inbox
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,14 +68,28 @@ func Bind(params map[string]string, replaced screening.Policy) {
 	}
 }
 
-// Replaces reports whether a request's parameters are bound to the policy.
-func Replaces(params map[string]string, p screening.Policy) bool {
-	bound, now := []string{params["old_north"], params["old_south"], params["old_capacity"]}, Params(p)
+// bound returns the values of the policy that a request replaces.
+func bound(params map[string]string) map[string]string {
 	// The first release stored the three in one value: "north allowed, south held, capacity 2".
 	if f := strings.Fields(strings.ReplaceAll(params["replaces"], ",", "")); len(f) == 6 {
-		bound = []string{f[1], f[3], f[5]}
+		return map[string]string{"north": f[1], "south": f[3], "capacity": f[5]}
 	}
-	return slices.Equal(bound, []string{now["north"], now["south"], now["capacity"]})
+	return map[string]string{"north": params["old_north"], "south": params["old_south"], "capacity": params["old_capacity"]}
+}
+
+// Replaces reports whether a request's parameters are bound to the policy.
+func Replaces(params map[string]string, p screening.Policy) bool {
+	return maps.Equal(bound(params), Params(p))
+}
+
+// Changes says what parameters that went through [Bind] change, such as "south: held → allowed".
+func Changes(params map[string]string) (changes []string) {
+	for _, p := range PolicyParams {
+		if old := bound(params)[p.Name]; old != params[p.Name] {
+			changes = append(changes, p.Name+": "+old+" → "+params[p.Name])
+		}
+	}
+	return changes
 }
 
 // Describe says in words what a policy is.

@@ -3,6 +3,7 @@ package outbox
 import (
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/countersign-bot/countersign/config"
@@ -22,6 +23,9 @@ type Message struct {
 	Problem    *Problem      `json:"problem,omitempty"`
 
 	Priority priority.Level `json:"-"` // set as it is queued
+	// Turn orders the messages of one priority before their age does. A request's
+	// hundredth call has a late turn, so it does not hold up another's first.
+	Turn int `json:"-"`
 }
 
 // A Kind says what a message is about.
@@ -29,14 +33,14 @@ type Kind string
 
 // The kinds.
 const (
-	Card       Kind = "card"      // a request's card must show its present state
+	Card       Kind = "card"      // a request's card must show its present status
+	Redraw     Kind = "redraw"    // and so must all its other messages
 	Approvers  Kind = "approvers" // stands for a Call to each of them
 	Call       Kind = "review"    // asks one approver for their approval
-	Redraw     Kind = "redraw"    // that call must show its present Stage
 	Reviewers  Kind = "reviewers" // stands for a Glass to each of them
 	Glass      Kind = "glass"     // glass was broken, its review is overdue, or it was flagged
-	Outcome    Kind = "outcome"
-	Revert     Kind = "revert"
+	Outcome    Kind = "outcome"   // the request has ended, or nobody can approve it
+	Revert     Kind = "revert"    // its grant has ended, or is stuck
 	Event      Kind = "event"
 	Checkpoint Kind = "checkpoint"
 	Report     Kind = "report" // tells an admin of a Problem
@@ -48,14 +52,11 @@ type ID string
 
 var count atomic.Uint32
 
-// NewID always gives the drawings of one message the same id, so that they merge and
-// only one replica draws at a time. Other ids keep one transaction's messages in order.
+// NewID gives a message that only asks for a fresh look at a request the same id each time,
+// so that they merge and one replica at a time takes it. Other ids keep a transaction's messages in order.
 func (m Message) NewID() ID {
-	if m.Kind == Card {
-		return ID("card-" + m.Request)
-	}
-	if m.Kind == Redraw {
-		return ID(fmt.Sprintf("redraw-%s-%s", m.Request, m.To))
+	if slices.Contains([]Kind{Card, Redraw, Approvers, Reviewers}, m.Kind) && !m.Reminder {
+		return ID(string(m.Kind) + "-" + string(m.Request))
 	}
 	return ID(fmt.Sprintf("n-%08x-%.10s", count.Add(1), rand.Text()))
 }

@@ -40,12 +40,15 @@ type Backlog struct {
 
 // A Reader reads the queue.
 type Reader interface {
-	// DueMessages returns those that are not put off to within the Horizon, oldest first.
+	// DueMessages returns those that are not put off to within the Horizon, by turn and then by age.
 	DueMessages(level priority.Level, now time.Time, limit int) ([]Item, error)
 	Backlog(now time.Time) (Backlog, error)
 
-	Position(request.ID, config.UserID) (Position, error)
-	Positions(request.ID) ([]Position, error)
+	Card(request.ID) (Position, error)
+	// Positions returns where a request's other messages are, up to a limit.
+	Positions(id request.ID, limit int) ([]Position, error)
+	// ShownTo returns the requests that have a message to the person.
+	ShownTo(config.UserID) ([]request.ID, error)
 	Problems() ([]Problem, error)
 }
 
@@ -55,16 +58,14 @@ type Tx interface {
 	// AddMessage queues a message, which is due by any clock. If the id is queued
 	// already, it only raises that one's version and sets its priority.
 	AddMessage(id ID, m Message, now time.Time) error
-	// DeferMessage stores an item's count of failures and its next time.
+	// DeferMessage stores an item's count of failures, its turn and its next time.
 	DeferMessage(item Item, due time.Time) error
 	// RemoveMessage removes an item unless its version has risen since.
 	RemoveMessage(Item) (removed bool, err error)
 
 	SavePosition(Position) error
-	RemovePosition(request.ID, config.UserID) error
+	RemovePosition(Position) error
 	SaveProblems([]Problem) error
-
-	Request(request.ID) (*request.Request, error)
 }
 
 // atOnce is due by any clock.
@@ -86,7 +87,7 @@ type Outbox struct {
 }
 
 // Take leases the due messages of one priority, if there are any. Each must be
-// passed to Sent, Shown, Place or Postpone, or to the gate.
+// passed to Sent, PlaceCard or Postpone, or to the gate.
 func (o *Outbox) Take(ctx context.Context, level priority.Level, limit int) (batch []Item, err error) {
 	err = o.Read(ctx, func(db Reader) error {
 		batch, err = db.DueMessages(level, o.Now(), 1)
@@ -109,10 +110,11 @@ func (o *Outbox) Take(ctx context.Context, level priority.Level, limit int) (bat
 // Sent takes a message off the queue, unless it is a drawing whose request has
 // changed in the meantime.
 func (o *Outbox) Sent(ctx context.Context, item Item) error {
-	return o.Write(ctx, func(tx Tx) error { return o.finish(tx, item) })
+	return o.Write(ctx, func(tx Tx) error { return o.Finish(tx, item) })
 }
 
-func (o *Outbox) finish(tx Tx, item Item) error {
+// Finish is Sent within a transaction.
+func (o *Outbox) Finish(tx Tx, item Item) error {
 	if (item.Kind == Card || item.Kind == Redraw) && o.Now().After(item.leaseEnds) {
 		return tx.AddMessage(item.ID, item.Message, o.Now()) // this drawing may have covered another replica's newer one
 	}
@@ -124,7 +126,7 @@ func (o *Outbox) finish(tx Tx, item Item) error {
 	if removed, err := tx.RemoveMessage(item); err != nil || removed {
 		return err
 	}
-	item.Failures = 0
+	item.Failures, item.Turn = 0, 0
 	defer o.Wake() // it may have moved to another priority
 	return tx.DeferMessage(item, atOnce)
 }

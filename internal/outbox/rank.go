@@ -40,7 +40,7 @@ func rank(m Message, r *request.Request) priority.Level {
 	case Event, Report, Glass, Reviewers:
 		return priority.Alarm
 	case Outcome:
-		return alarmIf(r.State == request.Unknown)
+		return alarmIf(r.State == request.Unknown || (r.Result != nil && r.Result.Refused))
 	case Revert:
 		return alarmIf(r.Grant.Outstanding())
 	case Card:

@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -36,9 +35,11 @@ const (
 	OutcomeParam     = "outcome"
 
 	// The gate adds these, to bind a request to what its requester saw.
-	SinceParam     = "frozen_since" // the one freeze that the request may end
-	OperationParam = "operation"    // of the request that RequestParam names
-	originalPrefix = "params."      // and one of that request's parameters
+	SinceParam     = "frozen_since"          // the one freeze that the request may end
+	OperationParam = "operation"             // of the request that RequestParam names
+	originalPrefix = "params."               // and one of that request's parameters
+	RetryParam     = "retry_with_definition" // the definition with which a stuck revert is tried again
+	WarningParam   = "warning"
 )
 
 // Reverted is the outcome that settles a failed revert.
@@ -50,6 +51,7 @@ var Outcomes = []string{string(request.Succeeded), string(request.Failed), Rever
 // A Builtin is a built-in operation and its properties. What it does is the gate's business.
 type Builtin struct {
 	config.Operation
+	Noun       string // follows "asks for", where a configured operation has its name
 	Who        Eligibility
 	Reason     ReasonRule
 	ReasonHint string // for the form, in place of the usual one
@@ -94,21 +96,21 @@ var Builtins = func() []Builtin {
 
 	return []Builtin{
 		// A reason could put on the card the fingerprint that an admin must get outside Slack.
-		{Operation: enroll, Who: AnyGroup, Reason: ReasonNotAsked, Alias: "enrol"},
-		{Operation: op(Revoke, "Revoke a person's device", config.Admins, person, text(FingerprintParam, "Fingerprint"))},
-		{Operation: op(Unlock, "Unlock a person", config.Admins, person)},
-		{Operation: op(Restore, "Restore a suspended person", config.Admins, person)},
-		{Operation: op(Suspend, "Suspend a person", config.Admins, person), Alias: "suspend"},
-		{Operation: op(Offboard, "Offboard a person: end their devices, tokens and grants", config.Admins, person), Alias: "offboard"},
-		{Operation: op(Unfreeze, "End the freeze", config.Admins)},
-		{Operation: op(Settle, "Settle an unknown outcome or a failed revert", config.Admins, target, outcome), Reason: ReasonRequired},
-		{Operation: op(Revert, "Revert a grant now", "", target), Who: Anybody},
-		{Operation: op(Loosen, "Loosen the screening policy", "", inbox.PolicyParams...), Who: Screeners, Freezable: true},
+		{Noun: "an enrolment", Operation: enroll, Who: AnyGroup, Reason: ReasonNotAsked, Alias: "enrol"},
+		{Noun: "a revocation", Operation: op(Revoke, "Revoke a person's device", config.Admins, person, text(FingerprintParam, "Fingerprint"))},
+		{Noun: "an unlock", Operation: op(Unlock, "Unlock a person", config.Admins, person)},
+		{Noun: "a restoration", Operation: op(Restore, "Restore a suspended person", config.Admins, person)},
+		{Noun: "a suspension", Operation: op(Suspend, "Suspend a person", config.Admins, person), Alias: "suspend"},
+		{Noun: "an offboarding", Operation: op(Offboard, "Offboard a person: end their devices, tokens and grants", config.Admins, person), Alias: "offboard"},
+		{Noun: "the end of the freeze", Operation: op(Unfreeze, "End the freeze", config.Admins)},
+		{Noun: "a settlement", Operation: op(Settle, "Settle an unknown outcome or a failed revert", config.Admins, target, outcome), Reason: ReasonRequired},
+		{Noun: "an early revert", Operation: op(Revert, "Revert a grant now", "", target), Who: Anybody},
+		{Noun: "a looser screening policy", Operation: op(Loosen, "Loosen the screening policy", "", inbox.PolicyParams...), Who: Screeners, Freezable: true},
 		{
-			Operation: op(BreakGlass, "Break glass: run this now, without approvals", "", target), Who: Anybody, Freezable: true,
+			Noun: "breaking glass", Operation: op(BreakGlass, "Break glass: run this without approvals", "", target), Who: Anybody, Freezable: true,
 			Reason: ReasonRequired, ReasonHint: "Say why this cannot wait. The reviewers see this, and the audit log keeps it permanently.",
 		},
-		{Operation: op(Review, "Accept a use of break glass", "", target), Who: Anybody},
+		{Noun: "the end of a review", Operation: op(Review, "Accept a use of break glass", "", target), Who: Anybody},
 	}
 }()
 
@@ -164,22 +166,4 @@ func DescribeOriginal(t *request.Terms, original *request.Request) {
 	for name, value := range original.Params {
 		t.Params[originalPrefix+name] = value
 	}
-}
-
-// Param says what kind of value one of a request's parameters holds, also for
-// those that a built-in operation adds. It is the zero Param if that is not known.
-func (p *Policy) Param(r *request.Request, name string) (param config.Param) {
-	operation := r.Operation
-	if IsBuiltin(operation) {
-		if kind, ok := map[string]config.ParamKind{PersonParam: config.UserParam, SinceParam: config.TimeParam}[name]; ok {
-			return config.Param{Name: name, Kind: kind}
-		}
-		if original, ok := strings.CutPrefix(name, originalPrefix); ok {
-			operation, name = config.OperationName(r.Params[OperationParam]), original
-		}
-	}
-	if op, ok := p.Find(operation); ok {
-		param, _ = op.Param(name)
-	}
-	return param
 }

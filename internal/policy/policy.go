@@ -65,6 +65,24 @@ func (p *Policy) EarliestStart(r *request.Request, now time.Time) (time.Time, bo
 	return request.EarliestStart(t.Window, now, t.Delay, r.StartAt)
 }
 
+// Circumstances returns those that the configuration alone decides.
+func (p *Policy) Circumstances(r *request.Request, now time.Time) request.Circumstances {
+	c := request.Circumstances{Now: now}
+	if r.State.Open() || r.Grant.Is(request.GrantStuck) { // it is slow to tell, and matters to no other
+		c.Redefined = p.Redefined(r)
+	}
+	if op, ok := p.Operation(r.Operation); ok {
+		c.Window, c.Askable, c.Revertible = op.Window, !op.Run.Caller, op.Revert != nil
+		if op.BreakGlass != nil {
+			c.GlassBreakers = op.BreakGlass.Requesters
+		}
+	}
+	if r.Glass != nil {
+		c.Reviewers = p.Reviewers(r)
+	}
+	return c
+}
+
 // Channel returns where a request's card goes. With a nil request it is the main channel.
 func (p *Policy) Channel(r *request.Request) config.ChannelID {
 	if r == nil {
@@ -92,9 +110,9 @@ func (p *Policy) Reviewers(r *request.Request) config.GroupName {
 	return r.Glass.Reviewers
 }
 
-// GroupsOf returns the groups whose members have a part in a request.
+// GroupsOf returns the groups whose members can act on a request.
 func (p *Policy) GroupsOf(r *request.Request) []config.GroupName {
-	groups := append(r.ApproverGroups(), r.GroupsFor(r.Requester)...)
+	groups := append(r.ApproverGroups(), config.Admins)
 	if op, ok := p.Operation(r.Operation); ok && op.BreakGlass != nil {
 		groups = append(groups, op.BreakGlass.Requesters)
 	}

@@ -74,8 +74,14 @@ func (p *Policy) Terms(op *config.Operation, draft Draft, requester directory.Ac
 	}
 
 	plan, err := request.Choose(op, t.Params, who, made)
-	if errors.Is(err, request.ErrStartPassed) {
+	if op.BreakGlass != nil && !who.Pipeline {
+		t.MayBreakGlass, _ = who.In(op.BreakGlass.Requesters) // in doubt, the ordinary rules apply
+	}
+	switch {
+	case errors.Is(err, request.ErrStartPassed):
 		err = invalid(op.StartAt, "The chosen start time has passed.")
+	case errors.Is(err, request.ErrTooFar) && t.MayBreakGlass:
+		err = nil
 	}
 	t.Rule, t.RequesterIn, t.Quorum, t.Risk = plan.Index, plan.RequesterIn, plan.Quorum, plan.Risk
 	t.Excluded, t.StartAt, t.Lasts = plan.Excluded, plan.StartAt, plan.Grant
@@ -103,13 +109,14 @@ func (p *Policy) reason(op *config.Operation, typed string, who request.Requeste
 	return text, fault
 }
 
-// Approvable refuses terms whose seats would stay open even if everybody approved.
+// Approvable refuses terms whose seats would stay open even if everybody approved,
+// unless the requester may break glass.
 func Approvable(t *request.Terms, approvers directory.Roster) error {
-	if approvers.Unfilled(t.Quorum, t.Barred) == 0 {
+	if t.MayBreakGlass || approvers.Unfilled(t.Quorum, t.Barred) == 0 {
 		return nil
 	}
 	return &Invalid{Message: "This needs approval from " + describe.Quorum(t.Quorum) + ", and there are too few of them, " +
-		"leaving out the requester, whoever holds its token and anybody whom it excludes."}
+		"leaving out the requester, whoever holds its token, anybody whom it excludes, guests and deactivated accounts."}
 }
 
 // timeToVerify is how long an unverified request outlives its first challenge.

@@ -77,6 +77,14 @@ func (p *Policy) Note(typed string, now time.Time) (string, error) {
 	return text, nil
 }
 
+// StopNote is [Policy.Note] for a stop, which a note must never block: one that is too long is cut.
+func (p *Policy) StopNote(typed string, now time.Time) (string, error) {
+	if runes := []rune(strings.TrimSpace(typed)); len(runes) > MaxReason && p.SafeToRepeat(typed, now) {
+		typed = string(runes[:MaxReason-1]) + "…"
+	}
+	return p.Note(typed, now)
+}
+
 // SafeToRepeat reports whether typed text may be shown back to its author, as
 // when a form is filled in from a command.
 func (p *Policy) SafeToRepeat(typed string, now time.Time) bool {

@@ -8,14 +8,24 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
+// Circumstances are what the installation and its configuration mean for a request at one time.
+type Circumstances struct {
+	Now          time.Time
+	Redefined    bool // the operation is no longer what was asked for
+	Frozen       bool
+	CooldownEnds time.Time
+	Window       *config.Schedule
+
+	Askable       bool             // the configuration has the operation, and a person can ask for it
+	Revertible    bool             // it has a revert step
+	GlassBreakers config.GroupName // empty if nobody may break glass
+	Reviewers     config.GroupName
+}
+
 // Facts are all that a start depends on, apart from the request itself. Their
 // zero value starts nothing.
 type Facts struct {
-	Now           time.Time
-	Redefined     bool // the operation is no longer what was asked for
-	Frozen        bool
-	CooldownEnds  time.Time
-	Window        *config.Schedule
+	Circumstances
 	Abandoned     bool // see [Terms.Abandoned]
 	SameGrantBusy bool // a grant that this run would supersede is being made or reverted
 
@@ -48,52 +58,23 @@ const maxLookupAge = 10 * time.Second
 
 // A Decision says what to do with a request that is due to start.
 type Decision struct {
-	Action Action
-	Cause  Cause
-	Until  time.Time            // when the cause ends, if that is known
-	Lapsed []verify.Fingerprint // for Withdraw, the devices that gave the proofs
+	Verdict Verdict
+	Cause   Cause
+	Until   time.Time            // when the cause ends, if that is known
+	Lapsed  []verify.Fingerprint // for Withdraw, the devices that gave the proofs
 }
 
-// An Action is what the gate must do about a [Decision].
-type Action int
+// A Verdict is what the gate must do about a [Decision].
+type Verdict int
 
-// The actions.
+// The verdicts.
 const (
-	Refuse   Action = iota // change nothing
-	Wait                   // put the request on hold
-	Postpone               // move its start to Until
-	Withdraw               // undo what the lapsed proofs did
-	Cancel
+	Refuse   Verdict = iota // change nothing
+	Wait                    // put the request on hold
+	Postpone                // move its start to Until
+	Withdraw                // undo what the lapsed proofs did
+	Abort                   // cancel the request
 	Start
-)
-
-// A Cause is why a request does not go on.
-type Cause string
-
-// The causes. A hold stores its own.
-const (
-	Closed          Cause = "closed"
-	TimedOut        Cause = "timed_out"
-	Redefined       Cause = "redefined"
-	NotVerified     Cause = "not_verified"
-	NotApproved     Cause = "not_approved"
-	TooEarly        Cause = "too_early"
-	OutsideWindow   Cause = "outside_window"
-	SameGrantBusy   Cause = "same_grant_busy"
-	Unseen          Cause = "unseen"
-	Objected        Cause = "objected"
-	Frozen          Cause = "frozen"
-	Cooldown        Cause = "cooldown"
-	Unconfirmed     Cause = "unconfirmed"
-	Lapsed          Cause = "lapsed"
-	Abandoned       Cause = "abandoned"
-	PreviewChanged  Cause = "preview_changed"
-	NoPreview       Cause = "no_preview"
-	Excluded        Cause = "excluded"
-	NoOpenSeat      Cause = "no_open_seat"
-	OwnRequest      Cause = "own_request"
-	AlreadyApproved Cause = "already_approved"
-	FullyApproved   Cause = "fully_approved"
 )
 
 // Stale says why nothing more can be done for a request, or returns "". It goes
@@ -113,50 +94,57 @@ func (r *Request) Stale(now time.Time, redefined bool) Cause {
 // Decide is the one function that says whether a request may start.
 func Decide(r *Request, f Facts) Decision {
 	stale := r.Stale(f.Now, f.Redefined)
-	blocker, blockedUntil := f.Blocker(f.Now)
+	blocker, blockedUntil := r.Obstacle(f.Circumstances, f.Now)
 	unchecked := slices.ContainsFunc(r.Proofs(), func(p Proof) bool { return f.People[p.User].Membership == Unchecked })
 	opens, ever := EarliestStart(f.Window, f.Now, 0, time.Time{})
 	lapsed := f.lapsed(r)
 	switch {
 	case stale != "":
-		return Decision{Action: Refuse, Cause: stale}
+		return Decision{Verdict: Refuse, Cause: stale}
 	case !r.Verified():
-		return Decision{Action: Refuse, Cause: NotVerified}
+		return Decision{Verdict: Refuse, Cause: NotVerified}
 	case r.State != Scheduled || !r.Approved():
-		return Decision{Action: Refuse, Cause: NotApproved}
+		return Decision{Verdict: Refuse, Cause: NotApproved}
 	case f.Now.Before(r.RunAt):
-		return Decision{Action: Refuse, Cause: TooEarly, Until: r.RunAt}
+		return Decision{Verdict: Refuse, Cause: TooEarly, Until: r.RunAt}
 	case blocker != "":
-		return Decision{Action: Wait, Cause: blocker, Until: blockedUntil}
+		return Decision{Verdict: Wait, Cause: blocker, Until: blockedUntil}
 	case r.Objected():
-		return Decision{Action: Wait, Cause: Objected, Until: Never}
+		return Decision{Verdict: Wait, Cause: Objected, Until: Never}
 	case r.Unseen > 0:
-		return Decision{Action: Wait, Cause: Unseen, Until: Never}
+		return Decision{Verdict: Wait, Cause: Unseen, Until: Never}
 	case r.Glass == nil && !ever:
-		return Decision{Action: Cancel, Cause: OutsideWindow}
+		return Decision{Verdict: Abort, Cause: OutsideWindow}
 	case r.Glass == nil && opens.After(f.Now):
-		return Decision{Action: Postpone, Cause: OutsideWindow, Until: opens}
+		return Decision{Verdict: Postpone, Cause: OutsideWindow, Until: opens}
 	case f.SameGrantBusy:
-		return Decision{Action: Wait, Cause: SameGrantBusy, Until: f.Now.Add(RecheckAfter)}
+		return Decision{Verdict: Wait, Cause: SameGrantBusy, Until: f.Now.Add(RecheckAfter)}
 	case unchecked || f.Now.Sub(f.LookedUp) > maxLookupAge:
-		return Decision{Action: Wait, Cause: Unconfirmed, Until: f.Now.Add(RecheckAfter)}
+		return Decision{Verdict: Wait, Cause: Unconfirmed, Until: f.Now.Add(RecheckAfter)}
 	case len(lapsed) > 0:
-		return Decision{Action: Withdraw, Cause: Lapsed, Lapsed: lapsed}
+		return Decision{Verdict: Withdraw, Cause: Lapsed, Lapsed: lapsed}
 	case f.Abandoned:
-		return Decision{Action: Cancel, Cause: Abandoned}
+		return Decision{Verdict: Abort, Cause: Abandoned}
 	case r.AwaitsPreview() || (r.Preview != nil && r.Preview.Digest != f.Preview):
-		return Decision{Action: Cancel, Cause: PreviewChanged}
+		return Decision{Verdict: Abort, Cause: PreviewChanged}
 	}
-	return Decision{Action: Start}
+	return Decision{Verdict: Start}
 }
 
-// Blocker says what would hold back a start at t, whoever approves, and until when.
-func (f Facts) Blocker(t time.Time) (Cause, time.Time) {
+// Obstacle says what would hold back a start at t, whoever approves, and until when.
+func (r *Request) Obstacle(c Circumstances, t time.Time) (Cause, time.Time) {
 	switch {
-	case f.Frozen:
+	case c.Frozen:
 		return Frozen, Never
-	case t.Before(f.CooldownEnds):
-		return Cooldown, f.CooldownEnds
+	case t.Before(c.CooldownEnds):
+		return Cooldown, c.CooldownEnds
+	case t.Before(r.pausedUntil()):
+		return Denying, r.pausedUntil()
+	}
+	if r.MayBreakGlass && r.Glass == nil {
+		if _, opens := EarliestStart(c.Window, t, 0, time.Time{}); !opens {
+			return OutsideWindow, Never // it stays open, or there would be nothing to break glass on
+		}
 	}
 	return "", time.Time{}
 }

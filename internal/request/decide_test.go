@@ -21,7 +21,7 @@ func ready() (*Request, Facts) {
 		Approvals: []Proof{{User: "USAM", Device: "USAM", Groups: both}, {User: "USUE", Device: "USUE", Groups: both}},
 		Preview:   &Preview{Digest: "seen"},
 	}
-	f := Facts{Now: noon, CooldownEnds: noon, LookedUp: noon.Add(-maxLookupAge), Preview: "seen", People: map[config.UserID]Participant{}}
+	f := Facts{Circumstances: Circumstances{Now: noon, CooldownEnds: noon}, LookedUp: noon.Add(-maxLookupAge), Preview: "seen", People: map[config.UserID]Participant{}}
 	for _, id := range []config.UserID{"URAE", "USAM", "USUE", "UHOLDER", "UEXCLUDED"} {
 		f.People[id] = Participant{Membership: Inside, Groups: []config.GroupName{"finance", "security", "ops", "oncall", "sre"}, Devices: []verify.Fingerprint{"spare", verify.Fingerprint(id)}}
 	}
@@ -48,7 +48,7 @@ func TestEachGuardStopsAStartByItself(t *testing.T) {
 	}
 	for name, c := range map[string]struct {
 		edit   func(*Request, *Facts)
-		action Action
+		action Verdict
 		cause  Cause
 	}{
 		"nothing":                             {func(*Request, *Facts) {}, Start, ""},
@@ -63,13 +63,13 @@ func TestEachGuardStopsAStartByItself(t *testing.T) {
 		"one person twice":                    {secondApprover("USAM"), Refuse, NotApproved},
 		"the requester approves":              {secondApprover("URAE"), Refuse, NotApproved},
 		"the person behind it approves":       {func(r *Request, _ *Facts) { r.For = "USUE" }, Refuse, NotApproved},
-		"its people have gone":                {func(_ *Request, f *Facts) { f.Abandoned = true }, Cancel, Abandoned},
+		"its people have gone":                {func(_ *Request, f *Facts) { f.Abandoned = true }, Abort, Abandoned},
 		"a holder approves":                   {secondApprover("UHOLDER"), Refuse, NotApproved},
 		"veto window":                         {func(r *Request, _ *Facts) { r.RunAt = noon.Add(1) }, Refuse, TooEarly},
 		"an excluded person approves":         {secondApprover("UEXCLUDED"), Refuse, NotApproved},
 		"both for one seat":                   {func(r *Request, _ *Facts) { r.Approvals[0].Groups, r.Approvals[1].Groups = both[:1], both[:1] }, Refuse, NotApproved},
 		"outside the window":                  {func(_ *Request, f *Facts) { f.Window = evenings }, Postpone, OutsideWindow},
-		"the window stays shut":               {func(_ *Request, f *Facts) { f.Window = &config.Schedule{Zone: "UTC"} }, Cancel, OutsideWindow},
+		"the window stays shut":               {func(_ *Request, f *Facts) { f.Window = &config.Schedule{Zone: "UTC"} }, Abort, OutsideWindow},
 		"the earlier grant is being reverted": {func(_ *Request, f *Facts) { f.SameGrantBusy = true }, Wait, SameGrantBusy},
 		"left one group of two":               {signer("USAM", func(s *Participant) { s.Groups = both[1:] }), Start, ""},
 		"left both":                           {signer("USAM", func(s *Participant) { s.Groups = nil }), Withdraw, Lapsed},
@@ -87,13 +87,13 @@ func TestEachGuardStopsAStartByItself(t *testing.T) {
 		"suspended":                           {signer("USAM", func(s *Participant) { s.Suspended = true }), Withdraw, Lapsed},
 		"device revoked":                      {signer("USAM", func(s *Participant) { s.Devices = s.Devices[:1] }), Withdraw, Lapsed},
 		"requester suspended":                 {signer("URAE", func(s *Participant) { s.Suspended = true }), Withdraw, Lapsed},
-		"preview changed":                     {func(_ *Request, f *Facts) { f.Preview = "other" }, Cancel, PreviewChanged},
-		"preview never shown":                 {func(r *Request, f *Facts) { r.Preview.Digest, f.Preview = "", "" }, Cancel, PreviewChanged},
+		"preview changed":                     {func(_ *Request, f *Facts) { f.Preview = "other" }, Abort, PreviewChanged},
+		"preview never shown":                 {func(r *Request, f *Facts) { r.Preview.Digest, f.Preview = "", "" }, Abort, PreviewChanged},
 	} {
 		r, f := ready()
 		c.edit(r, &f)
 		d := Decide(r, f)
-		if d.Action != c.action || d.Cause != c.cause || (d.Action == Withdraw) != (len(d.Lapsed) > 0) {
+		if d.Verdict != c.action || d.Cause != c.cause || (d.Verdict == Withdraw) != (len(d.Lapsed) > 0) {
 			t.Errorf("%s: got %+v, want action %d and cause %q", name, d, c.action, c.cause)
 		}
 		if err := r.Start(f, time.Minute); (err == nil) != (c.action == Start) {

@@ -31,11 +31,6 @@ func (g *Glass) AwaitsReview() bool { return g != nil && g.Review == nil }
 // Overdue reports whether a review is late at t.
 func (g *Glass) Overdue(t time.Time) bool { return g.AwaitsReview() && !t.Before(g.ReviewBy) }
 
-// Waiting reports whether there is anything that breaking glass would skip.
-func (r *Request) Waiting() bool {
-	return (r.State == Pending || r.State == Scheduled) && r.Glass == nil
-}
-
 // BreakGlass schedules a waiting request for now, or at most wait later.
 func (r *Request) BreakGlass(glass Glass, now time.Time, wait time.Duration) error {
 	if r.Glass = &glass; r.State == Scheduled {

@@ -23,6 +23,14 @@ type Grant struct {
 	Successor   ID            `json:"successor,omitempty"` // whose revert now stands for this one
 	Predecessor ID            `json:"predecessor,omitempty"`
 	Settler     config.UserID `json:"settler,omitempty"`
+	CutShort    *Cut          `json:"cut_short,omitempty"`
+}
+
+// A Cut records that another grant's revert, being the very same call, has ended this one
+// too. Its own revert still runs when it is due, in case the calls differ after all.
+type Cut struct {
+	By ID        `json:"by"`
+	At time.Time `json:"at"`
 }
 
 // A GrantState is where a revert stands.

@@ -18,16 +18,25 @@ type Overlap struct {
 	Superseded bool      `json:"superseded,omitempty"`
 }
 
-// FirstOverlap chooses which of the other grants with the same revert to warn of:
-// the one that is due first, and one that will be superseded only if there is no other.
-func FirstOverlap(sameRevert, superseded []*Request) (first *Overlap) {
+// FirstOverlap chooses which of the other grants with the same revert to warn of, for a run
+// at start: the one that is due first, and one that it supersedes only if there is no other.
+func FirstOverlap(sameRevert, superseded []*Request, start time.Time) (first *Overlap) {
 	for _, other := range sameRevert {
+		if !other.Grant.Is(GrantActive) || !other.Grant.Due.After(start) {
+			continue
+		}
 		o := &Overlap{Request: other.ID, Due: other.Grant.Due, Superseded: slices.Contains(superseded, other)}
-		if other.Grant.Is(GrantActive) && (first == nil || (!o.Superseded && (first.Superseded || o.Due.Before(first.Due)))) {
+		if first == nil || (!o.Superseded && (first.Superseded || o.Due.Before(first.Due))) {
 			first = o
 		}
 	}
 	return first
+}
+
+// EndedByRevert reports whether a revert that is the same call as this request's own,
+// and that began at the given time, has taken back what this request granted.
+func (r *Request) EndedByRevert(began time.Time) bool {
+	return r.Grant.Is(GrantActive) && r.Grant.CutShort == nil && r.State == Succeeded && !r.Result.At.After(began)
 }
 
 // Busy reports whether the request's run or revert is under way.

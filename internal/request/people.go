@@ -22,13 +22,21 @@ func (t *Terms) Barred(id config.UserID) bool {
 func (t *Terms) isFor(id config.UserID) bool { return t.For != "" && id == t.For }
 
 // Benefits reports whether the person asked, is behind the request, or is named in a parameter.
-func (t *Terms) Benefits(id config.UserID) bool {
+func (t *Terms) Benefits(id config.UserID) bool { return t.AskedBy(id) || t.isFor(id) || t.names(id) }
+
+func (t *Terms) names(id config.UserID) bool {
 	for _, value := range t.Params {
-		if slices.Contains(strings.Split(value, ","), string(id)) {
+		if id != "" && slices.Contains(strings.Split(value, ","), string(id)) {
 			return true
 		}
 	}
-	return t.AskedBy(id) || t.isFor(id)
+	return false
+}
+
+// CertainlyBenefits is [Terms.Benefits] without what a stolen chat account or token could
+// merely claim: a device has answered for the request, and only a job's issuer says who is behind it.
+func (r *Request) CertainlyBenefits(id config.UserID) bool {
+	return len(r.Proofs()) > 0 && (r.AskedBy(id) || r.names(id) || (r.Job != nil && r.isFor(id)))
 }
 
 // Abandoned reports whether the requester has gone, or the person behind the

@@ -45,9 +45,16 @@ type Request struct {
 	Objections []Objection                 `json:"objections,omitempty"`
 	RecheckAt  time.Time                   `json:"recheck_at,omitzero"` // the objections
 	Hold       *Hold                       `json:"hold,omitempty"`
+	Pauses     map[config.UserID]time.Time `json:"pauses,omitempty"` // see [Request.Pause]
+	// Called are the approvers, or after break glass the reviewers, who know that it waits for them.
+	Called map[config.UserID]Barrier `json:"called,omitempty"` // with what kept them from answering then
+	// Stranded means that too few of the approvers could give a code, when they were last looked up.
+	Stranded bool `json:"stranded,omitempty"`
 
 	Glass   *Glass   `json:"glass,omitempty"`
 	Overlap *Overlap `json:"overlap,omitempty"`
+	// RevertKey is the [Request.SameRevert] by which the store finds overlapping grants. The gate sets it as it saves.
+	RevertKey Digest `json:"-"`
 
 	Started time.Time `json:"started,omitzero"`
 	Result  *Result   `json:"ending,omitempty"`
@@ -88,6 +95,8 @@ type Terms struct {
 	Excluded    []config.UserID  `json:"excluded,omitempty"`
 	StartAt     time.Time        `json:"start_at,omitzero"`
 	Lasts       time.Duration    `json:"lasts,omitempty"`
+	// MayBreakGlass lets a request be made that could never start otherwise. The right is checked again when it is used.
+	MayBreakGlass bool `json:"may_break_glass,omitempty"`
 }
 
 // An Origin says how the requester proves that the request is theirs.
@@ -159,12 +168,14 @@ type Hold struct {
 
 // A Result says how a request came to its last state.
 type Result struct {
-	At      time.Time     `json:"at"`
-	By      config.UserID `json:"by,omitempty"` // who stopped or settled it
-	Note    string        `json:"note,omitempty"`
-	Detail  string        `json:"detail,omitempty"`
-	Exit    *int          `json:"exit,omitempty"`    // a caller's exit status
-	Overdue bool          `json:"overdue,omitempty"` // no result came in time; a late one still counts
+	At       time.Time     `json:"at"`
+	By       config.UserID `json:"by,omitempty"` // who stopped or settled it
+	Note     string        `json:"note,omitempty"`
+	Detail   string        `json:"detail,omitempty"`
+	Exit     *int          `json:"exit,omitempty"`     // a caller's exit status
+	Overdue  bool          `json:"overdue,omitempty"`  // no result came in time; a late one still counts
+	Restored bool          `json:"restored,omitempty"` // it was unfinished in a backup, and may have gone on in the original
+	Refused  bool          `json:"refused,omitempty"`  // by the executor, which started nothing
 
 	OutputSHA256 string `json:"output_sha256,omitempty"` // of what the server's step said
 }

@@ -46,7 +46,7 @@ var (
 const startSlack = time.Hour
 
 // Choose applies an operation's policy to a request that was made at the given
-// time, with parameters as [config.Param.CheckAt] returned them.
+// time, with parameters as [config.Param.CheckAt] returned them. Only [ErrTooFar] comes with a plan.
 func Choose(op *config.Operation, params map[string]string, who Requester, made time.Time) (Plan, error) {
 	// A malformed value must not slip past a strict rule to a laxer one.
 	for _, p := range op.Params {
@@ -85,7 +85,7 @@ func Choose(op *config.Operation, params map[string]string, who Requester, made 
 	}
 	var ok bool
 	if plan.Earliest, ok = EarliestStart(op.Window, made, plan.Delay, plan.StartAt); !ok {
-		return Plan{}, ErrTooFar
+		return plan, ErrTooFar
 	}
 	return plan, nil
 }

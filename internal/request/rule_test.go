@@ -88,7 +88,7 @@ func TestTheFirstMatchingRuleDecides(t *testing.T) {
 		{staff, "amount=", 0, 0, ErrUnchecked},
 		{staff, "start=2025-06-10T11:00:00Z", 3, 2, nil},
 		{staff, "start=2025-06-10T10:59:59Z", 0, 0, ErrStartPassed},
-		{staff, "start=2025-07-10T12:00:01Z", 0, 0, ErrTooFar},
+		{staff, "start=2025-07-10T12:00:01Z", 3, 2, ErrTooFar},
 	} {
 		if plan, err := samplePlan(t, c.who, c.changes); !errors.Is(err, c.err) || plan.Index != c.rule || plan.Quorum.Total() != c.seats {
 			t.Errorf("%q: rule %d with %v, %v; want rule %d with %d seats, %v", c.changes, plan.Index, plan.Quorum, err, c.rule, c.seats, c.err)

@@ -25,8 +25,8 @@ const (
 
 var transitions = map[State][]State{
 	Unverified: {Pending, Cancelled, Expired},
-	Pending:    {Scheduled, Denied, Cancelled, Expired},
-	Scheduled:  {Running, Pending, Denied, Cancelled, Expired},
+	Pending:    {Scheduled, Denied, Cancelled, Expired, Unknown}, // Unknown only in a restored backup
+	Scheduled:  {Running, Pending, Denied, Cancelled, Expired, Unknown},
 	Running:    {Succeeded, Failed, Unknown},
 	Unknown:    {Succeeded, Failed, Unknown}, // by a late result, or by settling
 }
@@ -60,7 +60,7 @@ func (r *Request) Collect(now time.Time, wait time.Duration) error {
 // Schedule lets the request start at runAt, or at most wait later: an approval
 // must not outlast a long outage or freeze.
 func (r *Request) Schedule(runAt time.Time, veto, wait time.Duration) error {
-	r.Unseen = veto
+	r.Unseen, r.Stranded, r.Called = veto, false, nil
 	r.RunAt, r.Expires, r.RemindAt, r.Challenges = runAt, runAt.Add(wait), time.Time{}, nil
 	return move(transitions, &r.State, Scheduled)
 }
@@ -74,7 +74,7 @@ func (r *Request) Postpone(now, runAt time.Time) {
 
 // Start is the only way to Running. The result is overdue after timeout.
 func (r *Request) Start(f Facts, timeout time.Duration) error {
-	if d := Decide(r, f); d.Action != Start {
+	if d := Decide(r, f); d.Verdict != Start {
 		return fmt.Errorf("request %s may not start: %s", r.ID, d.Cause)
 	}
 	r.Started, r.Expires, r.Hold = f.Now, f.Now.Add(timeout), nil
@@ -86,7 +86,7 @@ func (r *Request) End(state State, result Result) error {
 	if state.Open() || state == Running {
 		return fmt.Errorf("%s is not a last state", state)
 	}
-	r.Result, r.Challenges, r.Hold = &result, nil, nil
+	r.Result, r.Challenges, r.Hold, r.Pauses = &result, nil, nil, nil
 	return move(transitions, &r.State, state)
 }
 

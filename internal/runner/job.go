@@ -72,4 +72,6 @@ type Result struct {
 	Output  []byte // the step's words: standard output and error, or a response body
 	// Truncated is set when there was more output than MaxOutput. Output then has a [Gap].
 	Truncated bool
+	// Refused means that an executor declined to start it. Summary then gives its reason.
+	Refused bool `json:",omitzero"`
 }

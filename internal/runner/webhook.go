@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/retry"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
 const (
@@ -85,7 +86,7 @@ func deliver(ctx context.Context, m message, job Job) attempt {
 	resp, err := transport.RoundTrip(req)
 	if err == nil {
 		defer resp.Body.Close()
-		return attemptOf(resp)
+		return withRefusal(attemptOf(resp), resp.StatusCode, job)
 	}
 	why, transient := explainNetwork(err)
 	if ctx.Err() != nil {
@@ -132,6 +133,19 @@ func attemptOf(resp *http.Response) attempt {
 		transient:  code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code/100 == 5,
 		retryAfter: retryAfter(resp.Header.Get("Retry-After")),
 	}
+}
+
+// RefusalPrefix starts the body with which an executor refuses a request.
+const RefusalPrefix = "refused: "
+
+// withRefusal moves an executor's reason into the summary. Anybody may see it, since it
+// names no value. Another receiver's body could hold anything, and stays output.
+func withRefusal(a attempt, status int, job Job) attempt {
+	const longest = 300
+	if why, ok := strings.CutPrefix(string(a.Output), RefusalPrefix); ok && status == http.StatusForbidden && job.Operation.Signed {
+		a.Refused, a.Output, a.Summary = true, nil, "the executor refused: "+plain.Visible(plain.Clip(strings.TrimSpace(why), longest))
+	}
+	return a
 }
 
 func retryAfter(header string) time.Duration {

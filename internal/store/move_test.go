@@ -72,7 +72,7 @@ func moveCarriesEverything(t *testing.T, s *site, server *pgtest.Server) {
 		for i := range 2 * maxQueued { // the first is empty
 			err = errors.Join(err, tx.SaveOutput(request.ID(fmt.Sprint(i)), gate.Output{Text: make([]byte, i)}))
 		}
-		return errors.Join(err, tx.SavePosition(outbox.Position{Request: s.pending, Channel: "C1", TS: "1.2"}))
+		return errors.Join(err, tx.SavePosition(outbox.Position{Message: outbox.Message{Kind: outbox.Card, Request: s.pending}, In: "C1", TS: "1.2"}))
 	})
 	tree, err := s.store.Move(ctx, url, s.handover)
 	check(t, err)

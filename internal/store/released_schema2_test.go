@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -106,8 +107,9 @@ func TestADatabaseOfSchema2OpensWhole(t *testing.T) {
 	})
 	wantRows(`SELECT request || ' ' || recipient, json_array(channel, ts, stage) FROM positions`, 9, func(key string) []byte {
 		id, to, _ := strings.Cut(key, " ")
-		p, err := r.Position(request.ID(id), config.UserID(to))
-		return asJSON([]string{string(p.Channel), p.TS, string(p.Stage)}, err)
+		all := append(must(r.Positions(request.ID(id), outbox.All)), must(r.Card(request.ID(id))))
+		p := all[slices.IndexFunc(all, func(p outbox.Position) bool { return string(p.To) == to && (p.Kind == outbox.Call) == (to != "") })]
+		return asJSON([]string{string(p.In), p.TS, string(p.Shows)}, nil)
 	})
 	queued := map[string]outbox.Item{}
 	for _, item := range must(gatetest.Queued(r)) {

@@ -58,8 +58,8 @@ func contentsOf(t *testing.T, s *Store) contents {
 	for _, p := range c.People {
 		c.KeyOwners[p.ID] = must(r.KeyOwner(device(p.ID).Public().Fingerprint()))
 		for _, request := range must(r.OwnSnapshot(p.ID, 1000)).Requests {
-			card := must(r.Position(request.ID, ""))
-			c.Requests[request.Reason] = requestWithCard{request, map[string]string{"channel": string(card.Channel), "id": card.TS}, cmp.Or(request.ApproverGroups()...), request.Quorum.Total()}
+			card := must(r.Card(request.ID))
+			c.Requests[request.Reason] = requestWithCard{request, map[string]string{"channel": string(card.In), "id": card.TS}, cmp.Or(request.ApproverGroups()...), request.Quorum.Total()}
 			c.Outputs[request.ID] = must(r.Output(request.ID))
 		}
 	}

@@ -117,3 +117,11 @@ func placeholders(n int) string {
 	}
 	return strings.Join(marks, ", ")
 }
+
+// bit is a boolean as both databases store it.
+func bit(set bool) int {
+	if set {
+		return 1
+	}
+	return 0
+}

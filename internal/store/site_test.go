@@ -65,7 +65,7 @@ func answer(t *testing.T, g *gate.Gate, user gate.UserID, prompt gate.Prompt) *r
 	t.Helper()
 	r, err := g.Answer(t.Context(), gate.Actor{User: user}, prompt.Ticket, gatetest.Code(t, device(user), prompt.Challenge, noon))
 	check(t, err)
-	return r
+	return r.Request
 }
 
 func approve(t *testing.T, g *gate.Gate, id request.ID) *request.Request {

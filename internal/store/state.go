@@ -107,14 +107,28 @@ func (r reader) Request(id request.ID) (*request.Request, error) {
 	return one(r, scanRequest, `SELECT doc FROM requests WHERE id = $1`, string(id))
 }
 
-func (r reader) LiveRequests(requester gate.UserID) (live []*request.Request, err error) {
-	// ORDER BY would tempt the planner to walk the requester's whole history.
-	const query = `SELECT doc FROM requests WHERE due_at IS NOT NULL`
+func (r reader) LiveRequests(requester gate.UserID) ([]*request.Request, error) {
+	return r.liveRequests(`TRUE`, requester)
+}
+
+func (r reader) OpenRequests(requester gate.UserID) ([]*request.Request, error) {
+	return r.liveRequests(`is_open <> 0`, requester)
+}
+
+func (r reader) liveRequests(condition string, requester gate.UserID) ([]*request.Request, error) {
 	if requester == "" {
-		live, err = all(r, scanRequest, query)
-	} else {
-		live, err = all(r, scanRequest, query+` AND requester = $1`, string(requester))
+		return r.oldestFirst(condition)
 	}
+	return r.oldestFirst(condition+` AND requester = $1`, string(requester))
+}
+
+func (r reader) RequestsWithRevert(key request.Digest) ([]*request.Request, error) {
+	return r.oldestFirst(`revert_key IN ($1, '?')`, string(key))
+}
+
+// oldestFirst sorts the live requests itself: ORDER BY would tempt the planner to walk a requester's whole history.
+func (r reader) oldestFirst(condition string, args ...any) ([]*request.Request, error) {
+	live, err := all(r, scanRequest, `SELECT doc FROM requests WHERE due_at IS NOT NULL AND `+condition, args...)
 	slices.SortStableFunc(live, func(a, b *request.Request) int { return a.Created.Compare(b.Created) })
 	return live, err
 }
@@ -124,9 +138,9 @@ func (r reader) DueRequests(now time.Time) ([]request.ID, error) {
 }
 
 func (w *writer) SaveRequest(r *request.Request) error {
-	return save(w, r, `INSERT INTO requests (doc, id, requester, created_at, due_at) VALUES ($1, $2, $3, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc, due_at = excluded.due_at`,
-		string(r.ID), string(r.Requester), nanos(r.Created), dueColumn(r.Due()))
+	return save(w, r, `INSERT INTO requests (doc, id, requester, created_at, due_at, is_open, revert_key) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (id) DO UPDATE SET doc = excluded.doc, due_at = excluded.due_at, is_open = excluded.is_open, revert_key = excluded.revert_key`,
+		string(r.ID), string(r.Requester), nanos(r.Created), dueColumn(r.Due()), bit(r.State.Open()), string(r.RevertKey))
 }
 
 func (r reader) Output(id request.ID) (gate.Output, error) {
@@ -147,10 +161,6 @@ func (w *writer) DeleteOutput(id request.ID) error {
 }
 
 func (w *writer) SaveOutput(id request.ID, out gate.Output) error {
-	truncated := 0
-	if out.Truncated {
-		truncated = 1
-	}
 	return w.exec(`INSERT INTO outputs (request, output, truncated) VALUES ($1, $2, $3)
-		ON CONFLICT (request) DO UPDATE SET output = excluded.output, truncated = excluded.truncated`, string(id), blob(out.Text), truncated)
+		ON CONFLICT (request) DO UPDATE SET output = excluded.output, truncated = excluded.truncated`, string(id), blob(out.Text), bit(out.Truncated))
 }

@@ -87,7 +87,7 @@ func (s *server) serveAnswer(w http.ResponseWriter, r *http.Request) {
 	}
 	answered, err := forDevice(s, r, s.Gate.PostAnswer, answer)
 	if err == nil {
-		writeJSON(w, http.StatusOK, api.Accepted{Request: answered.ID, State: answered.State})
+		writeJSON(w, http.StatusOK, api.Accepted{Request: answered.ID, State: answered.State, Phase: answered.Status.Phase, Hold: holdOf(answered)})
 		return
 	}
 	refusal := s.refusalOf(r, err)
@@ -110,11 +110,32 @@ func (s *server) serveLink(w http.ResponseWriter, r *http.Request) {
 	case visit.Challenge != "":
 		w.Header().Set("Location", responder.ChallengeLink(s.ResponderURL, visit.Challenge, visit.Keys...))
 		w.WriteHeader(http.StatusSeeOther)
-	case visit.State == request.Pending:
-		writeNotice(w, http.StatusGone, "The request is pending", "This link cannot approve it now. Unless you have approved already, choose Approve in Slack.")
 	default:
-		writeNotice(w, http.StatusGone, "The request's state: "+string(visit.State), "There is nothing to approve. You can close this page.")
+		heading, advice := deadLink(visit.View)
+		writeNotice(w, http.StatusGone, heading, advice)
 	}
+}
+
+// deadLink says why an approval link has nothing to approve.
+func deadLink(v gate.View) (heading, advice string) {
+	const inSlack = " Countersign's message in Slack shows where it stands."
+	switch s := v.Status; {
+	case s.Phase == request.Forgotten || v.State == request.Unknown:
+		return "The request's outcome is not known", "There is nothing to approve." + inSlack
+	case s.Phase == request.Over:
+		return "The request is over: " + string(v.State), "There is nothing to approve. You can close this page."
+	case s.Phase == request.Lapsing:
+		return "The request will not run", holdOf(v)
+	case v.State != request.Pending:
+		return "The request needs no more approvals", "There is nothing to approve." + inSlack
+	case s.Part == request.HasApproved:
+		return "You have approved this request", "It waits for other approvals." + inSlack
+	case s.Part == request.Spare:
+		return "Your approval is not needed", "The request waits for approval from others." + inSlack
+	case s.Barrier != request.NoBarrier:
+		return "You cannot approve now", "Your account is locked out or suspended, or has no device. Send /countersign status in Slack."
+	}
+	return "The request is pending", "This link cannot approve it now. Choose Approve in Slack."
 }
 
 const notice = `<!doctype html><html lang="en"><meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">

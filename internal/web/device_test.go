@@ -77,7 +77,7 @@ func TestALinkAndItsAnswers(t *testing.T) {
 	equal(t, "the reply to a repeat", c.send(200, right).Body.String(), c.send(200, right).Body.String())
 
 	dead := c.visit(410, link).Body.String()
-	equal(t, "a dead link shows the state alone", strings.Contains(dead, "scheduled") && !strings.Contains(strings.ToLower(dead), "deploy"), true)
+	equal(t, "a dead link shows the state alone", strings.Contains(dead, "needs no more approvals") && !strings.Contains(strings.ToLower(dead), "deploy"), true)
 
 	c.Reconfigure("public_url:", "#")
 	c.visit(404, link)

@@ -57,11 +57,10 @@ func (c *call) create(ctx context.Context) (api.Request, error) {
 	if err != nil {
 		return api.Request{}, err
 	}
-	if !created {
-		return c.read(ctx, r.ID)
+	if created {
+		c.status = http.StatusCreated
 	}
-	c.status = http.StatusCreated
-	return c.present(r, gate.Output{}), nil
+	return c.present(r), nil
 }
 
 func (c *call) get(ctx context.Context) (api.Request, error) { return c.read(ctx, c.id()) }
@@ -76,7 +75,7 @@ func (c *call) cancel(ctx context.Context) (api.Request, error) {
 // claim reads what its answer needs beforehand: a claim cannot be repeated, so
 // nothing may fail once it is committed.
 func (c *call) claim(ctx context.Context) (api.Claim, error) {
-	r, _, err := c.pipeline.Request(ctx, c.id())
+	r, err := c.pipeline.Request(ctx, c.id())
 	if err != nil {
 		return api.Claim{}, err
 	}
@@ -104,19 +103,19 @@ func (c *call) report(ctx context.Context) (api.Request, error) {
 }
 
 func (c *call) read(ctx context.Context, id request.ID) (api.Request, error) {
-	r, output, err := c.pipeline.Request(ctx, id)
+	r, err := c.pipeline.Request(ctx, id)
 	if err != nil {
 		return api.Request{}, err
 	}
-	return c.present(r, output), nil
+	return c.present(r), nil
 }
 
-func (c *call) present(r *request.Request, output gate.Output) api.Request {
+func (c *call) present(r gate.View) api.Request {
 	shown := api.Request{
 		ID: r.ID, State: r.State, Operation: r.Operation, Title: r.Title, Params: r.Params, Reason: r.Reason, Command: r.Command, For: r.For,
 		Needed: r.Quorum.Total(), Seats: r.Seating(), Approvals: []api.Approval{}, Created: r.Created, RunAt: r.RunAt, Started: r.Started,
 		// Only a hint, which spares the audit log claims that would be refused.
-		Claimable: r.RunBy == request.Caller && r.State == request.Scheduled && r.Hold == nil && r.Unseen == 0 && !c.gate.Now().Before(r.RunAt),
+		Claimable: r.Status.Phase == request.AwaitingCaller && r.Unseen == 0 && !c.gate.Now().Before(r.Status.Until),
 	}
 	if shown.Params == nil {
 		shown.Params = map[string]string{}
@@ -127,10 +126,8 @@ func (c *call) present(r *request.Request, output gate.Output) api.Request {
 	if r.Preview != nil {
 		shown.Preview = r.Preview.Text
 	}
-	if r.Hold != nil {
-		shown.Hold = r.Hold.Why
-	}
-	if r.Grant.Outstanding() {
+	shown.Hold = holdOf(r)
+	if r.Grant.Outstanding() && r.Status.Access != request.AccessEnded {
 		shown.Grant = &api.Grant{Due: r.Grant.Due}
 	}
 	if e := r.Result; e == nil {
@@ -138,8 +135,16 @@ func (c *call) present(r *request.Request, output gate.Output) api.Request {
 	} else {
 		shown.Outcome = &api.Outcome{
 			At: e.At, By: e.By, Note: e.Note, Detail: e.Detail, Exit: e.Exit,
-			Output: strings.ToValidUTF8(string(output.Text), "\uFFFD"), Truncated: output.Truncated,
+			Output: strings.ToValidUTF8(string(r.Output.Text), "\uFFFD"), Truncated: r.Output.Truncated,
 		}
 	}
 	return shown
+}
+
+// holdOf says why a request does not go on, or is empty.
+func holdOf(v gate.View) string {
+	if v.Status.Cause == "" {
+		return ""
+	}
+	return gate.Explain(v.Request, v.Status.Cause)
 }

@@ -119,6 +119,7 @@ var sentences = map[audit.Event]string{
 	audit.ReviewFlagged:   "{actor} reviewed the use of break glass, and flagged it.",
 	audit.ReviewOverdue:   "Its review was overdue.",
 	audit.Superseded:      "A later grant took over its revert.",
+	audit.CutShort:        "The revert of another grant ended this one too.",
 	audit.RevertAdvanced:  "{actor} brought its revert forward.",
 	audit.RevertStarted:   "Its revert started.",
 	audit.Reverted:        "It was reverted.",

@@ -85,9 +85,12 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 	if refusal != nil {
 		a.Refusal = strings.TrimSuffix(refusal.Error(), ".")
 	} else if a.Terms, err = terms(policy.New(c), op, r, q); err == nil {
-		a.BreakGlass = op.BreakGlass != nil && roster.Has(op.BreakGlass.Requesters, q.As)
-		a.Signed = op.Signed
+		a.BreakGlass, a.Signed = r.MayBreakGlass, op.Signed
 		a.seat(r, q, roster)
+		if _, opens := policy.New(c).EarliestStart(r, q.At); !opens {
+			a.Runs = false
+			a.note("it could not start within 30 days, so only breaking glass would start it")
+		}
 	}
 	return a, err
 }
@@ -164,7 +167,7 @@ func typedParams(op *config.Operation, args []string) (map[string]string, error)
 
 func terms(p *policy.Policy, op *config.Operation, r *request.Request, q Question) (*Terms, error) {
 	timing := p.Timing(r)
-	starts, _ := p.EarliestStart(r, q.At) // a request without one has been refused
+	starts, _ := p.EarliestStart(r, q.At)
 	t := &Terms{Risk: r.Risk, Excluded: r.Excluded, Expires: quantity.Duration(timing.Expires), Starts: starts.In(q.Zone)}
 	if len(op.Rules) > 0 {
 		t.Rule, t.When = &r.Rule, describe.When(op, op.Rules[r.Rule])

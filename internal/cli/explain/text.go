@@ -25,6 +25,8 @@ func (a Answer) String() string {
 		fmt.Fprintf(&b, "%s would be refused: %s.\n", a.Operation, plain.Visible(a.Refusal))
 	case a.Runs:
 		fmt.Fprintf(&b, "%s would run.\n", a.Operation)
+	case request.Seating(a.Seats).Open() == 0:
+		fmt.Fprintf(&b, "%s would be held.\n", a.Operation)
 	default:
 		fmt.Fprintf(&b, "%s would wait for %s.\n", a.Operation, phrase.Count(request.Seating(a.Seats).Open(), "more approval", "more approvals"))
 	}
@@ -63,7 +65,7 @@ func (t *Terms) fields(field func(label, value string)) {
 		field("reverts", "after "+t.Grant+": "+t.Revert.String())
 	}
 	if t.BreakGlass {
-		field("or", "the requester can break glass, which starts it at once")
+		field("or", "the requester can break glass, which skips the approvals and the waits")
 	}
 }
 

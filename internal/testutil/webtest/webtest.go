@@ -157,7 +157,7 @@ func (s *Site) Approve() {
 	s.must(err)
 	r, err := s.Gate.Answer(s.t.Context(), approver, prompt.Ticket, gatetest.Code(s.t, gatetest.Device(Approver), prompt.Challenge, s.Clock.Now()))
 	s.must(err)
-	s.must(s.Gate.CardShown(s.t.Context(), r)) // as the bot would
+	s.must(s.Gate.CardShown(s.t.Context(), r.Request)) // as the bot would
 }
 
 // Deny waits for a pending request, and denies it.

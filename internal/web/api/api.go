@@ -93,6 +93,8 @@ type Result struct {
 type Accepted struct {
 	Request request.ID    `json:"request"`
 	State   request.State `json:"state"`
+	Phase   request.Phase `json:"phase"`
+	Hold    string        `json:"hold,omitempty"` // why it does not go on
 }
 
 // The kinds of error that do not come from the gate.

@@ -1,0 +1,140 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
+	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
+	"github.com/countersign-bot/countersign/internal/priority"
+	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/retry"
+)
+
+// FanOut replaces a message to the approvers, or to the reviewers, with one to each of
+// them who has yet to hear that the request waits for them. It also finds out whether enough of them could approve.
+func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
+	seen, err := g.load(ctx, item.Request)
+	if err != nil {
+		return err
+	}
+	kind, part, quorum := outbox.Call, request.Wanted, seen.Quorum
+	if item.Kind == outbox.Reviewers && seen.Glass != nil {
+		kind, part, quorum = outbox.Glass, request.Reviewer, config.Quorum{{Group: g.policy.Reviewers(seen)}}
+	}
+	members := g.directory.Roster(ctx, directory.ToNotify, request.GroupsOf(quorum)...)
+	if err := members.Err(); err != nil {
+		return err
+	}
+	members, queue := g.directory.Active(ctx, members), g.Outbox()
+	return g.writeRequest(ctx, item.Request, func(tx *writeTx, r *request.Request) error {
+		if removed, err := tx.db.RemoveMessage(item); !removed { // another replica was first, or the request has changed
+			return cmp.Or(err, queue.Finish(tx.db, item))
+		}
+		if (kind == outbox.Glass) == (r.Glass != nil) { // once glass is broken, no approver is wanted
+			tx.call(r, outbox.Message{Kind: kind, Request: r.ID, Reminder: item.Reminder}, part, members.Candidates(quorum))
+		}
+		if r.State == request.Pending && !policy.IsBuiltin(r.Operation) { // a requester can vouch for their own device
+			tx.checkStranded(r, members)
+		}
+		return nil
+	})
+}
+
+// call queues a message for each of the people who has the part. Somebody who is locked
+// out is called too, since they can still deny or flag, and again once they can answer.
+func (tx *writeTx) call(r *request.Request, m outbox.Message, part request.Part, people []request.Approver) {
+	called := map[UserID]request.Barrier{}
+	for _, a := range people {
+		s := tx.view(r, a.ID, a.Groups).Status
+		if s.Part != part || (s.Barrier != request.NoBarrier && s.Barrier != request.LockedOut) {
+			continue
+		}
+		if before, known := r.Called[a.ID]; !known || m.Reminder || (before != request.NoBarrier && s.Barrier == request.NoBarrier) {
+			m.To = a.ID
+			tx.queue(m)
+			m.Turn++
+		}
+		called[a.ID] = s.Barrier
+	}
+	if !maps.Equal(called, r.Called) {
+		r.Called = called
+		tx.saveRequest(r)
+	}
+}
+
+// checkStranded tells the requester when too few approvers are left who could answer before the request expires.
+func (tx *writeTx) checkStranded(r *request.Request, approvers directory.Roster) {
+	unable := func(id UserID) bool {
+		return r.Barred(id) || (!r.ApprovedBy(id) && tx.person(id).Barrier(r.Expires.Add(-time.Second)) != request.NoBarrier)
+	}
+	if stranded := approvers.Unfilled(r.Quorum, unable) > 0; stranded != r.Stranded {
+		r.Stranded = stranded
+		tx.redraw(r)
+		if stranded {
+			tx.tellRequester(r, outbox.Outcome)
+		}
+	}
+}
+
+// reconsider follows a change in whether a person can give a code. Their messages are
+// redrawn, and each request that waits looks again at whom it can call.
+func (tx *writeTx) reconsider(p *Person) {
+	if p.Recall = (time.Time{}); p.Attempts.Locked(tx.now) && !p.Attempts.NeedsAdmin() {
+		p.Recall = p.Attempts.LockedUntil
+	}
+	tx.savePerson(p)
+	shown, err := tx.db.ShownTo(p.ID)
+	tx.fail(err)
+	for _, id := range shown {
+		tx.queue(outbox.Message{Kind: outbox.Redraw, Request: id})
+	}
+	tx.callAgain(tx.live(everyone))
+}
+
+// callAgain has each request that waits for people look for any who have yet to hear of it.
+func (tx *writeTx) callAgain(live []*request.Request) {
+	for _, r := range live {
+		if r.State == request.Pending && !r.AwaitsPreview() {
+			tx.queue(outbox.Message{Kind: outbox.Approvers, Request: r.ID})
+		}
+		if r.Glass.AwaitsReview() {
+			tx.queue(outbox.Message{Kind: outbox.Reviewers, Request: r.ID})
+		}
+	}
+}
+
+// followMembers keeps the messages true as people join and leave groups, until ctx ends.
+func (g *Gate) followMembers(ctx context.Context) {
+	const every = 15 * time.Second
+	var known request.Digest
+	for retry.Sleep(ctx, every); ctx.Err() == nil; retry.Sleep(ctx, every) {
+		known = g.checkMembers(priority.With(ctx, priority.Refresh), known)
+	}
+}
+
+// checkMembers takes and returns a digest of the members that the messages go by.
+func (g *Gate) checkMembers(ctx context.Context, known request.Digest) request.Digest {
+	roster := g.directory.Roster(ctx, directory.ToNotify, g.policy.AllGroups()...)
+	if roster.Err() != nil {
+		return known
+	}
+	now := request.DigestOf(g.directory.Active(ctx, roster))
+	if now == known {
+		return known
+	}
+	err := g.write(ctx, func(tx *writeTx) error {
+		live := tx.live(everyone)
+		tx.redrawMessages(live...)
+		tx.callAgain(live)
+		return nil
+	})
+	if err != nil {
+		return known // the next check tries again
+	}
+	return now
+}
