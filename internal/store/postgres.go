@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
 	"github.com/pressly/goose/v3/lock"
@@ -45,10 +44,12 @@ func openPostgres(ctx context.Context, url string, mode access) (*postgresEngine
 	if cfg.ConnectTimeout == 0 {
 		cfg.ConnectTimeout = 5 * time.Second
 	}
+	// A reader keeps to the URL's order, or a standby that lags could win by answering faster.
+	connector := stdlib.GetConnector(*cfg)
 	if mode == readWrite {
-		requirePrimary(&cfg.Config)
+		connector = newPrimaryConnector(*cfg)
 	}
-	db := stdlib.OpenDB(*cfg)
+	db := sql.OpenDB(connector)
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
 	db.SetConnMaxLifetime(connectionLifetime)
@@ -56,17 +57,6 @@ func openPostgres(ctx context.Context, url string, mode access) (*postgresEngine
 		return nil, errors.Join(err, db.Close())
 	}
 	return &postgresEngine{db, mode}, nil
-}
-
-// requirePrimary connects only to a server that takes writes, and drops a
-// connection that stops taking them, as after a failover.
-func requirePrimary(cfg *pgconn.Config) {
-	const readOnlyTransaction = "25006"
-	cfg.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
-	keep := cfg.OnPgError
-	cfg.OnPgError = func(conn *pgconn.PgConn, err *pgconn.PgError) bool {
-		return err.Code != readOnlyTransaction && keep(conn, err)
-	}
 }
 
 // spillsPassword reports whether part of a password could be taken for the host,
