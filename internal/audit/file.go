@@ -89,13 +89,26 @@ type lineReader struct {
 func newLineReader(r io.Reader) *lineReader {
 	scanner := bufio.NewScanner(textfile.NewReader(r))
 	scanner.Buffer(make([]byte, 64<<10), maxLine)
-	scanner.Split(func(data []byte, atEOF bool) (int, []byte, error) {
-		if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
-			return end + 1, data[:end], nil
-		}
-		return bufio.ScanLines(data, atEOF)
-	})
+	scanner.Split(splitLines())
 	return &lineReader{scanner: scanner}
+}
+
+// splitLines ends a line at CR or LF. A scanner offers all of an unfinished line
+// again after each read, so only what is new is searched.
+func splitLines() bufio.SplitFunc {
+	searched := 0
+	return func(data []byte, atEOF bool) (advance int, line []byte, _ error) {
+		if end := bytes.IndexAny(data[searched:], "\r\n"); end >= 0 {
+			advance, line = searched+end+1, data[:searched+end]
+		} else if atEOF && len(data) > 0 {
+			advance, line = len(data), data
+		} else {
+			searched = len(data)
+			return 0, nil, nil
+		}
+		searched = 0
+		return advance, line, nil
+	}
 }
 
 func (l *lineReader) next() bool {
