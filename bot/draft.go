@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -28,9 +29,18 @@ const (
 // doubts are by a parameter's name, or [policy.ReasonField].
 type doubts map[string]doubt
 
+// maxCommand bounds the bytes that are parsed. It is eight times what a request holds,
+// since Slack's encoding makes text longer, and a long reason can be shortened in the form.
+const maxCommand = 16 << 10
+
 // draftOf reads a command's arguments. With any doubt, the draft is only a guess.
 func draftOf(op *config.Operation, line commandLine, now time.Time) (policy.Draft, doubts, error) {
-	line.parseArguments()
+	if len(line.rest) > maxCommand {
+		return policy.Draft{}, nil, misuse("That command is far longer than a request can be. Shorten it, and send it again.")
+	}
+	if line.parseArguments(); len(line.named) > maxPairs {
+		return policy.Draft{}, nil, misuse(fmt.Sprintf("That command has more than %d name=value pairs. If they belong to a value or the reason, put quotes around it.", maxPairs))
+	}
 	// A stray word after a configured operation may be the daily password,
 	// typed from old habit, so only the built-in ones go by position.
 	if policy.IsBuiltin(op.Name) {

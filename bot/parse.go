@@ -58,8 +58,13 @@ func splitWord(typed string) commandLine {
 	return commandLine{word: strings.ToLower(strings.TrimLeft(keyboard.Clean(word), "-")), rest: strings.TrimSpace(typed[len(word):])}
 }
 
+// maxPairs is well over what an operation takes, since a reason without quotes may hold some too.
+// Each pair can cost a search to the end of the line, for a quote that is never closed.
+const maxPairs = 64
+
+// parseArguments stops once it has more than maxPairs.
 func (c *commandLine) parseArguments() {
-	for rest := c.rest; rest != ""; rest = strings.TrimSpace(rest) {
+	for rest := c.rest; rest != "" && len(c.named) <= maxPairs; rest = strings.TrimSpace(rest) {
 		if match := formattedStart.FindStringSubmatch(rest); match != nil {
 			inner := commandLine{rest: match[1][1 : len(match[1])-1]}
 			inner.parseArguments()
@@ -117,14 +122,14 @@ func cutQuoted(s, family string) (value string, how quoting, rest string) {
 		if i == 0 {
 			continue
 		}
-		if depth == 0 && unicode.IsSpace(r) && nameFollows(s[i:]) {
+		before, _ := utf8.DecodeLastRuneInString(s[:i])
+		if depth == 0 && unicode.IsSpace(r) && !unicode.IsSpace(before) && nameFollows(s[i:]) {
 			return s[:i], partlyQuoted, s[i:]
 		}
 		if !strings.ContainsRune(family, r) {
 			continue
 		}
 		rest = s[i+utf8.RuneLen(r):]
-		before, _ := utf8.DecodeLastRuneInString(s[:i])
 		after, _ := utf8.DecodeRuneInString(rest)
 		switch ends := nameFollows(rest); {
 		case before == '\\' && strings.TrimSpace(rest) != "":
