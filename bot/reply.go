@@ -153,10 +153,19 @@ func (b *Bot) replaceSubmitted(view slack.ModalViewRequest) (json.RawMessage, fo
 	}
 	standIn := view
 	standIn.ExternalID = rand.Text()
-	// Inputs stay, or Slack would forget what is typed in them.
+	// Inputs stay, or Slack would forget what is typed in them. If they do not fit, the
+	// largest go first. Those are long menus, whose choices the view itself fills in again.
 	inputs := slices.DeleteFunc(slices.Clone(view.Blocks.BlockSet), func(b slack.Block) bool { return b.BlockType() != slack.MBTInput })
-	standIn.Blocks.BlockSet = slices.Concat(sayText("One moment…").words, inputs)
-	return encode(slack.NewUpdateViewSubmissionResponse(&standIn)), func(ctx context.Context) error {
+	var payload json.RawMessage
+	for {
+		standIn.Blocks.BlockSet = slices.Concat(sayText("One moment…").words, inputs)
+		if payload = encode(slack.NewUpdateViewSubmissionResponse(&standIn)); len(payload) <= maxAck || len(inputs) == 0 {
+			break
+		}
+		largest := slices.MaxFunc(inputs, func(a, b slack.Block) int { return len(encode(a)) - len(encode(b)) })
+		inputs = slices.DeleteFunc(inputs, func(b slack.Block) bool { return b.ID() == largest.ID() })
+	}
+	return payload, func(ctx context.Context) error {
 		const ackTravels = 20 * time.Millisecond
 		retry.Sleep(ctx, ackTravels)
 		return retry.Backoff{First: 2 * ackTravels, Max: callTimeout}.Do(ctx, func() (again bool, err error) {

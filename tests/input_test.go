@@ -309,3 +309,31 @@ func TestHostileAndLargeRequestsShowLiterally(t *testing.T) {
 		followToTheEnd(s, title, form["a"][excess:], form["Reason"])
 	})
 }
+
+func TestAFormWithLongMenusCanReplaceItself(t *testing.T) {
+	var choices []string
+	for i := range 100 {
+		choices = append(choices, fmt.Sprintf("%s-%d", strings.Repeat("region", 10), i))
+	}
+	operation := fmt.Sprintf(`
+  relocate:
+    title: Relocate
+    requesters: ops
+    approvers: supervisors
+    approvals: 1
+    run: {command: [./record]}
+    params: {from: {choices: [%[1]s]}, to: {choices: [%[1]s]}, note: {pattern: '.+'}}
+`, strings.Join(choices, ", "))
+	onBothTransports(t, siteOptions{operations: operation}.lenient(), func(t *testing.T, s *site) {
+		p := s.requester
+		p.slash("relocate")
+		p.modal("Reason")
+		ack := p.submit(slacksim.Form{"from": choices[1], "to": choices[2], "note": "`x`", "Reason": "a drill"})
+		if len(ack.Body) >= 20_480 {
+			t.Fatalf("the acknowledgement has %d bytes, which Socket Mode drops", len(ack.Body))
+		}
+		p.modal("Check the form")
+		p.submit(slacksim.Form{})
+		followToTheEnd(s, choices[1], choices[2], "a drill")
+	})
+}
