@@ -61,7 +61,7 @@ func (t *transport) exchange(req *http.Request) (*http.Response, []byte, error) 
 		return nil, nil, err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
+	body, err := slackerr.ReadBody(resp.Body)
 	return resp, body, err
 }
 

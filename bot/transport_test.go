@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/metrics"
 	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
 
@@ -104,5 +105,13 @@ func TestPeopleAreToldWhyADialogDidNotOpen(t *testing.T) {
 	l.await("a reply", func() bool { return len(l.admin.Ephemerals("C0OPS")) > 0 })
 	if told := l.admin.Ephemerals("C0OPS")[0].String(); !strings.Contains(told, "token_expired") {
 		t.Errorf("the person is told: %s", told)
+	}
+}
+
+func TestAnOutsizeAnswerIsRefusedByName(t *testing.T) {
+	l := newLiveBot(t, config.HTTPMode)
+	l.answerWith(`{"ok":true}` + strings.Repeat(" ", slackerr.MaxAnswer))
+	if _, err := l.slack.api().AuthTestContext(l.ctx); err == nil || !strings.Contains(err.Error(), "longer than 8 MiB") {
+		t.Errorf("the call gives %v", err)
 	}
 }

@@ -1,11 +1,25 @@
 package slackerr
 
 import (
+	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 )
+
+// MaxAnswer is the most bytes that are read of an answer. It leaves room for long lists of people and groups.
+const MaxAnswer = 8 << 20
+
+// ReadBody reads an answer whole, and gives up on one that is longer than [MaxAnswer].
+func ReadBody(r io.Reader) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(r, MaxAnswer+1))
+	if len(body) > MaxAnswer {
+		return nil, fmt.Errorf("the answer is longer than %d MiB", MaxAnswer>>20)
+	}
+	return body, err
+}
 
 // An Answer is what every method's answer has. Slack sends a refusal with status 200.
 type Answer struct {

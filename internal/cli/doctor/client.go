@@ -42,7 +42,7 @@ func (rec *recorder) Do(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	*rec = recorder{header: resp.Header, sent: sent, answered: time.Now()}
-	body, err := io.ReadAll(resp.Body)
+	body, err := slackerr.ReadBody(resp.Body)
 	resp.Body.Close()
 	resp.Body = io.NopCloser(bytes.NewReader(body))
 	_ = json.Unmarshal(body, &rec.answer) // slack-go reports what is not JSON
