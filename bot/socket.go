@@ -9,7 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gorilla/websocket"
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
 	"github.com/slack-go/slack"
 	"github.com/slack-go/slack/socketmode"
 
@@ -20,13 +21,19 @@ import (
 // before it opens the next, and so loses what people do in between.
 
 const (
-	longestSilence = 45 * time.Second // Slack pings every few seconds
+	// A dead socket swallows what people do until it is replaced.
+	pingEvery, pongWait = 5 * time.Second, 5 * time.Second
 	// Slack hangs up about ten seconds after it has asked for a new socket.
 	longestOverlap = 15 * time.Second
 	maxSocketAck   = 20_480 // Slack drops this many bytes in silence
+	maxSockets     = 10     // for the whole app, counting those that overlap
 )
 
-var redial = retry.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}
+var (
+	redial = retry.Backoff{First: 100 * time.Millisecond, Max: 10 * time.Second}
+
+	errTooManySockets = errors.New("the app has as many sockets as Slack allows; run fewer servers with this app, or set slack.mode to http")
+)
 
 // A socket is one Socket Mode connection.
 type socket struct {
@@ -48,7 +55,7 @@ func (b *Bot) listenOnSocket(ctx context.Context) error {
 	}()
 	orphans, closePrevious := make(chan []byte), func() {}
 	for ctx.Err() == nil {
-		conn, err := b.connect(ctx)
+		conn, inUse, err := b.connect(ctx, closePrevious)
 		if conn == nil {
 			return err
 		}
@@ -58,12 +65,17 @@ func (b *Bot) listenOnSocket(ctx context.Context) error {
 		current, replace := context.WithCancel(ctx)
 		closePrevious = hangUp
 		b.sockets.Add(1)
-		b.log.Info("connected to Slack")
-		sockets.Go(func() { defer hangUp(); s.writeAcks(open) })
+		b.log.Info("connected to Slack", "sockets", inUse)
+		if inUse >= maxSockets {
+			b.log.Warn("no room to replace a socket or add a server", "error", errTooManySockets)
+		}
+		sockets.Go(func() { b.ping(open, conn) })
+		reading, cut := context.WithCancel(context.WithoutCancel(ctx))
+		sockets.Go(func() { defer hangUp(); s.writeAcks(open, cut) })
 		sockets.Go(func() {
 			defer replace()
 			defer b.sockets.Add(-1)
-			b.readSocket(s, replace)
+			b.readSocket(reading, s, replace)
 		})
 		<-current.Done()
 	}
@@ -71,11 +83,11 @@ func (b *Bot) listenOnSocket(ctx context.Context) error {
 }
 
 // connect dials until ctx ends. It fails only if Slack rejects the app-level
-// token without ever having accepted it.
-func (b *Bot) connect(ctx context.Context) (conn *websocket.Conn, err error) {
+// token without ever having accepted it. It calls makeRoom if Slack allows no more sockets.
+func (b *Bot) connect(ctx context.Context, makeRoom func()) (conn *websocket.Conn, inUse int, err error) {
 	var fatal error
 	_ = redial.Do(ctx, func() (again bool, _ error) { // each failure is logged or kept
-		switch conn, err = b.dial(ctx); {
+		switch conn, inUse, err = b.dial(ctx); {
 		case err == nil:
 			b.slack.everConnected.Store(true)
 		case tokenRejected(err) && !b.slack.everConnected.Load():
@@ -83,9 +95,12 @@ func (b *Bot) connect(ctx context.Context) (conn *websocket.Conn, err error) {
 		case ctx.Err() == nil:
 			b.log.Warn("cannot connect to Slack", "error", withoutURL(err))
 		}
+		if errors.Is(err, errTooManySockets) {
+			makeRoom()
+		}
 		return err != nil && fatal == nil, nil
 	})
-	return conn, fatal
+	return conn, inUse, fatal
 }
 
 func (b *Bot) socketAddress(ctx context.Context) (string, error) {
@@ -93,41 +108,57 @@ func (b *Bot) socketAddress(ctx context.Context) (string, error) {
 	return address, err
 }
 
-// dial returns a connection on which Slack has said hello.
-func (b *Bot) dial(ctx context.Context) (*websocket.Conn, error) {
+// dial returns a connection on which Slack has said hello, and how many the app then has.
+func (b *Bot) dial(ctx context.Context) (conn *websocket.Conn, inUse int, err error) {
 	address, err := b.socketAddress(ctx)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	conn, _, err := websocket.DefaultDialer.DialContext(ctx, address, http.Header{"Origin": {"https://api.slack.com"}}) //nolint:bodyclose // the dialer closes it
+	conn, _, err = websocket.Dial(ctx, address, &websocket.DialOptions{ //nolint:bodyclose // Dial closes it
+		// Sharing the Web API's transport takes the socket through the same proxy.
+		HTTPClient: &http.Client{Transport: b.slack.transport.next, CheckRedirect: b.slack.http.CheckRedirect},
+		HTTPHeader: http.Header{"Origin": {"https://api.slack.com"}},
+	})
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	conn.SetReadLimit(maxBody)
-	stop := context.AfterFunc(ctx, func() { conn.Close() })
 	var first socketmode.Request
-	switch err = conn.ReadJSON(&first); {
-	case !stop():
-		err = ctx.Err()
-	case err == nil && first.Type == socketmode.RequestTypeHello:
-		return conn, nil
-	case err == nil:
+	switch err = wsjson.Read(ctx, conn, &first); {
+	case err != nil:
+	case first.Type == socketmode.RequestTypeHello:
+		return conn, first.NumConnections, nil
+	case first.Reason == "too_many_websockets":
+		err = errTooManySockets
+	default:
 		err = fmt.Errorf("the socket was turned away (%s)", first.Reason)
 	}
-	conn.Close()
-	return nil, err
+	_ = conn.CloseNow()
+	return nil, 0, err
 }
 
-// readSocket takes events until the socket closes, also after Slack has asked to replace it.
-func (b *Bot) readSocket(s *socket, replace func()) {
+// ping closes the connection if Slack stops answering. Slack's own pings would
+// not show that what the bot sends no longer arrives.
+func (b *Bot) ping(ctx context.Context, conn *websocket.Conn) {
+	for retry.Sleep(ctx, pingEvery); ctx.Err() == nil; retry.Sleep(ctx, pingEvery) {
+		waiting, cancel := context.WithTimeout(ctx, pongWait)
+		err := conn.Ping(waiting)
+		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
+			b.log.Warn("Slack does not answer pings, so the socket is replaced")
+			_ = conn.CloseNow()
+			return
+		}
+	}
+}
+
+// readSocket takes events until the socket closes or ctx ends, also after Slack has asked to replace it.
+func (b *Bot) readSocket(ctx context.Context, s *socket, replace func()) {
 	defer close(s.closed)
-	heard := func() error { return s.conn.SetReadDeadline(time.Now().Add(longestSilence)) }
-	pong := s.conn.PingHandler()
-	s.conn.SetPingHandler(func(data string) error { return errors.Join(heard(), pong(data)) })
-	for heard() == nil {
-		_, data, err := s.conn.ReadMessage()
+	for {
+		_, data, err := s.conn.Read(ctx)
 		if err != nil {
 			return
 		}
@@ -144,10 +175,11 @@ func (b *Bot) readSocket(s *socket, replace func()) {
 	}
 }
 
-// writeAcks is the socket's only writer. It says goodbye when ctx ends, so
-// that Slack sends the next event to another replica.
-func (s *socket) writeAcks(ctx context.Context) {
-	defer s.conn.Close()
+// writeAcks sends acknowledgements until the socket closes. It says goodbye when ctx ends,
+// so that Slack sends the next event to another replica, and waits a second for the answer.
+func (s *socket) writeAcks(ctx context.Context, stopReading func()) {
+	defer stopReading()
+	defer func() { _ = s.conn.CloseNow() }()
 	for {
 		var ack []byte
 		select {
@@ -156,15 +188,13 @@ func (s *socket) writeAcks(ctx context.Context) {
 		case <-s.closed:
 			return
 		case <-ctx.Done():
-			goodbye := websocket.FormatCloseMessage(websocket.CloseNormalClosure, "")
-			_ = s.conn.WriteControl(websocket.CloseMessage, goodbye, time.Now().Add(time.Second)) // it is closed either way
-			select {
-			case <-s.closed:
-			case <-time.After(time.Second):
-			}
+			time.AfterFunc(time.Second, stopReading)
+			_ = s.conn.Close(websocket.StatusNormalClosure, "") // it is closed either way
 			return
 		}
-		if s.conn.SetWriteDeadline(time.Now().Add(ackBudget)) != nil || s.conn.WriteMessage(websocket.TextMessage, ack) != nil {
+		writing, cancel := context.WithTimeout(context.Background(), ackBudget)
+		err := s.conn.Write(writing, websocket.MessageText, ack)
+		if cancel(); err != nil {
 			return
 		}
 	}

@@ -72,7 +72,7 @@ type executorProcess struct {
 }
 
 func (d *drill) deploy(replicas int) {
-	t, slack := d.t, d.behindProxy()
+	t, slack := d.t, d.behindProxy("http")
 	var listed strings.Builder
 	for _, p := range append(d.requesters, d.approvers...) {
 		fmt.Fprintln(&listed, signers.Line(p.id, p.key.SigningKey().String()))
@@ -129,7 +129,7 @@ func (d *drill) writeConfiguration() {
 
 func (d *drill) launchReplica(r *replica) {
 	cmd := d.command("serve", "--log-level=debug", "--config="+r.file)
-	cmd.Env = append(cmd.Env, proxyVariable(r.slack.Addr().String()))
+	cmd.Env = append(cmd.Env, proxyVariable("http", r.slack.Addr().String()))
 	srv := d.supervise(cmd)
 	d.route()
 	d.mu.Lock()

@@ -1,12 +1,16 @@
 package tests
 
 import (
+	"bufio"
+	"encoding/pem"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,19 +32,30 @@ type connectProxy struct {
 
 const proxyLogin = "bot:sample-proxy-password"
 
-func proxyVariable(address string) string { return "HTTPS_PROXY=http://" + proxyLogin + "@" + address }
+func proxyVariable(scheme, address string) string {
+	return "HTTPS_PROXY=" + scheme + "://" + proxyLogin + "@" + address
+}
 
 // behindProxy makes a proxy the site's only way to Slack.
-func (s *site) behindProxy() *connectProxy {
+func (s *site) behindProxy(scheme string) *connectProxy {
 	api, err := url.Parse(s.sim.APIURL())
 	check(s.t, err)
 	proxy := &connectProxy{name: api.Host, address: s.sim.Addr()}
-	listener := httptest.NewServer(proxy)
+	listener, trusted := httptest.NewUnstartedServer(proxy), s.sim.CertificatePEM()
+	switch scheme {
+	case "https":
+		listener.StartTLS()
+		trusted = slices.Concat(trusted, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: listener.Certificate().Raw}))
+	case "socks5h":
+		go proxy.serveSOCKS(listener.Listener)
+	default:
+		listener.Start()
+	}
 	s.t.Cleanup(listener.Close)
 	s.t.Cleanup(proxy.cut)
-	s.write("slack.pem", string(s.sim.CertificatePEM()))
+	s.write("slack.pem", string(trusted))
 	proxy.listensAt = listener.Listener.Addr().String()
-	s.opt.env = append(s.opt.env, proxyVariable(proxy.listensAt), "SSL_CERT_FILE="+filepath.Join(s.dir, "slack.pem"))
+	s.opt.env = append(s.opt.env, proxyVariable(scheme, proxy.listensAt), "SSL_CERT_FILE="+filepath.Join(s.dir, "slack.pem"))
 	return proxy
 }
 
@@ -50,21 +65,46 @@ func (p *connectProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "not through this proxy", http.StatusForbidden)
 		return
 	}
+	if bot, buffered, err := http.NewResponseController(w).Hijack(); err == nil {
+		p.tunnel(bot, buffered, "HTTP/1.1 200 OK\r\n\r\n")
+	}
+}
+
+// serveSOCKS speaks as much of SOCKS 5 as it takes to connect to a name, without a login.
+func (p *connectProxy) serveSOCKS(l net.Listener) {
+	for {
+		bot, err := l.Accept()
+		if err != nil {
+			return
+		}
+		go func() {
+			defer bot.Close()
+			in := bufio.NewReader(bot)
+			read := func(n byte) []byte {
+				data := make([]byte, n)
+				_, _ = io.ReadFull(in, data) // then the name is wrong
+				return data
+			}
+			read(read(2)[1]) // the version, and the ways to log in
+			_, _ = io.WriteString(bot, "\x05\x00")
+			if host, port := read(read(5)[4]), read(2); fmt.Sprintf("%s:%d", host, int(port[0])<<8|int(port[1])) == p.name {
+				p.tunnel(bot, in, "\x05\x00\x00\x01\x00\x00\x00\x00\x00\x00")
+			}
+		}()
+	}
+}
+
+func (p *connectProxy) tunnel(bot net.Conn, buffered io.Reader, greeting string) {
+	defer bot.Close()
 	slack, err := net.Dial("tcp", p.address)
 	if err != nil {
-		http.Error(w, err.Error(), http.StatusBadGateway)
 		return
 	}
 	defer slack.Close()
-	bot, buffered, err := http.NewResponseController(w).Hijack()
-	if err != nil {
-		return
-	}
-	defer bot.Close()
 	p.mu.Lock()
 	p.tunnels = append(p.tunnels, bot)
 	p.mu.Unlock()
-	_, _ = io.WriteString(bot, "HTTP/1.1 200 OK\r\n\r\n")
+	_, _ = io.WriteString(bot, greeting)
 	go func() {
 		defer slack.Close()
 		_, _ = io.Copy(slack, buffered)
@@ -87,11 +127,14 @@ func (p *connectProxy) cut() {
 
 func TestBothTransportsThroughAProxy(t *testing.T) {
 	t.Parallel()
-	for _, mode := range []config.SlackMode{config.SocketMode, config.HTTPMode} {
-		t.Run(string(mode), func(t *testing.T) {
+	for _, c := range []struct {
+		mode   config.SlackMode
+		scheme string
+	}{{config.HTTPMode, "http"}, {config.SocketMode, "http"}, {config.SocketMode, "https"}, {config.SocketMode, "socks5h"}} {
+		t.Run(string(c.mode)+" by "+c.scheme, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, siteOptions{mode: mode, sim: slacksim.Options{TLS: true, Host: "slack.test"}})
-			proxy := s.behindProxy()
+			s := newSite(t, siteOptions{mode: c.mode, sim: slacksim.Options{TLS: true, Host: "slack.test"}})
+			proxy := s.behindProxy(c.scheme)
 			s.cli("doctor")
 			srv := s.start()
 
@@ -109,7 +152,7 @@ func TestBothTransportsThroughAProxy(t *testing.T) {
 			if carried := proxy.carried.Load(); answered == 0 || carried < answered {
 				t.Errorf("the proxy carried %d bytes, but Slack's API alone had answered with %d", carried, answered)
 			}
-			if mode == config.SocketMode {
+			if c.mode == config.SocketMode {
 				// Only a WebSocket that runs through the proxy ends with its tunnels.
 				proxy.cut()
 				s.eventually("the socket to come back", func() bool { return len(srv.records("connected to Slack")) > 1 })

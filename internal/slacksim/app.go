@@ -7,6 +7,7 @@ type app struct {
 	scopes        []string
 	botTokenFault string
 	socketModeOff bool
+	socketBase    string // where sockets are dialled, if not at the simulator
 	newEchoes     bool
 }
 

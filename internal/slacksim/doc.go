@@ -29,8 +29,9 @@
 // Make trouble with [Sim.Fail], [Sim.Delay], [Sim.SetOutage],
 // [Sim.SetRepeats], [Sim.Deliver], [Sim.DropSockets], [Sim.RefreshSockets],
 // [Sim.WarnSockets], [Sim.RejectBotToken], [Sim.SetScopes], [Sim.UseNewEchoes],
-// [Sim.SetFaultRate], [Client.ClickStale] and [Client.SubmitStale]. At the
-// end, check that [Sim.Violations] is empty, and search [Sim.Traffic].
+// [Sim.DeafenSockets], [Sim.MoveSockets], [Sim.SetFaultRate], [Client.ClickStale] and
+// [Client.SubmitStale]. At the end, check that [Sim.Violations] is empty, and
+// search [Sim.Traffic].
 //
 // Everything is safe for concurrent use. Messages and views are snapshots,
 // whose slices and maps must not be changed.

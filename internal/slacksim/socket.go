@@ -1,6 +1,7 @@
 package slacksim
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gorilla/websocket"
@@ -24,7 +26,8 @@ const (
 type socket struct {
 	conn    *websocket.Conn
 	writing sync.Mutex
-	retired bool // it gets no more payloads; guarded by Sim.mu
+	retired bool        // it gets no more payloads; guarded by Sim.mu
+	deaf    atomic.Bool // nothing that the bot sends on it arrives
 }
 
 func (k *socket) write(message object) error {
@@ -56,6 +59,20 @@ func (s *Sim) DropSockets() {
 	for len(s.sockets) > 0 {
 		s.drop(s.sockets[0])
 	}
+}
+
+// DeafenSockets keeps the connections open and pinging, but loses whatever the bot sends on them.
+func (s *Sim) DeafenSockets() {
+	defer s.lock()()
+	for _, k := range s.sockets {
+		k.deaf.Store(true)
+	}
+}
+
+// MoveSockets gives out socket addresses under another HTTP URL, as Slack's are on another host than its API.
+func (s *Sim) MoveSockets(base string) {
+	defer s.change()()
+	s.app.socketBase = base
 }
 
 // WarnSockets says that the connections will soon be refreshed. They go on getting payloads.
@@ -94,7 +111,7 @@ func (s *Sim) drop(k *socket) {
 func (s *Sim) connectionsOpen(arguments) (object, *refusal) {
 	ticket := rand.Text()
 	s.tickets[ticket] = true
-	result := object{"url": "ws" + strings.TrimPrefix(s.base, "http") + "/link/" + ticket}
+	result := object{"url": "ws" + strings.TrimPrefix(cmp.Or(s.app.socketBase, s.base), "http") + "/link/" + ticket}
 	if s.app.socketModeOff {
 		result["response_metadata"] = object{"messages": []string{"[WARN] Socket Mode is not turned on."}}
 	}
@@ -127,12 +144,21 @@ func (s *Sim) serveSocket(w http.ResponseWriter, r *http.Request) {
 	}
 	go s.ping(ctx, conn)
 	conn.SetReadLimit(maxBody)
+	pong := conn.PingHandler()
+	conn.SetPingHandler(func(data string) error {
+		if k.deaf.Load() {
+			return nil
+		}
+		return pong(data)
+	})
 	for {
 		_, message, err := conn.ReadMessage()
 		if err != nil {
 			return
 		}
-		s.acknowledge(message)
+		if !k.deaf.Load() {
+			s.acknowledge(message)
+		}
 	}
 }
 

@@ -92,6 +92,12 @@ func TestTokens(t *testing.T) {
 			c.sim.SetSocketMode(false)
 			return []string{"failure transport: Socket Mode is turned off"}
 		},
+		"the sockets' host is cut off": func(c *clinic) []string {
+			firewall := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+			c.t.Cleanup(firewall.Close)
+			c.sim.MoveSockets(firewall.URL)
+			return []string{"failure transport: cannot reach " + firewall.Listener.Addr().String()}
+		},
 		"HTTP needs no app token": func(c *clinic) []string {
 			c.edit("socket", "http")
 			c.setSecret("SLACK_APP_TOKEN", "")

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -127,18 +128,38 @@ func (e *examination) checkTransport(ctx context.Context) {
 	}
 	var rec recorder
 	api := rec.client(e.cfg.Slack.APIURL, "", slack.OptionAppLevelToken(token.Reveal()))
-	// The address is not dialled: Slack would send people's clicks to that connection.
-	_, err = withRetry(ctx, func(ctx context.Context) (string, error) {
+	address, err := withRetry(ctx, func(ctx context.Context) (string, error) {
 		_, address, err := api.StartSocketModeContext(ctx)
 		return address, err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		e.slackFailed(Transport, "cannot sign in to Slack with SLACK_APP_TOKEN", err, copyAppToken)
-	} else if rec.answer.SocketModeOff() {
+	case rec.answer.SocketModeOff():
 		e.fail(Transport, "Socket Mode is turned off for the app, so Slack sends nothing to the socket",
 			"turn it on on the app's Socket Mode page, or set slack.mode to http")
+	default:
+		e.checkSocketHost(ctx, address)
 	}
-	e.otherwise(Transport, "Slack accepts SLACK_APP_TOKEN for Socket Mode")
+	e.otherwise(Transport, "Slack accepts SLACK_APP_TOKEN, and its host for sockets answers; only the server opens a socket")
+}
+
+// checkSocketHost asks the sockets' host for its front page, since a proxy or firewall may pass
+// only the API's. It opens no socket: Slack would send people's clicks to that connection.
+func (e *examination) checkSocketHost(ctx context.Context, address string) {
+	socket, err := url.Parse(address)
+	if err != nil { // the error would quote the address, which is a credential
+		e.fail(Transport, "Slack's address for a socket is not a URL", "check slack.api_url")
+		return
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodHead, strings.Replace(socket.Scheme, "ws", "http", 1)+"://"+socket.Host, nil)
+	if err == nil {
+		_, err = new(recorder).Do(req) //nolint:bodyclose // the recorder has closed it
+	}
+	if err != nil {
+		e.fail(Transport, "cannot reach "+socket.Host+", where Slack's sockets are: "+oneLine(err),
+			"let this host reach all subdomains of slack.com, in the firewall and in any HTTPS_PROXY")
+	}
 }
 
 func (e *examination) checkSigningSecret() {
