@@ -30,7 +30,7 @@ func TestRekey(t *testing.T) {
 	w.ok(gate.Rekey(ctx, opt, "root", accept))
 	w.failsWith(w.Ready(ctx), gate.ErrWrongMasterKey)
 	w.failsWith(w.tryAsk(rae, draft("solo", "1")), gate.ErrWrongMasterKey)
-	w.wantState(scheduled, request.Unknown)
+	w.wantState(scheduled, request.Cancelled)
 	equal(w, "the previous key", w.entries(audit.KeyChanged)[0].PreviousKey, w.entries(audit.LogCreated)[0].Key)
 	w.Gate = must(gate.Open(ctx, opt))
 	w.wantState(w.ran("delete"), request.Succeeded) // devices still work
@@ -58,7 +58,7 @@ func TestABackupStartsNothingAgain(t *testing.T) {
 			scheduled, pending := w.approved("delayed"), w.submit(ray, draft("pair", "1"))
 			w.ok(w.host.RecordBackup(ctx))
 			restore(w)
-			w.wantState(scheduled, request.Cancelled)
+			w.wantState(scheduled, request.Unknown)
 			w.wantState(pending, request.Unknown)
 			w.wantState(running, request.Unknown)
 			w.pass(2 * time.Hour)

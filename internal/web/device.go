@@ -125,7 +125,7 @@ func deadLink(v gate.View) (heading, advice string) {
 	case s.Phase == request.Over:
 		return "The request is over: " + string(v.State), "There is nothing to approve. You can close this page."
 	case s.Phase == request.Lapsing:
-		return "The request will not run", holdOf(v)
+		return "The request will not run", gate.Explain(v.Request, s.Cause)
 	case v.State != request.Pending:
 		return "The request needs no more approvals", "There is nothing to approve." + inSlack
 	case s.Part == request.HasApproved:

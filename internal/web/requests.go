@@ -115,7 +115,7 @@ func (c *call) present(r gate.View) api.Request {
 		ID: r.ID, State: r.State, Operation: r.Operation, Title: r.Title, Params: r.Params, Reason: r.Reason, Command: r.Command, For: r.For,
 		Needed: r.Quorum.Total(), Seats: r.Seating(), Approvals: []api.Approval{}, Created: r.Created, RunAt: r.RunAt, Started: r.Started,
 		// Only a hint, which spares the audit log claims that would be refused.
-		Claimable: r.Status.Phase == request.AwaitingCaller && r.Unseen == 0 && !c.gate.Now().Before(r.Status.Until),
+		Claimable: r.RunBy == request.Caller && r.State == request.Scheduled && r.Status.Phase != request.OnHold && r.Unseen == 0 && !c.gate.Now().Before(r.RunAt),
 	}
 	if shown.Params == nil {
 		shown.Params = map[string]string{}
@@ -143,7 +143,7 @@ func (c *call) present(r gate.View) api.Request {
 
 // holdOf says why a request does not go on, or is empty.
 func holdOf(v gate.View) string {
-	if v.Status.Cause == "" {
+	if v.Status.Cause == "" || v.Status.Phase == request.Lapsing {
 		return ""
 	}
 	return gate.Explain(v.Request, v.Status.Cause)
