@@ -160,5 +160,9 @@ func (b *Bot) accepted(v gate.View) modal {
 	case about.Result == nil && asker:
 		parts = append(parts, line(text("You will get the outcome by direct message.")))
 	}
-	return asAccepted.modal("Countersign", v, withButtons(message{rich(parts...)}, buttons(about)...))
+	blocks := message{rich(parts...)}
+	if about.Status.Phase != request.Starting { // nobody could press a button in time
+		blocks = withButtons(blocks, buttons(about)...)
+	}
+	return asAccepted.modal("Countersign", v, blocks)
 }

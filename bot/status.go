@@ -3,6 +3,7 @@ package bot
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/slack-go/slack"
 
@@ -35,7 +36,7 @@ func (b *Bot) status(ctx context.Context, e *event, id string) (reply, error) {
 	const most = 25
 	var lines []paragraph
 	for _, v := range affairs.Requests[:min(most, len(affairs.Requests))] {
-		lines = append(lines, line(code(string(v.ID)), text(" "+shorten(v.Title, 60)+": "+stateInBrief(v))))
+		lines = append(lines, line(code(string(v.ID)), text(" "+operationName(v)+": "+stateInBrief(v))))
 	}
 	blocks = append(blocks, rich(bullets(lines...)))
 	if more := len(affairs.Requests) - most; more > 0 {
@@ -63,7 +64,11 @@ func freezeBanner(f *gate.Freeze) []slack.Block {
 }
 
 func (b *Bot) details(v gate.View) modal {
-	return asDetails.modal("Request", v, withOutputButton(b.card(v), v.Request, v.Output))
+	blocks := withOutputButton(b.card(v), v.Request, v.Output)
+	if v.Status.Part == request.HasApproved && !refused(v) {
+		blocks = slices.Insert(blocks, 1, rich(line(bold("You approved this."))))
+	}
+	return asDetails.modal("Request", v, blocks)
 }
 
 func (b *Bot) showClicked(ctx context.Context, e *event) (reply, error) {

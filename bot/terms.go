@@ -1,6 +1,7 @@
 package bot
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,10 +14,16 @@ import (
 	"github.com/countersign-bot/countersign/internal/text/describe"
 )
 
+// operationName is what people type for a configured operation, and plain words for a built-in one.
+func operationName(v gate.View) string {
+	builtin, _ := policy.BuiltinNamed(v.Operation)
+	return cmp.Or(builtin.Noun, string(v.Operation))
+}
+
 func headline(v gate.View) []span {
-	what := code(string(v.Operation))
-	if builtin, ok := policy.BuiltinNamed(v.Operation); ok {
-		what = text(builtin.Noun)
+	what := code(operationName(v))
+	if policy.IsBuiltin(v.Operation) {
+		what = text(operationName(v))
 	}
 	spans := []span{mention(v.Requester), text(" asks for "), what, text(" · "), code(string(v.ID))}
 	if v.Risk != "" {

@@ -26,7 +26,7 @@ func TestStopsWorkWhileSlacksAPIIsDown(t *testing.T) {
 	s.cli("admin", "cancel", byHost)
 	s.admin2.click(enrolled, "This wasn't me")
 	s.requester.slash("revoke " + string(s.requester.key.Public().Fingerprint()))
-	wantText(t, s.admin.slash("freeze "+strings.Repeat("why ", 200)), "Frozen.", "note was left out")
+	wantText(t, s.admin.slash("freeze "+strings.Repeat("why ", 200)), "Frozen.", "note was cut to 500 characters")
 	s.bystander.sees(denied, "Denied")
 	s.bystander.sees(cancelled, "Cancelled", "@u0requester")
 	s.bystander.sees(byHost, "Cancelled", "host:")

@@ -158,7 +158,7 @@ func TestLockout(t *testing.T) {
 			t.Fatalf("%d of 100 guesses were checked and %d charged, want 3", checked, p.record().Attempts.Wrong)
 		}
 		p.hears("locked out", "until")
-		s.bystander.sees("@u0requester is locked out")
+		s.bystander.sees("@u0requester was locked out")
 
 		s.restart()
 		until := p.record().Attempts.LockedUntil.Add(time.Second - 1).UTC().Format(time.DateTime)

@@ -61,7 +61,7 @@ func TestThisWasNotMe(t *testing.T) {
 	for range 3 {
 		p.submit(slacksim.Form{"Code": otherCode(code)})
 	}
-	wantAbsent(t, s.bystander.sees("@u0admin2 is locked out"), "This wasn't me")
+	wantAbsent(t, s.bystander.sees("@u0admin2 was locked out"), "This wasn't me")
 	p.click(p.hears("is locked out"), "This wasn't me")
 	s.bystander.sees("@u0admin2 was suspended")
 	wantText(t, p.slash("restore @u0admin2"), "suspended")

@@ -29,7 +29,7 @@ func TestTimedGrants(t *testing.T) {
 	s.super1.approve(id)
 	card := s.bystander.sees(id, "Succeeded", "Timed grant: reverts")
 	outcome := s.requester.hears(id, "Succeeded", "[Revert now]")
-	wantText(t, s.requester.slash("status"), id+" day: succeeded, and not reverted yet")
+	wantText(t, s.requester.slash("status"), id+" day: ✅ Succeeded, and its grant is in force")
 	s.bystander.click(card, "Revert now")
 	s.bystander.sees("revert somebody else's grant")
 	s.super2.click(card, "Revert now")
@@ -38,7 +38,7 @@ func TestTimedGrants(t *testing.T) {
 	s.super2.answer()
 	wantAbsent(t, s.bystander.sees(id, "Reverted"), "Revert now")
 	wantText(t, s.requester.slash("revert "+id), "no active grant")
-	s.requester.click(outcome, "Revert now")
+	s.requester.clickStale(outcome, "Revert now")
 	s.requester.hears("nothing to revert", id, "Reverted")
 
 	// Due while the server is down, and in a freeze.
@@ -60,7 +60,7 @@ func TestTheButtonOfASupersededGrantLeadsToItsSuccessor(t *testing.T) {
 	s.requester.hears(second, "Succeeded")
 
 	wantText(t, s.requester.slash("revert "+first), "superseded by "+second)
-	s.requester.click(outcome, "Revert now")
+	s.requester.clickStale(outcome, "Revert now")
 	s.requester.click(s.requester.hears("nothing to revert", "Superseded by "+second), "Revert "+second)
 	s.requester.modal("Revert a grant now", second)
 	s.requester.answer()
@@ -119,10 +119,9 @@ until test -e fixed || ! test -e retrying; do sleep 0.05; done
 		})
 		return len(s.runs()) == 3
 	})
-	s.bystander.sees(id, "Reverting now")
-	s.bystander.sees(id, saysRevertFailed, "It is tried again", "[Settle]")
+	s.admin.hears(id, saysRevertFailed, "It is being tried again now")
 
 	s.write("fixed", "")
-	s.requester.hears(id, "Reverted")
+	wantAbsent(t, s.admin.hears(id, "Reverted"), saysRevertFailed)
 	s.wantRuns("grant", "undo", "undo")
 }

@@ -49,18 +49,18 @@ func TestHomeTabAtItsFullest(t *testing.T) {
 	model := s.requester.ask("account_deletion account_id=1 reason=erasure")
 	var ids, open []string
 	s.inStore(func(tx gate.Tx) error {
-		for i := range 4 * 15 {
+		for i := range 15 + 16 + 17 + 18 { // each section's button then has a label of its own
 			r, err := tx.Request(request.ID(model))
 			check(t, err)
 			r.ID = request.ID(fmt.Sprintf("r-copyof%c%c", 'a'+i/26, 'a'+i%26))
 			r.Created = r.Created.Add(time.Duration(i) * time.Millisecond)
-			switch i / 15 {
-			case 0:
+			switch {
+			case i < 15:
 				r.Requester, r.State, r.Result = p.id, request.Succeeded, &request.Result{At: r.Created}
 				r.Grant = &request.Grant{State: request.GrantActive, Due: r.Expires}
-			case 1:
+			case i < 15+16:
 				r.Requester, open = p.id, append(open, string(r.ID))
-			case 2:
+			case i < 15+16+17:
 				r.State, r.Result = request.Unknown, &request.Result{At: r.Created}
 			}
 			ids = append(ids, string(r.ID))
@@ -71,12 +71,22 @@ func TestHomeTabAtItsFullest(t *testing.T) {
 	p.slash("freeze")
 
 	home := p.homeTab("Frozen", "To settle", "[Settle]", "[Revert now]", "[Approve]")
-	wantText(t, home, ids...)
+	var reached strings.Builder
+	for _, block := range home.Blocks {
+		for _, c := range block.Controls() {
+			if c.ActionID == "list" {
+				p.click(home, c.Text.Text)
+				reached.WriteString(p.modal("in all").String())
+			}
+		}
+	}
+	reached.WriteString(home.String())
+	wantText(t, &reached, ids...)
 	wantText(t, home, "Your requests\n"+title+"\n@u0super1 asks for account_deletion · "+open[0])
 	if n := strings.Count(home.String(), "[Revoke "); n != 5 {
 		t.Fatalf("%d devices are shown, want 5", n)
 	}
-	wantText(t, p.slash("status"), ids[:30]...)
+	wantText(t, p.slash("status"), append(ids[:25], "The Home tab has 6 more")...)
 }
 
 func TestOneReminder(t *testing.T) {
@@ -93,14 +103,14 @@ func TestOneReminder(t *testing.T) {
 	reminder := s.super2.hears(id, "Reminder")
 	s.allSent()
 	s.restart()
-	s.super2.click(reminder, "Details")
-	s.super2.must(s.super2.Click(s.ctx(), s.super2.modal(id), "Approve"))
-	s.super2.answer()
-	s.requester.hears(id, "Succeeded")
 	s.allSent()
 	for p, want := range map[*person]int{s.super2: 1, s.super1: 0, s.requester: 0, s.guest: 0, s.bystander: 0} {
 		p.wantMessages(p.DM(), "Reminder", want)
 	}
+	s.super2.click(reminder, "Details")
+	s.super2.must(s.super2.Click(s.ctx(), s.super2.modal(id), "Approve"))
+	s.super2.answer()
+	s.requester.hears(id, "Succeeded")
 }
 
 func TestHomeTabEndsOnItsNewestState(t *testing.T) {

@@ -156,7 +156,7 @@ func TestInboxPolicy(t *testing.T) {
 	s.admin.ask("unfreeze")
 	s.bystander.sees(saysFreezeEnded)
 
-	wantText(t, p.setPolicy(lift), "Loosen the screening policy", "south allowed")
+	wantText(t, p.setPolicy(lift), "Loosen the screening policy", "south: held → allowed")
 	s.admin.openInbox("south held")
 	id := p.answer()
 	p.hears(id, "Succeeded")

@@ -131,7 +131,7 @@ func TestHelpStatusAndTheDateNote(t *testing.T) {
 		wantText(t, s.super1.slash("status "+id), "no such request")
 		s.requester.click(*s.requester.slash("status " + id).Message, "Answer the challenge")
 		s.requester.answer()
-		wantText(t, s.requester.slash("status"), id+" account_deletion: pending")
+		wantText(t, s.requester.slash("status"), id+" account_deletion: ⏳ Waiting for approval")
 		wantText(t, s.super1.slash("status "+strings.ToUpper(id)), "4521", "0 of 1", "[Approve]")
 		wantText(t, s.bystander.slash("status "+id), "no such request")
 		wantText(t, s.requester.slash("status nonsense"), "no such request")

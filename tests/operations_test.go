@@ -93,7 +93,7 @@ func TestWebhookOutcomes(t *testing.T) {
 	s.admin.answer()
 	s.requester.hears(id, "Succeeded", "settled by @u0admin", "It is in the ledger.")
 	s.bystander.sees(id, "chargeback", "settled by @u0admin")
-	s.admin2.click(alarm, "Settle")
+	s.admin2.clickStale(alarm, "Settle")
 	s.admin2.sees("nothing to settle", id, "settled by @u0admin")
 	if len(calls) > 0 {
 		t.Fatalf("settling made the call %+v", <-calls)

@@ -124,16 +124,16 @@ func TestACallFollowsItsRequest(t *testing.T) {
 	}
 	s.super2.hears(id, "[Approve]")
 	s.super1.approve(id)
-	wantAbsent(t, s.super1.hears(id, saysYouApproved), "[")
+	wantAbsent(t, s.super1.hears(id, saysYouApproved, "[Deny]"), "[Approve]")
 
 	s.amend(id, func(r *request.Request) { r.RemindAt = time.Now() })
-	wantAbsent(t, s.super2.hears(id, "Reminder"), "[Approve]", "[Deny]")
+	s.super2.hears(id, "Reminder", "[Approve]", "[Deny]")
 	s.requester.click(s.requester.sees(id, "1 of 2"), "Cancel")
-	closed := s.super2.hears(id, "no longer needed")
-	wantAbsent(t, closed, "[")
+	wantAbsent(t, s.super1.hears(id, "Cancelled", "by @u0requester", "You approved it"), "[")
 	s.allSent()
-	if edits := s.super1.hears(id).Edits + closed.Edits; edits != 2 {
-		t.Errorf("two calls took %d updates", edits)
+	s.super2.wantMessages(s.super2.DM(), "Cancelled: Delete an account", 2) // the call and the reminder
+	if edits := s.super1.hears(id).Edits + s.super2.hears(id).Edits; edits != 3 {
+		t.Errorf("two messages with three changes between them took %d updates", edits)
 	}
 	s.super1.wantMessages(s.super1.DM(), id, 1)
 	s.newcomer.wantMessages(s.newcomer.DM(), id, 0) // who has no device
@@ -164,10 +164,10 @@ func TestAClosedChannelIsReportedUntilItIsRepaired(t *testing.T) {
 	s.sim.SetChannel(slacksim.Channel{ID: approvals, Name: "approvals", Archived: true})
 	id := s.requester.answer()
 	s.cli("admin", "backup", "copy.db") // a notice, which is given up
-	s.admin2.hears("cannot post to #approvals", "is_archived")
+	s.admin2.hears("could not post to #approvals", "is_archived")
 	s.sim.Recover("users.info")
 	s.super1.hears(id, "[Approve]", "#approvals")
-	s.admin.homeTab("cannot post to #approvals")
+	s.admin.homeTab("could not post to #approvals")
 	wantAbsent(t, s.super1.homeTab(id), "cannot post")
 
 	s.sim.SetChannel(slacksim.Channel{ID: approvals, Name: "approvals"})

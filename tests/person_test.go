@@ -112,6 +112,13 @@ func (p *person) click(on slacksim.Surface, button string) slacksim.Ack {
 	return p.must(p.Click(p.site.ctx(), on, button))
 }
 
+// clickStale presses a button that the message has since lost, as a client that is behind could.
+func (p *person) clickStale(on slacksim.Message, button string) {
+	p.site.t.Helper()
+	p.closeModals()
+	p.must(p.ClickStale(p.site.ctx(), on, button))
+}
+
 func (p *person) submit(form slacksim.Form) slacksim.Ack {
 	p.site.t.Helper()
 	return p.must(p.Submit(p.site.ctx(), form))

@@ -91,7 +91,8 @@ func (r *Request) StatusFor(v Viewer, c Circumstances) Status {
 		s.ReviewDue = ReviewInTime
 	}
 	for _, action := range Actions {
-		if r.Refuses(action, v, c) == "" && !v.Barrier.Prevents(action) {
+		pointless := action == BreakGlass && s.Phase == Starting // there is no wait left to skip
+		if r.Refuses(action, v, c) == "" && !v.Barrier.Prevents(action) && !pointless {
 			s.Actions = append(s.Actions, action)
 		}
 	}
