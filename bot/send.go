@@ -26,8 +26,7 @@ func (b *Bot) send(ctx context.Context, item outbox.Item, s gate.Subject) error 
 		return b.redraw(paced, item)
 	case outbox.Call:
 		// One that has had to wait may have nothing left to ask for.
-		vetoable := s.State == request.Scheduled && s.Status.Phase != request.Starting && s.Status.Can(request.Deny)
-		if s.Doubt == nil && s.Status.Part != request.Wanted && (item.Reminder || !vetoable) {
+		if s.Doubt == nil && s.Status.Part != request.Wanted && (item.Reminder || !s.Status.Awaits() || s.Glass != nil) {
 			return b.outbox.Sent(ctx, item)
 		}
 	case outbox.Glass, outbox.Outcome, outbox.Revert, outbox.Event, outbox.Checkpoint, outbox.Report, outbox.Probe:

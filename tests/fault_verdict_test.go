@@ -84,6 +84,7 @@ func (d *drill) judge() {
 	if 3*ended[request.Succeeded] < ended[request.Unknown] || ended[request.Succeeded] == 0 {
 		d.t.Errorf("only %d requests succeeded, and %d are unknown", ended[request.Succeeded], ended[request.Unknown])
 	}
+	d.checkTruth(stored)
 	d.checkAcks()
 	d.checkTrouble()
 }
@@ -243,7 +244,7 @@ func (c dossier) checkGrant() {
 	c.want(len(c.actors(audit.RevertFailed)) > 0, "the audit log does not have its failed revert")
 	for _, heard := range [][]slacksim.Message{c.d.admin.Messages(approvals), c.d.admin.Messages(c.d.admin.DM()), c.d.admin2.Messages(c.d.admin2.DM())} {
 		c.want(slices.ContainsFunc(heard, func(m slacksim.Message) bool {
-			return m.Edits == 0 && strings.Contains(m.Text, c.id) && strings.Contains(m.String(), saysRevertFailed)
+			return cardSubject(m) == "" && strings.Contains(m.Text, c.id) && strings.Contains(m.String(), saysRevertFailed)
 		}), "its grant is stuck, and the channel or an admin had no alarm")
 	}
 }

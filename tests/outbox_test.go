@@ -168,17 +168,17 @@ func TestAClosedChannelIsReportedUntilItIsRepaired(t *testing.T) {
 	s.sim.Recover("users.info")
 	s.super1.hears(id, "[Approve]", "#approvals")
 	s.admin.homeTab("could not post to #approvals")
-	wantAbsent(t, s.super1.homeTab(id), "cannot post")
+	wantAbsent(t, s.super1.homeTab(id), "could not post")
 
 	s.sim.SetChannel(slacksim.Channel{ID: approvals, Name: "approvals"})
 	s.bystander.sees(id, "[Approve]")
 	s.bystander.sees("can post here again")
 	check(t, s.sim.Wait(s.ctx(), func() bool {
 		home, _ := s.admin.Home()
-		return !strings.Contains(home.String(), "cannot post")
+		return !strings.Contains(home.String(), "could not post")
 	}))
 	s.allSent()
-	s.admin.wantMessages(s.admin.DM(), "cannot post", 1)
+	s.admin.wantMessages(s.admin.DM(), "could not post", 1)
 }
 
 func TestARefusedMessageIsGivenUpCountedAndReported(t *testing.T) {

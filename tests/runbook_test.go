@@ -141,6 +141,6 @@ func TestRunbookForPostgreSQL(t *testing.T) {
 	wantText(t, s.follow(restoring, 1, "NEW_URL", "'"+s.opt.database+"'"), "request.unknown "+open)
 	s.start()
 	s.bystander.sees("restored from a backup by host:")
-	s.bystander.sees(open, "Cancelled", "does not know what happened")
+	s.bystander.sees(open, "Outcome not known here", "does not know what happened")
 	s.wantRuns("delete 1")
 }

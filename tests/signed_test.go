@@ -52,6 +52,14 @@ func TestSignedOperationFromSlackToExecutor(t *testing.T) {
 	for _, p := range []*person{s.requester, s.super1} {
 		lines = append(lines, signers.Line(p.id, p.key.SigningKey().String())+"\n")
 	}
+	host.write("allowed_signers", lines[0])
+	s.requester.slash("purge account_id=1 reason=erasure")
+	refused := s.requester.sign()
+	s.super1.click(s.super1.sees(refused, saysWaitingForApproval), "Approve")
+	s.super1.sign()
+	for _, p := range []*person{s.requester, s.super1, s.admin, s.admin2} {
+		wantAbsent(t, p.hears(refused, "Refused by the executor", "signature 2", "recorded the approval of @u0super1"), "Approved by", "HTTP 403")
+	}
 	host.write("allowed_signers", strings.Join(lines, ""))
 
 	s.requester.slash("purge account_id=4521,4522 reason=erasure")
@@ -68,7 +76,7 @@ func TestSignedOperationFromSlackToExecutor(t *testing.T) {
 	s.write("export.jsonl", s.cli("audit", "export"))
 	var report audit.Report
 	check(t, json.Unmarshal([]byte(s.cli("audit", "verify", "--file=export.jsonl", "--signers=allowed_signers", "--json")), &report))
-	if a := report.Answers; a.Signed != 2 || a.Unsigned != 1 {
+	if a := report.Answers; a.Signed != 4 || a.Unsigned != 1 {
 		t.Errorf("the answers are %+v", a)
 	}
 

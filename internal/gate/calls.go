@@ -22,9 +22,9 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 	if err != nil {
 		return err
 	}
-	kind, part, quorum := outbox.Call, request.Wanted, seen.Quorum
+	kind, quorum := outbox.Call, seen.Quorum
 	if item.Kind == outbox.Reviewers && seen.Glass != nil {
-		kind, part, quorum = outbox.Glass, request.Reviewer, config.Quorum{{Group: g.policy.Reviewers(seen)}}
+		kind, quorum = outbox.Glass, config.Quorum{{Group: g.policy.Reviewers(seen)}}
 	}
 	members := g.directory.Roster(ctx, directory.ToNotify, request.GroupsOf(quorum)...)
 	if err := members.Err(); err != nil {
@@ -36,7 +36,7 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 			return cmp.Or(err, queue.Finish(tx.db, item))
 		}
 		if (kind == outbox.Glass) == (r.Glass != nil) { // once glass is broken, no approver is wanted
-			tx.call(r, outbox.Message{Kind: kind, Request: r.ID, Reminder: item.Reminder}, part, members.Candidates(quorum))
+			tx.call(r, outbox.Message{Kind: kind, Request: r.ID, Reminder: item.Reminder}, members.Candidates(quorum))
 		}
 		if r.State == request.Pending && !policy.IsBuiltin(r.Operation) { // a requester can vouch for their own device
 			tx.checkStranded(r, members)
@@ -45,13 +45,13 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 	})
 }
 
-// call queues a message for each of the people who has the part. Somebody who is locked
+// call queues a message for each of the people whom the request awaits. Somebody who is locked
 // out is called too, since they can still deny or flag, and again once they can answer.
-func (tx *writeTx) call(r *request.Request, m outbox.Message, part request.Part, people []request.Approver) {
+func (tx *writeTx) call(r *request.Request, m outbox.Message, people []request.Approver) {
 	called := map[UserID]request.Barrier{}
 	for _, a := range people {
 		s := tx.view(r, a.ID, a.Groups).Status
-		if s.Part != part || (s.Barrier != request.NoBarrier && s.Barrier != request.LockedOut) {
+		if !s.Awaits() || (s.Barrier != request.NoBarrier && s.Barrier != request.LockedOut) {
 			continue
 		}
 		if before, known := r.Called[a.ID]; !known || m.Reminder || (before != request.NoBarrier && s.Barrier == request.NoBarrier) {

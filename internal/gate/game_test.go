@@ -14,7 +14,6 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
-	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
@@ -31,6 +30,8 @@ type game struct {
 	keys     int // devices made
 	cards    map[request.ID]request.State
 	told     map[request.ID]bool
+	posted   []*drawing
+	checks   int // of the messages, once all was quiet
 }
 
 // edition changes what two operations run, and how many approvals one needs.
@@ -172,6 +173,8 @@ func (g *game) play(m move) {
 		w.clock.Advance(pick(m, 6*time.Second, 6*time.Second, 2*time.Minute, 6*time.Minute, 11*time.Minute, 11*time.Minute, 2*time.Hour))
 	case "mail":
 		g.mail(w)
+	case "quiet":
+		g.judgeMessages(w)
 	case "repair":
 		g.repair(w)
 	case "restart", "reconfigure":
@@ -194,17 +197,7 @@ func (g *game) mail(w *world) {
 			wi.shown = w.Now()
 		}
 	}
-	w.ok(w.db.Update(ctx, func(tx gate.Tx) error {
-		for _, d := range must(gatetest.Queued(tx)) {
-			if d.Kind == outbox.Card {
-				g.cards[d.Request] = must(tx.Request(d.Request)).State
-			} else if d.Kind == outbox.Outcome && d.To != "" {
-				g.told[d.Request] = true
-			}
-			must(tx.RemoveMessage(d))
-		}
-		return nil
-	}))
+	g.deliver(w)
 	g.judgeRecords(w, g.cards, g.told)
 }
 
@@ -217,6 +210,6 @@ func (g *game) finish() {
 		w.clock.Advance(wait)
 		w.work(func() { g.observe(w) })
 	}
-	g.mail(w)
+	g.judgeMessages(w)
 	g.judgeEnd(w)
 }

@@ -14,7 +14,7 @@ import (
 
 // TestMain fixes rapid's seed. Explore with -rapid.seed=0 -rapid.checks=1000.
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "20251130", "rapid.checks": "20", "rapid.nofailfile": "true"} {
+	for name, value := range map[string]string{"rapid.seed": "20251130", "rapid.checks": "30", "rapid.nofailfile": "true"} {
 		if err := flag.Set(name, value); err != nil {
 			panic(err)
 		}
@@ -47,7 +47,7 @@ func uniform[T any](t *rapid.T, label string, choices ...T) T {
 
 var kinds = strings.Fields(strings.Repeat("ask help help help help work work work ", 5) +
 	"builtin builtin builtin builtin builtin builtin token token claim claim answer answer answer answer wait wait wait wait deny cancel " +
-	"freeze revoke suspend leave demote outage repair repair repair repair restart reconfigure mail mail")
+	"freeze revoke suspend leave demote outage repair repair repair repair restart reconfigure mail mail quiet quiet")
 
 func drawMove(t *rapid.T, kinds ...string) move {
 	return move{
@@ -88,6 +88,7 @@ func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
 		}
 		g.finish()
 		histories++
+		seen["checks of messages"] += g.checks
 		for _, wi := range g.wishes {
 			seen["reverts"] += wi.reverts
 			if wi.uncertain {
@@ -104,7 +105,7 @@ func TestRandomHistoriesKeepTheInvariants(t *testing.T) {
 	})
 	t.Logf("%d histories had %v", histories, seen)
 	missed := slices.ContainsFunc(builtinOperations, func(op config.OperationName) bool { return seen[string(op)] == 0 })
-	if histories >= 20 && (seen["runs"] < 3*histories/2 || seen["reverts"] < histories/4 || seen["uncertain starts"] == 0 || missed) {
+	if histories >= 30 && (seen["runs"] < 3*histories/2 || seen["reverts"] < histories/4 || seen["uncertain starts"] == 0 || seen["checks of messages"] < 2*histories || missed) {
 		t.Error("the histories reach execution too seldom to show anything")
 	}
 }

@@ -38,6 +38,6 @@ func (r *Request) BreakGlass(glass Glass, now time.Time, wait time.Duration) err
 			return err
 		}
 	}
-	r.Hold = nil
+	r.Hold, r.Called = nil, nil
 	return r.Schedule(now, 0, wait)
 }

@@ -49,7 +49,7 @@ func (r *Request) Collect(now time.Time, wait time.Duration) error {
 	if r.State == Scheduled {
 		expires = Earlier(expires, r.Expires) // losing an approval must not give the others a longer life
 	}
-	r.Expires, r.RunAt, r.Unseen, r.Hold = expires, time.Time{}, 0, nil
+	r.Expires, r.RunAt, r.Unseen, r.Hold, r.Called = expires, time.Time{}, 0, nil, nil
 	const longestWarning = 15 * time.Minute
 	if remind := expires.Add(-min(wait/4, longestWarning)); remind.After(now) {
 		r.RemindAt = remind
@@ -60,7 +60,7 @@ func (r *Request) Collect(now time.Time, wait time.Duration) error {
 // Schedule lets the request start at runAt, or at most wait later: an approval
 // must not outlast a long outage or freeze.
 func (r *Request) Schedule(runAt time.Time, veto, wait time.Duration) error {
-	r.Unseen, r.Stranded, r.Called = veto, false, nil
+	r.Unseen, r.Stranded = veto, false
 	r.RunAt, r.Expires, r.RemindAt, r.Challenges = runAt, runAt.Add(wait), time.Time{}, nil
 	return move(transitions, &r.State, Scheduled)
 }
@@ -87,6 +87,9 @@ func (r *Request) End(state State, result Result) error {
 		return fmt.Errorf("%s is not a last state", state)
 	}
 	r.Result, r.Challenges, r.Hold, r.Pauses = &result, nil, nil, nil
+	if !r.Glass.AwaitsReview() {
+		r.Called = nil
+	}
 	return move(transitions, &r.State, state)
 }
 

@@ -102,6 +102,12 @@ func (r *Request) StatusFor(v Viewer, c Circumstances) Status {
 // Can reports whether the person could take the action without being refused.
 func (s Status) Can(action Action) bool { return slices.Contains(s.Actions, action) }
 
+// Awaits reports whether the person should hear of the request: it waits for their
+// approval or their review, or for a time until which they could still veto it.
+func (s Status) Awaits() bool {
+	return s.Part == Wanted || s.Part == Reviewer || (s.Part == Spare && s.Phase == AwaitingTime)
+}
+
 func (r *Request) phase(c Circumstances) (Phase, Cause, time.Time) {
 	switch stale := r.Stale(c.Now, c.Redefined); {
 	case r.State == Running:
