@@ -29,6 +29,8 @@ var methods = map[string]method{
 	connectMethod:           {(*Sim).connectionsOpen, tier3, "", true},
 	"auth.test":             {(*Sim).authTest, tier4, "", true},
 	"users.info":            {(*Sim).usersInfo, tier4, "users:read", false},
+	"users.list":            {(*Sim).usersList, tier2, "users:read", false},
+	"usergroups.list":       {(*Sim).groupsList, tier2, "usergroups:read", true},
 	"usergroups.users.list": {(*Sim).groupMembers, tier2, "usergroups:read", false},
 	"conversations.info":    {(*Sim).conversationsInfo, tier3, "", false}, // the scope depends on the channel
 	"chat.postMessage":      {(*Sim).postMessage, posting, "chat:write", true},
@@ -159,12 +161,12 @@ func (s *Sim) serveAPI(w http.ResponseWriter, r *http.Request) {
 	if token == s.BotToken {
 		w.Header().Set("X-OAuth-Scopes", strings.Join(s.installed().scopes, ","))
 	}
-	key := name
+	quotas := []quota{{name, m.tier}}
 	if m.tier == posting {
-		key += " " + args["channel"]
+		quotas = []quota{{name, tier{postsPerMinute, float64(s.options.PostBurst)}}, {name + " " + args["channel"], posting}}
 	}
 	var result object
-	refused, answered := s.attempt(w, name, s.admit(name, key, m.tier), func() *refusal {
+	refused, answered := s.attempt(w, name, s.admit(name, quotas...), func() *refusal {
 		if refused = s.needScope(m.scope); refused == nil {
 			result, refused = m.run(s, args)
 			s.app.echo(result)

@@ -38,7 +38,7 @@ func TestScopesAndUnknownMethods(t *testing.T) {
 	w.equal([]bool{channel.IsMember, channel.IsExtShared}, []bool{true, true})
 	w.SetChannel(slacksim.Channel{ID: ops, Private: true})
 	w.refused(errOf(w.api.GetConversationInfo(info)), "missing_scope")
-	w.refused(errOf(w.api.GetUsers()), "unknown_method")
+	w.refused(errOf(w.api.GetEmoji()), "unknown_method")
 	w.refused(errOf(w.ada.Command(w.ctx, ops, "")), "scope")
 	w.broke(slacksim.MissingScope, slacksim.MissingScope, slacksim.BadRequest)
 }
@@ -68,6 +68,25 @@ func TestDirectory(t *testing.T) {
 	w.refused(errOf(w.api.GetUserGroupMembers("S0OPS")), "no_such_subteam")
 	w.SetGroup("S0OPS", ada)
 	w.equal(must(w.api.GetUserGroupMembers("S0OPS")), []string{ada})
+}
+
+func TestLists(t *testing.T) {
+	w := newWorld(t, slacksim.Options{Grid: true})
+	before := len(must(w.api.GetUsers()))
+	w.SetUser(slacksim.User{ID: "U0GONE", Deactivated: true})
+	w.SetUser(slacksim.User{ID: "U0OUTSIDER", Kind: slacksim.Outsider})
+	w.SetUser(slacksim.User{ID: "U0COLLEAGUE", Kind: slacksim.Colleague})
+	w.equal(len(must(w.api.GetUsers(slack.GetUsersOptionLimit(2)))), before+1)
+	w.equal(len(must(w.api.GetUsersPaginated(slack.GetUsersOptionLimit(2)).Next(w.ctx)).Users), 2)
+	w.SetGroup("S0OPS", ada)
+	w.equal(len(must(w.api.GetUserGroups())[0].Users), 0)
+	w.equal(must(w.api.GetUserGroups(slack.GetUserGroupsOptionIncludeUsers(true)))[0].Users, []string{ada})
+}
+
+func TestPostsAreLimitedInTheWholeWorkspace(t *testing.T) {
+	w := newWorld(t, slacksim.Options{PostBurst: 1, RateScale: 0.001})
+	must(w.post(ada, say("x")))
+	w.refused(errOf(w.post(bob, say("x"))), "rate limit")
 }
 
 func TestMembership(t *testing.T) {

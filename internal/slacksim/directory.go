@@ -2,6 +2,11 @@ package slacksim
 
 import (
 	"cmp"
+	"encoding/base64"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 	_ "time/tzdata" // people's offsets must not depend on the machine
 )
@@ -22,14 +27,53 @@ func (s *Sim) usersInfo(args arguments) (object, *refusal) {
 	if !ok {
 		return nil, refuse("user_not_found")
 	}
+	user, refused := s.userObject(u)
+	return object{"user": user}, refused
+}
+
+// usersList leaves out whoever belongs to another workspace, but not the deactivated.
+func (s *Sim) usersList(args arguments) (object, *refusal) {
+	const largestPage = 1000
+	cursor, err := base64.StdEncoding.DecodeString(args["cursor"])
+	first, isCursor := strings.CutPrefix(string(cursor), "user:")
+	if err != nil || (!isCursor && first != "") {
+		return nil, invalid("invalid_cursor", "no answer gave this cursor")
+	}
+	ids := slices.DeleteFunc(slices.Sorted(maps.Keys(s.users)), func(id UserID) bool { return id < UserID(first) || s.users[id].team() != TeamID })
+	limit, _ := strconv.Atoi(args["limit"])
+	if limit <= 0 && len(ids) > largestPage {
+		return nil, invalid("limit_required", "a large workspace must be listed in pages")
+	} else if limit <= 0 || limit > largestPage {
+		limit = largestPage
+	}
+	next := ""
+	if len(ids) > limit {
+		ids, next = ids[:limit], base64.StdEncoding.EncodeToString([]byte("user:"+ids[limit]))
+	}
+	members := []object{}
+	for _, id := range ids {
+		user, refused := s.userObject(s.users[id])
+		if refused != nil {
+			return nil, refused
+		}
+		members = append(members, user)
+	}
+	return object{"members": members, "response_metadata": object{"next_cursor": next}}, nil
+}
+
+func (s *Sim) userObject(u User) (object, *refusal) {
 	zone, err := time.LoadLocation(cmp.Or(u.TZ, "America/Los_Angeles"))
 	if err != nil {
 		return nil, &refusal{code: "internal_error", detail: err.Error()}
 	}
 	label, offset := time.Now().In(zone).Zone()
+	profile := object{"real_name": u.RealName, "display_name": u.Name, "team": u.team()}
+	for _, size := range []string{"24", "32", "48", "72", "192", "512", "1024", "original"} { // these are most of a real answer's bytes
+		profile["image_"+size] = s.base + "/avatars/2026-01-01/" + string(u.ID) + "_0123456789abcdef0123456789abcdef_" + size + ".png"
+	}
 	user := object{
 		"id": u.ID, "team_id": u.team(), "name": u.Name, "real_name": u.RealName,
-		"profile": object{"real_name": u.RealName, "display_name": u.Name, "team": u.team()},
+		"profile": profile,
 		"tz":      zone.String(), "tz_label": label, "tz_offset": offset,
 		"is_bot":              u.Kind == Bot,
 		"is_restricted":       u.Kind == Guest || u.Kind == SingleChannelGuest,
@@ -46,7 +90,22 @@ func (s *Sim) usersInfo(args arguments) (object, *refusal) {
 		}
 		user["enterprise_user"] = object{"id": u.ID, "enterprise_id": organisation, "teams": []string{u.team()}}
 	}
-	return object{"user": user}, nil
+	return user, nil
+}
+
+func (s *Sim) groupsList(args arguments) (object, *refusal) {
+	groups := []object{}
+	for id, members := range s.groups {
+		if slices.Contains(s.unlisted, id) {
+			continue
+		}
+		group := object{"id": id, "team_id": TeamID, "is_usergroup": true, "handle": strings.ToLower(string(id)), "date_delete": 0}
+		if args.is("include_users", true) {
+			group["users"] = members
+		}
+		groups = append(groups, group)
+	}
+	return object{"usergroups": groups}, nil
 }
 
 // groupMembers lists deactivated members too, since Slack may.

@@ -102,6 +102,15 @@ var (
 	unlimited = tier{1e9, 1e9}
 )
 
+// postsPerMinute is the limit for the whole workspace. Slack says "several hundred".
+const postsPerMinute = 300
+
+// A quota is a rate limit that a call counts against.
+type quota struct {
+	key string
+	tier
+}
+
 // inFlight is how long after a 429 a call may still have been on its way.
 const inFlight = 500 * time.Millisecond
 
@@ -118,29 +127,41 @@ type verdict struct {
 	delay      time.Duration
 }
 
-// admit applies the rate limit that key names, and the injected faults.
-func (s *Sim) admit(method, key string, t tier) verdict {
+// admit applies the rate limits, and the injected faults. An injected 429 is the last quota's.
+func (s *Sim) admit(method string, quotas ...quota) verdict {
 	defer s.change()()
-	l, now := s.limits[key], s.now()
-	if l == nil {
-		scale := s.options.RateScale
-		burst := min(max(1, t.burst*scale), math.MaxInt32)
-		l = &limit{bucket: rate.NewLimiter(rate.Limit(t.perMinute*scale/60), int(burst))}
-		s.limits[key] = l
-	}
-	if left := l.until.Sub(now); left > 0 {
-		if now.Sub(l.since) > inFlight {
-			s.violate(EarlyRetry, "%s, %v early", key, left)
+	now := s.now()
+	for _, q := range quotas {
+		if l := s.limit(q); l.until.After(now) {
+			left := l.until.Sub(now)
+			if now.Sub(l.since) > inFlight {
+				s.violate(EarlyRetry, "%s, %v early", q.key, left)
+			}
+			return verdict{fault: RateLimited, retryAfter: int(math.Ceil(left.Seconds()))}
 		}
-		return verdict{fault: RateLimited, retryAfter: int(math.Ceil(left.Seconds()))}
 	}
-	fault, wait := s.nextFault(method), 1
-	if fault == "" && !l.bucket.AllowN(now, 1) {
-		fault, wait = RateLimited, int(math.Ceil((1-l.bucket.TokensAt(now))/float64(l.bucket.Limit())))
-	}
+	fault := s.nextFault(method)
 	if fault == RateLimited {
-		l.since, l.until = now, now.Add(time.Duration(wait)*time.Second)
-		return verdict{fault: fault, retryAfter: wait}
+		return s.limit(quotas[len(quotas)-1]).refuse(now, 1)
+	}
+	for _, q := range quotas {
+		if l := s.limit(q); fault == "" && !l.bucket.AllowN(now, 1) {
+			return l.refuse(now, int(math.Ceil((1-l.bucket.TokensAt(now))/float64(l.bucket.Limit()))))
+		}
 	}
 	return verdict{fault: fault, delay: cmp.Or(s.faults.delays[method], s.faults.delays[AnyMethod])}
+}
+
+func (s *Sim) limit(q quota) *limit {
+	if s.limits[q.key] == nil {
+		scale := s.options.RateScale
+		burst := min(max(1, q.burst*scale), math.MaxInt32)
+		s.limits[q.key] = &limit{bucket: rate.NewLimiter(rate.Limit(q.perMinute*scale/60), int(burst))}
+	}
+	return s.limits[q.key]
+}
+
+func (l *limit) refuse(now time.Time, seconds int) verdict {
+	l.since, l.until = now, now.Add(time.Duration(seconds)*time.Second)
+	return verdict{fault: RateLimited, retryAfter: seconds}
 }

@@ -37,7 +37,7 @@ func (s *Sim) serveResponseURL(w http.ResponseWriter, r *http.Request) {
 	}
 	s.record(FromBot, responseMethod, body)
 	id := r.PathValue("id")
-	refused, answered := s.attempt(w, responseMethod, s.admit(responseMethod, responseMethod+" "+id, unlimited), func() *refusal {
+	refused, answered := s.attempt(w, responseMethod, s.admit(responseMethod, quota{responseMethod + " " + id, unlimited}), func() *refusal {
 		return s.useResponseURL(s.responses[id], body)
 	})
 	if answered {

@@ -22,6 +22,7 @@ type Options struct {
 	Scopes    []string // the bot's scopes; by default, the shipped manifest's
 	Grid      bool     // the workspace is part of an Enterprise Grid organisation
 	RateScale float64  // multiplies every rate limit, for load tests
+	PostBurst int      // how many of the workspace's 300 posts a minute may come at once; by default all
 	NoRecord  bool     // keep no traffic, for benchmarks
 	TLS       bool     // serve https and wss; see Sim.CertificatePEM
 	Host      string   // the host name in every URL given out, for a proxy to resolve
@@ -55,6 +56,7 @@ type Sim struct {
 	app       app
 	users     map[UserID]User
 	groups    map[GroupID][]UserID
+	unlisted  []GroupID
 	channels  map[ChannelID]*conversation
 	modals    map[ViewID]*window
 	homes     map[UserID]*window
@@ -104,6 +106,7 @@ func Start(options Options) (*Sim, error) {
 func newSim(options Options) *Sim {
 	options.Host = cmp.Or(options.Host, "127.0.0.1")
 	options.RateScale = cmp.Or(options.RateScale, 1)
+	options.PostBurst = cmp.Or(options.PostBurst, postsPerMinute)
 	options.Deadline = cmp.Or(options.Deadline, 3*time.Second)
 	options.PingInterval = cmp.Or(options.PingInterval, 5*time.Second)
 	if options.Scopes == nil {

@@ -91,6 +91,12 @@ func (s *Sim) SetGroup(id GroupID, members ...UserID) {
 	s.groups[id] = append([]UserID{}, members...)
 }
 
+// UnlistGroup leaves a user group out of usergroups.list, though its members can still be asked for.
+func (s *Sim) UnlistGroup(id GroupID) {
+	defer s.change()()
+	s.unlisted = append(s.unlisted, id)
+}
+
 // SetChannel adds or changes a channel. A new one has no members, not even
 // the bot.
 func (s *Sim) SetChannel(c Channel) {
