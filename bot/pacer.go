@@ -7,18 +7,18 @@ import (
 	"sync"
 	"time"
 
-	"github.com/slack-go/slack"
 	"golang.org/x/time/rate"
 
 	"github.com/countersign-bot/countersign/internal/priority"
+	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
 type limit struct{ perMinute, burst float64 }
 
-// Slack's limits, for the methods that are called in the background.
+// Slack's limits, for the methods that are called in the background. The directory rations its own.
 var (
 	methodLimits = map[string]limit{
-		"users.info": {100, 100}, "usergroups.users.list": {20, 20}, "views.publish": {100, 100}, "chat.update": {50, 50},
+		"views.publish": {100, 100}, "chat.update": {50, 50},
 		"chat.postMessage": {300, 300}, // Slack says "several hundred"
 	}
 	channelLimit = limit{60, 10} // for posts
@@ -30,11 +30,21 @@ var reserves = map[priority.Level]float64{priority.Card: 0.1, priority.Call: 0.3
 // A quota is a method's, or with a channel that of the posts to it.
 type quota struct{ method, channel string }
 
+// A claim is a level's right to go first when a method's Retry-After has passed.
+type claim struct {
+	method string
+	level  priority.Level
+}
+
+// headStart is how long a claim lasts. The outbox looks for due messages twice in that time.
+const headStart = time.Second
+
 type postingTo struct{} // the context key of a post's channel
 
 // A pacer wraps the transport and counts every call. It refuses a background call
 // with a rate-limit error if the call would use the reserve of a higher priority.
-// After a 429 it refuses every call of that quota until Retry-After has passed.
+// After a 429 it refuses every call of that method, in any channel, until Retry-After
+// has passed. The most urgent level that was refused meanwhile then goes first.
 type pacer struct {
 	next   http.RoundTripper
 	apiURL string
@@ -44,11 +54,15 @@ type pacer struct {
 
 	mu      sync.Mutex
 	buckets map[quota]*rate.Limiter
-	paused  map[quota]time.Time
+	paused  map[string]time.Time // by method
+	claims  map[claim]time.Time  // until when
 }
 
 func newPacer(apiURL string, scale float64, next http.RoundTripper) *pacer {
-	return &pacer{next: next, apiURL: apiURL, dials: rate.NewLimiter(1, 5), scale: scale, buckets: map[quota]*rate.Limiter{}, paused: map[quota]time.Time{}}
+	return &pacer{
+		next: next, apiURL: apiURL, dials: rate.NewLimiter(1, 5), scale: scale,
+		buckets: map[quota]*rate.Limiter{}, paused: map[string]time.Time{}, claims: map[claim]time.Time{},
+	}
 }
 
 func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -57,8 +71,7 @@ func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
 		return p.next.RoundTrip(req)
 	}
 	channel, _ := req.Context().Value(postingTo{}).(string)
-	q := quota{method, channel}
-	err := p.take(req.Context(), q, 1)
+	err := p.take(req.Context(), quota{method, channel})
 	if err == nil && method == connectMethod {
 		err = p.dials.Wait(req.Context())
 	}
@@ -74,25 +87,14 @@ func (p *pacer) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	if resp.StatusCode == http.StatusTooManyRequests {
 		resp.Body.Close()
-		return nil, p.pause(q, resp.Header.Get("Retry-After"))
+		return nil, p.pause(req.Context(), method, resp.Header.Get("Retry-After"))
 	}
 	return resp, nil
 }
 
-// admitLookup is called before a look-up starts, since a person's request may join it
-// later and must not be refused then. A background look-up counts twice here and once
-// when it is sent, so a process uses at most a third of the quota for them: a host
-// command and the server cannot see each other's calls.
-func (p *pacer) admitLookup(ctx context.Context, method string) error {
-	if _, background := priority.Of(ctx); !background {
-		return nil
-	}
-	return p.take(ctx, quota{method: method}, 2)
-}
-
-// take counts n calls, or says how long to wait. A call for which a person is waiting
+// take counts a call, or says how long to wait. A call for which a person is waiting
 // is held only by a Retry-After, since Slack may allow more than it promises.
-func (p *pacer) take(ctx context.Context, q quota, n int) error {
+func (p *pacer) take(ctx context.Context, q quota) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var buckets []*rate.Limiter
@@ -103,19 +105,25 @@ func (p *pacer) take(ctx context.Context, q quota, n int) error {
 		buckets = append(buckets, p.bucket(q, channelLimit))
 	}
 	now := time.Now()
-	wait := p.paused[q].Sub(now)
+	wait := p.paused[q.method].Sub(now)
+	if wait > 0 {
+		p.claimTurn(ctx, q.method)
+	}
 	if level, background := priority.Of(ctx); background {
+		for above := priority.Alarm; above < level; above++ {
+			wait = max(wait, p.claims[claim{q.method, above}].Sub(now))
+		}
 		for _, b := range buckets {
-			if short := float64(n) + reserves[level]*float64(b.Burst()) - b.TokensAt(now); short > 0 {
+			if short := 1 + reserves[level]*float64(b.Burst()) - b.TokensAt(now); short > 0 {
 				wait = max(wait, time.Duration(short/float64(b.Limit())*float64(time.Second))+time.Millisecond)
 			}
 		}
 	}
 	if wait > 0 {
-		return &slack.RateLimitedError{RetryAfter: wait}
+		return slackerr.Limited(wait)
 	}
 	for _, b := range buckets {
-		b.AllowN(now, n)
+		b.AllowN(now, 1)
 	}
 	return nil
 }
@@ -127,13 +135,21 @@ func (p *pacer) bucket(q quota, l limit) *rate.Limiter {
 	return p.buckets[q]
 }
 
-func (p *pacer) pause(q quota, retryAfter string) error {
+func (p *pacer) pause(ctx context.Context, method, retryAfter string) error {
 	seconds, _ := strconv.Atoi(retryAfter)
 	wait := time.Duration(min(max(seconds, 1), 3600)) * time.Second
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if until := time.Now().Add(wait); until.After(p.paused[q]) {
-		p.paused[q] = until
+	if until := time.Now().Add(wait); until.After(p.paused[method]) {
+		p.paused[method] = until
 	}
-	return &slack.RateLimitedError{RetryAfter: wait}
+	p.claimTurn(ctx, method)
+	return slackerr.Limited(wait)
+}
+
+// claimTurn notes that a call must wait for the method's pause to end. It needs the lock held.
+func (p *pacer) claimTurn(ctx context.Context, method string) {
+	if level, background := priority.Of(ctx); background {
+		p.claims[claim{method, level}] = p.paused[method].Add(headStart)
+	}
 }

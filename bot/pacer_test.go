@@ -123,18 +123,29 @@ func TestPacerScalesItsLimits(t *testing.T) {
 	}
 }
 
-func TestBackgroundLookupsTakeAThirdOfTheQuota(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		w, ctx := newWire(), priority.With(t.Context(), priority.Call)
-		for start := time.Now(); time.Since(start) < 3*time.Minute; {
-			if wait, held := slackerr.RetryAfter(w.admitLookup(ctx, "users.info")); held {
-				time.Sleep(wait)
-			} else {
-				w.call("users.info")
+func TestAfterARefusedPostTheAlarmGoesFirst(t *testing.T) {
+	for name, refused := range map[string]priority.Level{"a call": priority.Call, "the alarm itself": priority.Alarm} {
+		synctest.Test(t, func(t *testing.T) {
+			w, second := newWire(), "1"
+			posts := func(channel string, level priority.Level) bool {
+				return w.spend(priority.With(context.WithValue(t.Context(), postingTo{}, channel), level), "chat.postMessage") > 0
 			}
-		}
-		if want := (70 + 3*100) / 3; w.sent != want {
-			t.Errorf("%d look-ups in three minutes, want %d", w.sent, want)
-		}
-	})
+			w.retryAfter = &second
+			if posts("D1", refused) || posts("D2", priority.Call) || (refused != priority.Alarm && posts("C1", priority.Alarm)) {
+				t.Errorf("after a 429 for %s, posts to other channels went on", name)
+			}
+			time.Sleep(time.Second)
+			if posts("D3", priority.Call) || posts("C2", priority.Card) || !posts("C1", priority.Alarm) {
+				t.Errorf("after a 429 for %s, the alarm did not go first", name)
+			}
+			if time.Sleep(headStart); !posts("D4", priority.Call) {
+				t.Errorf("after a 429 for %s, the calls did not resume", name)
+			}
+			w.retryAfter = &second
+			posts("D5", priority.Call)
+			if time.Sleep(time.Second); !posts("D6", priority.Call) {
+				t.Error("the calls waited for an alarm that there was not")
+			}
+		})
+	}
 }

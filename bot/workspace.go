@@ -1,7 +1,6 @@
 package bot
 
 import (
-	"cmp"
 	"context"
 	"log/slog"
 	"net/http"
@@ -9,31 +8,32 @@ import (
 	"time"
 
 	"github.com/slack-go/slack"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
-	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
-// A Workspace is the way to Slack's Web API, and the gate's directory of people.
+// A Workspace is the way to Slack's Web API.
 type Workspace struct {
 	cfg       *config.Config
 	log       *slog.Logger
 	pacer     *pacer
 	transport *transport
 	http      *http.Client
+	botToken  secret.Value[string]
 	// The client holds the token, and fmt would print it.
 	client secret.Value[*slack.Client]
 
 	// Whether Slack has ever accepted the bot token, and the app-level one. A reload is no start-up.
 	signedIn, everConnected atomic.Bool
 
-	self     cache[struct{}, *slack.AuthTestResponse]
-	accounts cache[gate.UserID, directory.Account]
-	groups   cache[config.UserGroupID, []gate.UserID]
-	views    views
+	self      atomic.Pointer[signIn]
+	signingIn singleflight.Group
+	directory *directory.Cache
+	views     views
 }
 
 // NewWorkspace makes no call yet.
@@ -44,7 +44,7 @@ func NewWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.L
 // NewScaledWorkspace is [NewWorkspace] for a simulator whose rate limits are
 // rateScale times Slack's. The scale must be at least 1.
 func NewScaledWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.Logger, rateScale float64) *Workspace {
-	w := &Workspace{cfg: cfg, log: log, transport: newTransport(cfg.Slack.APIURL, log)}
+	w := &Workspace{cfg: cfg, log: log, botToken: botToken, transport: newTransport(cfg.Slack.APIURL, log)}
 	w.pacer = newPacer(cfg.Slack.APIURL, rateScale, w.transport)
 	w.http = &http.Client{
 		Transport: w.pacer,
@@ -52,6 +52,7 @@ func NewScaledWorkspace(cfg *config.Config, botToken secret.Value[string], log *
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}
 	w.client = secret.New(w.newClient(botToken.Reveal()))
+	w.directory = directory.NewCache(people{w}, rateScale, log)
 	return w
 }
 
@@ -62,66 +63,46 @@ func (w *Workspace) newClient(botToken string, options ...slack.Option) *slack.C
 
 func (w *Workspace) api() *slack.Client { return w.client.Reveal() }
 
+// A signIn is what Slack said about the bot itself, and when.
+type signIn struct {
+	*slack.AuthTestResponse
+	at time.Time
+}
+
+// identity asks Slack once a day. Callers share the call, which outlives one who gives up.
 func (w *Workspace) identity(ctx context.Context) (*slack.AuthTestResponse, error) {
-	return w.self.get(ctx, struct{}{}, 24*time.Hour, w.api().AuthTestContext)
+	if self := w.self.Load(); self != nil && time.Since(self.at) < 24*time.Hour {
+		return self.AuthTestResponse, nil
+	}
+	call := w.signingIn.DoChan("", func() (any, error) {
+		return nil, surviving(func() error {
+			self, err := w.api().AuthTestContext(context.Background()) // the transport bounds it
+			if err == nil {
+				w.self.Store(&signIn{self, time.Now()})
+			}
+			return err
+		})
+	})
+	select {
+	case result := <-call:
+		if result.Err != nil {
+			return nil, result.Err
+		}
+		return w.self.Load().AuthTestResponse, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
-// Account implements [directory.Source].
+// Directory returns what is known about the workspace's people and user groups.
+func (w *Workspace) Directory() *directory.Cache { return w.directory }
+
+// Account returns what Slack said about a person at most maxAge ago.
 func (w *Workspace) Account(ctx context.Context, id gate.UserID, maxAge time.Duration) (directory.Account, error) {
-	if !w.accounts.has(id, maxAge) {
-		if err := w.pacer.admitLookup(ctx, "users.info"); err != nil {
-			return directory.Account{}, err
-		}
-	}
-	return w.accounts.get(ctx, id, maxAge, func(ctx context.Context) (directory.Account, error) {
-		self, err := w.identity(ctx)
-		if err != nil {
-			return directory.Account{}, err
-		}
-		user, err := w.api().GetUserInfoContext(ctx, string(id))
-		if slackerr.Is(err, "user_not_found", "user_not_visible") {
-			return directory.Account{ID: id, Status: directory.Outsider}, nil
-		} else if err != nil {
-			return directory.Account{}, err
-		}
-		return directory.Account{ID: id, Name: cmp.Or(user.RealName, user.Name), Zone: user.TZ, Status: statusOf(user, self)}, nil
-	})
+	return w.directory.Account(ctx, id, maxAge)
 }
 
-func statusOf(user *slack.User, self *slack.AuthTestResponse) directory.Status {
-	// is_stranger is false for an outsider who shares a channel with the app,
-	// and a colleague on Enterprise Grid may be in another workspace.
-	same := func(theirs, ours string) bool { return ours != "" && theirs == ours }
-	colleague := same(user.TeamID, self.TeamID) || same(user.Enterprise.EnterpriseID, self.EnterpriseID)
-	switch {
-	case user.Deleted:
-		return directory.Deactivated
-	case user.IsBot || user.IsAppUser || user.ID == "USLACKBOT":
-		return directory.Bot
-	case !colleague || user.IsStranger:
-		return directory.Outsider
-	case user.IsRestricted || user.IsUltraRestricted:
-		return directory.Guest
-	}
-	return directory.FullMember
-}
-
-// Members implements [directory.Source].
+// Members returns who was in a user group at most maxAge ago.
 func (w *Workspace) Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]gate.UserID, error) {
-	if !w.groups.has(id, maxAge) {
-		if err := w.pacer.admitLookup(ctx, "usergroups.users.list"); err != nil {
-			return nil, err
-		}
-	}
-	return w.groups.get(ctx, id, maxAge, func(ctx context.Context) (members []gate.UserID, err error) {
-		users, err := w.api().GetUserGroupMembersContext(ctx, string(id))
-		if slackerr.Is(err, "no_such_subteam") {
-			w.log.Warn("a configured user group does not exist, and so holds nobody", "group", id)
-			return nil, nil
-		}
-		for _, user := range users {
-			members = append(members, gate.UserID(user))
-		}
-		return members, err
-	})
+	return w.directory.Members(ctx, id, maxAge)
 }

@@ -18,6 +18,7 @@ func TestWhoMayApprove(t *testing.T) {
 		leaver := s.addPerson(slacksim.User{ID: "U0LEAVER", Deactivated: true})
 		s.enrol(colleague, visitor, robot, leaver)
 		s.sim.SetGroup(supervisorsGroup, s.super1.id, s.super2.id, s.newcomer.id, s.guest.id, s.outsider.id, colleague.id, visitor.id, robot.id, leaver.id)
+		s.restart() // it had listed the group already
 
 		id := s.super1.ask("wipe reason=retired") // a supervisor, and so an approver of other people's
 		card := s.super1.sees(id, "0 of 2")
@@ -219,9 +220,9 @@ func TestAnApproverWhoLeavesTheUserGroup(t *testing.T) {
 		id := s.requester.ask("wipe reason=retired")
 		s.super1.approve(id)
 		s.sim.SetGroup(supervisorsGroup, s.super2.id, s.bystander.id)
+		time.Sleep(5 * time.Second) // too old for a start, though not for an approval
 		s.super2.approve(id)
 
-		// The start looks everybody up afresh, whatever the bot remembers.
 		card := s.bystander.sees(id, "1 of 2", "Approved by @u0super2")
 		s.wantRuns()
 		s.super1.pressRefused(card, "Approve", "Only members of supervisors")

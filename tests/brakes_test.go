@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
 
@@ -15,8 +16,10 @@ func TestStopsWorkWhileSlacksAPIIsDown(t *testing.T) {
 	denied, cancelled, byHost := s.approved("slow reason=1"), s.approved("slow reason=2"), s.approved("slow reason=3")
 	deniedCard, cancelledCard := s.bystander.sees(denied, "Scheduled"), s.bystander.sees(cancelled, "Scheduled")
 	enrolled := s.admin2.hears("was enrolled for")
-	s.stopAll() // so that nobody is known any more
+	s.stopAll()
+	s.inStore(func(tx gate.Tx) error { return tx.SaveDirectory(nil) }) // so that nobody is known any more
 	s.sim.Fail("users.info", slacksim.RateLimited, 10_000)
+	s.sim.Fail("users.list", slacksim.RateLimited, 10_000)
 	s.sim.Fail("views.open", slacksim.Lost, 10_000)
 	s.start()
 

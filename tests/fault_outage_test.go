@@ -69,6 +69,7 @@ func beforeOutage(t *testing.T, mode config.SlackMode, database string) *outage 
 	// Nothing starts while Slack cannot confirm people, which keeps this one for the outage.
 	o.openApproval(s.super2, o.held)
 	s.sim.SetOutage(true)
+	time.Sleep(5 * time.Second) // until the answers so far are too old for a start
 	o.answer(s.super2)
 	s.eventually("the start to be held", func() bool { return strings.Contains(o.server.log(), "request.held") })
 	return o

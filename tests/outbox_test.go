@@ -28,15 +28,19 @@ func quietSite(t testing.TB, opt siteOptions, approvers int) *site {
 		s.enrol(crowd...)
 		s.sim.SetGroup(supervisorsGroup, ids...)
 	}
+	s.dropQueued()
+	return s
+}
+
+func (s *site) dropQueued() {
 	s.inStore(func(tx gate.Tx) error {
 		queued, err := gatetest.Queued(tx)
 		for _, item := range queued {
 			_, err := tx.RemoveMessage(item)
-			check(t, err)
+			check(s.t, err)
 		}
 		return err
 	})
-	return s
 }
 
 func (s *site) linkTo(m slacksim.Message) string {
@@ -66,27 +70,9 @@ func TestABurstStaysWithinSlacksLimits(t *testing.T) {
 	for _, id := range ids {
 		s.bystander.sees(id, "[Approve]")
 	}
-	s.super1.approve(ids[0]) // who is last in the queue of calls, and not looked up yet
+	s.super1.approve(ids[0]) // who is last in the queue of calls
 	if n := s.rateLimited(); n > 0 {
 		t.Errorf("Slack limited %d calls", n)
-	}
-}
-
-func TestHostCommandsLeaveLookupsToTheServer(t *testing.T) {
-	t.Parallel()
-	for _, command := range []string{"admin people", "doctor"} {
-		t.Run(command, func(t *testing.T) {
-			t.Parallel()
-			s := quietSite(t, siteOptions{}, 30)
-			cmd := s.command(strings.Fields(command)...)
-			check(t, cmd.Start())
-			defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
-			const quarter = 25 // of Slack's burst
-			s.eventually("the look-ups", func() bool { return len(s.sim.Calls("users.info")) >= quarter })
-			if calls := s.sim.Calls("users.info"); calls[quarter-1].At.Sub(calls[0].At) < time.Second {
-				t.Error("it did not slow down")
-			}
-		})
 	}
 }
 
@@ -142,6 +128,7 @@ func TestACallFollowsItsRequest(t *testing.T) {
 func TestACallThatIsNoLongerWantedIsDropped(t *testing.T) {
 	t.Parallel()
 	s := quietSite(t, siteOptions{}, 0)
+	s.sim.Fail("users.list", slacksim.Lost, 1000)
 	s.start()
 	s.requester.slash("help")
 	s.sim.Fail("users.info", slacksim.Lost, 1000)
@@ -157,6 +144,7 @@ func TestACallThatIsNoLongerWantedIsDropped(t *testing.T) {
 func TestAClosedChannelIsReportedUntilItIsRepaired(t *testing.T) {
 	t.Parallel()
 	s := quietSite(t, siteOptions{}, 0)
+	s.sim.Fail("users.list", slacksim.Lost, 1000)
 	s.start()
 	s.requester.slash(deletionOf("1"))
 	s.requester.challenge()

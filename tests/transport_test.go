@@ -84,8 +84,8 @@ func TestMembershipThatSlackIsSlowToConfirmIsANo(t *testing.T) {
 		id := s.requester.ask(deletionOf("1"))
 		card := s.super1.sees(id, saysWaitingForApproval)
 		s.allSent()
-		s.restart() // forgets the members
-		s.sim.Delay("usergroups.users.list", time.Minute)
+		s.sim.Delay("usergroups.list", time.Minute)
+		s.restart() // the stored members let nobody approve
 		s.sim.Delay("chat.postMessage", time.Minute)
 
 		const why = "could not confirm the members of supervisors"
@@ -161,7 +161,7 @@ func TestACardFollowsTheBotToANewChannel(t *testing.T) {
 func TestNobodyIsToldBeforeSlackSaysWhoTheyAre(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, siteOptions{}.lenient())
-	s.sim.Fail("users.info", slacksim.Lost, 8) // once for each person told of their enrolment
+	s.failLookups(slacksim.Lost, 8) // once for each person told of their enrolment
 	s.start()
 	s.admin.hears(saysWasEnrolled)
 	s.allSent()

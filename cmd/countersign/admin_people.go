@@ -56,5 +56,5 @@ func optionalDirectory(cmd *cobra.Command, cfg *config.Config) (directory.Source
 	if err != nil {
 		return nil, badInput(err)
 	}
-	return bot.NewWorkspace(cfg, token, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))), nil
+	return bot.NewWorkspace(cfg, token, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))).Directory(), nil
 }

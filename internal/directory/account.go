@@ -12,16 +12,16 @@ import (
 
 // An Account is a person's entry in the directory.
 type Account struct {
-	ID     config.UserID
-	Name   string
-	Zone   string // the person's own time zone, in which they type times
-	Status Status
+	ID     config.UserID `json:"id"`
+	Name   string        `json:"name"`
+	Zone   string        `json:"zone"` // the person's own time zone, in which they type times
+	Status Status        `json:"status"`
 }
 
 // A Status says what kind of account it is. Only a FullMember can do anything.
 type Status string
 
-// The statuses, worded to follow "is".
+// The statuses, worded to follow "is". A [Snapshot] stores them in these words.
 const (
 	FullMember  Status = "a full member"
 	Guest       Status = "a guest"
@@ -62,9 +62,9 @@ var ErrPending = errors.New("a look-up is still on its way")
 // may. It never waits, which would hold up other messages. For an alarm it makes do
 // with the last known account or, if there is none, with an id that a group lists.
 func (d *Directory) MayBeTold(ctx context.Context, id config.UserID, level priority.Level) (bool, error) {
-	why := Purpose{maxAge: time.Minute, lastKnown: level == priority.Alarm}
+	why := Purpose{maxAge: interactAge, lastKnown: level == priority.Alarm}
 	if level == priority.Call {
-		why.maxAge = 15 * time.Minute // a large group takes minutes to look up
+		why.maxAge = callAge
 	}
 	ended, cancel := context.WithCancel(ctx)
 	cancel()

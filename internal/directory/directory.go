@@ -20,6 +20,8 @@ import (
 type Source interface {
 	Account(ctx context.Context, id config.UserID, maxAge time.Duration) (Account, error)
 	Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]config.UserID, error)
+	// Known returns the last answer about a person, of any age. It neither waits nor asks.
+	Known(id config.UserID) (Account, bool)
 }
 
 // A Directory resolves the groups of one configuration.
@@ -48,25 +50,34 @@ func (noSource) Members(context.Context, config.UserGroupID, time.Duration) ([]c
 	return nil, ErrNoSource
 }
 
+func (noSource) Known(config.UserID) (Account, bool) { return Account{}, false }
+
 // A Purpose says how fresh an answer must be, and how long it may take.
 type Purpose struct {
 	maxAge  time.Duration
 	timeout time.Duration // 0 leaves it to the context
 	// lastKnown falls back on an answer of any age when a fresh one cannot be had.
 	lastKnown bool
+	// toCall says that the members of a roster are about to be called.
+	toCall bool
 }
+
+// How old an answer may be.
+const (
+	// startAge lets starts share answers, and those that were held each get a new one at their next try.
+	startAge    = request.RecheckAfter
+	interactAge = time.Minute
+	callAge     = 15 * time.Minute
+)
 
 // The purposes. Doubt means no to a start, but must not prevent a stop.
 var (
-	ToStart = Purpose{timeout: 2 * time.Second}
-	// ToStartAgain shares the answers that have come since a start's last try. If
-	// each held request asked anew, together they would keep Slack's quotas empty.
-	ToStartAgain = Purpose{maxAge: request.RecheckAfter, timeout: 2 * time.Second}
-	ToInteract   = Purpose{maxAge: time.Minute, timeout: 2 * time.Second}
-	ToStop       = Purpose{maxAge: time.Minute, timeout: 500 * time.Millisecond, lastKnown: true}
+	ToStart    = Purpose{maxAge: startAge, timeout: 2 * time.Second}
+	ToInteract = Purpose{maxAge: interactAge, timeout: 2 * time.Second}
+	ToStop     = Purpose{maxAge: interactAge, timeout: 500 * time.Millisecond, lastKnown: true}
 	// ToAdvise is for a check that only spares people trouble, and is not worth a wait.
-	ToAdvise = Purpose{maxAge: time.Minute, timeout: 400 * time.Millisecond}
-	ToNotify = Purpose{maxAge: time.Minute}
+	ToAdvise = Purpose{maxAge: interactAge, timeout: 400 * time.Millisecond}
+	ToNotify = Purpose{maxAge: interactAge, toCall: true}
 	// ToReport accepts answers for longer than a report takes, so that nothing is asked twice.
 	ToReport = Purpose{maxAge: time.Hour}
 )
@@ -92,6 +103,18 @@ func (d *Directory) Account(ctx context.Context, id config.UserID, why Purpose) 
 	if err != nil && why.lastKnown {
 		account, _ = d.source.Account(ctx, id, anyAge)
 	}
-	account.ID, account.Name = id, plain.Clip(account.Name, MaxName)
-	return account, err
+	return account.of(id), err
+}
+
+// Known returns what Slack last said about a person, however long ago, and false if it
+// has said nothing. It neither waits nor asks, so it is for showing and never for deciding.
+// A server refreshes the workspace's people every ten minutes.
+func (d *Directory) Known(id config.UserID) (Account, bool) {
+	account, known := d.source.Known(id)
+	return account.of(id), known
+}
+
+func (a Account) of(id config.UserID) Account {
+	a.ID, a.Name = id, plain.Clip(a.Name, MaxName)
+	return a
 }

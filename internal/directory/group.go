@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -76,7 +77,25 @@ func (d *Directory) Roster(ctx context.Context, why Purpose, names ...config.Gro
 			roster[name] = d.resolve(ctx, name, why, "")
 		}
 	}
+	if why.toCall {
+		d.prepareCalls(ctx, roster)
+	}
 	return roster
+}
+
+// prepareCalls begins to look up a few people ahead of their calls, at a higher priority. So
+// they wait neither for the list of everybody nor for the hundreds of another request.
+func (d *Directory) prepareCalls(ctx context.Context, roster Roster) {
+	const few = 10
+	var people []config.UserID
+	for _, group := range roster {
+		people = append(people, group.Members...)
+	}
+	if len(people) <= few {
+		for _, id := range people {
+			_, _ = d.MayBeTold(priority.With(ctx, priority.Card), id, priority.Call) // the call itself asks for the answer
+		}
+	}
 }
 
 // Listed resolves the groups as far as the configuration alone can.

@@ -11,18 +11,18 @@ import (
 )
 
 const (
-	longestWait = 2 * time.Minute // for a rate limit, which a report on many people reaches
+	longestWait = 2 * time.Minute // for a rate limit
 	// After this many failures in a row Slack is taken to be down.
 	maxFailures = 3
 )
 
 // Patient adapts a source for a host command that asks one question after another.
-// It leaves the server most of Slack's quota, waits out rate limits, and stops
+// It asks at a low priority, waits out rate limits, and stops
 // asking once Slack seems to be down, since each question would wait for its timeout.
-func Patient(source Source) Source { return &patient{source: cmp.Or[Source](source, noSource{})} }
+func Patient(source Source) Source { return &patient{Source: cmp.Or[Source](source, noSource{})} }
 
 type patient struct {
-	source           Source
+	Source
 	accounts, groups streak // apart, since a missing scope fails only one kind
 }
 
@@ -47,7 +47,7 @@ func (s *streak) ask(ctx context.Context, call func(context.Context) error) erro
 
 func (p *patient) Account(ctx context.Context, id config.UserID, maxAge time.Duration) (account Account, err error) {
 	err = p.accounts.ask(ctx, func(ctx context.Context) (err error) {
-		account, err = p.source.Account(ctx, id, maxAge)
+		account, err = p.Source.Account(ctx, id, maxAge)
 		return err
 	})
 	return account, err
@@ -55,7 +55,7 @@ func (p *patient) Account(ctx context.Context, id config.UserID, maxAge time.Dur
 
 func (p *patient) Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) (members []config.UserID, err error) {
 	err = p.groups.ask(ctx, func(ctx context.Context) (err error) {
-		members, err = p.source.Members(ctx, id, maxAge)
+		members, err = p.Source.Members(ctx, id, maxAge)
 		return err
 	})
 	return members, err

@@ -67,7 +67,7 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 	return started, nil
 }
 
-// precheck runs the preview again and looks everybody up afresh, if the start
+// precheck runs the preview again and looks everybody up, if the start
 // depends on nothing else.
 func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err error) {
 	var r *request.Request
@@ -86,15 +86,11 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 		pre.preview = g.runPreview(ctx, r)
 	}
 	pre.people, pre.at = map[UserID]request.Participant{}, g.Now()
-	why := directory.ToStart
-	if r.Hold != nil && r.Hold.Cause == request.Unconfirmed && !pre.at.Before(r.Hold.Until) {
-		why = directory.ToStartAgain
-	}
 	var lookups sync.WaitGroup
 	var mu sync.Mutex
 	for _, proof := range r.Proofs() {
 		lookups.Go(func() {
-			participant := g.lookUp(ctx, proof.User, why, r.GroupsFor(proof.User))
+			participant := g.lookUp(ctx, proof.User, directory.ToStart, r.GroupsFor(proof.User))
 			mu.Lock()
 			defer mu.Unlock()
 			pre.people[proof.User] = participant

@@ -60,7 +60,7 @@ func TestMembershipAtAnInteraction(t *testing.T) {
 	w.ok(w.answer(sue, review))
 	equal(w, "the oldest answer allowed", slices.Max(w.slack.TakeMaxAges()), time.Minute)
 	w.work()
-	equal(w, "the oldest answer allowed at a start", slices.Max(w.slack.TakeMaxAges()), 0)
+	equal(w, "the oldest answer allowed at a start", slices.Max(w.slack.TakeMaxAges()), 5*time.Second)
 }
 
 func TestMembershipAtTheStart(t *testing.T) {
@@ -97,18 +97,6 @@ func TestAStartWaitsUntilSlackConfirms(t *testing.T) {
 	w.slack.SetOutage(gatetest.Up)
 	w.pass(5 * time.Second)
 	w.wantStarts("run", 1)
-}
-
-func TestAHeldStartSharesTheAnswersSinceItsLastTry(t *testing.T) {
-	w := newWorld(t)
-	w.approved("delete")
-	w.slack.SetOutage(gatetest.Down)
-	w.work()
-	w.slack.SetOutage(gatetest.Up)
-	w.slack.TakeMaxAges()
-	w.pass(request.RecheckAfter)
-	w.wantStarts("run", 1)
-	equal(w, "the oldest answer allowed", slices.Max(w.slack.TakeMaxAges()), request.RecheckAfter)
 }
 
 func TestWhatHappensAfterTheLookupsStillStopsAStart(t *testing.T) {

@@ -31,6 +31,8 @@ type Reader interface {
 	Installation() (Installation, error)
 	// Configuration returns what SaveConfiguration last stored.
 	Configuration() ([]byte, error)
+	// Directory returns what SaveDirectory last stored.
+	Directory() ([]byte, error)
 	Inbox() (*inbox.Inbox, error)
 
 	// Snapshot has one request at most.
@@ -74,6 +76,7 @@ type Tx interface {
 
 	SaveInstallation(Installation) error
 	SaveConfiguration(encrypted []byte) error
+	SaveDirectory(encrypted []byte) error
 	SaveInbox(*inbox.Inbox) error
 	SavePerson(*Person) error
 	// ClaimKey fails if the device has ever had an owner.

@@ -54,7 +54,7 @@ func (s *server) reload(ctx, commands context.Context, tasks *errgroup.Group) er
 
 // adopt starts an instance in place of the current one. Its commands may run until commands ends.
 func (s *server) adopt(ctx, commands context.Context, tasks *errgroup.Group, cfg *config.Config) error {
-	g, err := gate.Open(ctx, gate.Options{Config: cfg, Store: s.db, MasterKey: s.Secrets.MasterKey, Directory: s.workspace, Log: s.Log, Observe: observer(s.metrics, s.Log)})
+	g, err := gate.Open(ctx, gate.Options{Config: cfg, Store: s.db, MasterKey: s.Secrets.MasterKey, Directory: s.workspace.Directory(), Log: s.Log, Observe: observer(s.metrics, s.Log)})
 	if err != nil {
 		return err
 	}
@@ -85,6 +85,12 @@ func (s *server) adopt(ctx, commands context.Context, tasks *errgroup.Group, cfg
 				s.Log.Warn("stepping aside, because another server has changed the database's configuration or schema")
 			}
 			return err
+		})
+	})
+	tasks.Go(func() error {
+		return unlessSuperseded(ctx, g, func(ctx context.Context) error {
+			s.workspace.Directory().Keep(ctx, cfg.Groups, g)
+			return nil
 		})
 	})
 	// The outbox keeps sending while commands finish, so that people hear the outcomes.

@@ -26,6 +26,9 @@ func RetryAfter(err error) (time.Duration, bool) {
 	return 0, false
 }
 
+// Limited returns a rate limit that asks for a wait, as Slack's own do.
+func Limited(wait time.Duration) error { return &slack.RateLimitedError{RetryAfter: wait} }
+
 // WaitOut makes a call up to three times, for as long as it meets a rate limit
 // that asks for no more than the longest wait.
 func WaitOut(ctx context.Context, longest time.Duration, call func() error) error {

@@ -71,8 +71,11 @@ func singletons(t *testing.T, database string) {
 	for _, name := range []string{"first", "second"} {
 		site := gate.Installation{AuditKey: name, Freeze: &gate.Freeze{By: "U1", Since: noon}, Posted: gate.Posted{At: noon, Size: 3}}
 		desk := &inbox.Inbox{Previews: map[gate.UserID]inbox.Preview{"U1": {ID: name}}}
-		saved(t, s, func(tx gate.Tx) error { return errors.Join(tx.SaveInstallation(site), tx.SaveInbox(desk)) }, func(r gate.Reader) {
+		saved(t, s, func(tx gate.Tx) error {
+			return errors.Join(tx.SaveInstallation(site), tx.SaveInbox(desk), tx.SaveDirectory([]byte(name)))
+		}, func(r gate.Reader) {
 			equal(t, "installation", must(r.Installation()), site)
+			equal(t, "directory", string(must(r.Directory())), name)
 			equal(t, "preview", must(r.Inbox()).Previews["U1"].ID, name)
 		})
 	}

@@ -50,6 +50,14 @@ func (w *writer) SaveConfiguration(encrypted []byte) error {
 	return save(w, encrypted, upsertSingleton, "configuration")
 }
 
+func (r reader) Directory() ([]byte, error) {
+	return one(r, scanDoc[[]byte], selectSingleton, "directory")
+}
+
+func (w *writer) SaveDirectory(encrypted []byte) error {
+	return save(w, encrypted, upsertSingleton, "directory")
+}
+
 func (r reader) Inbox() (*inbox.Inbox, error) {
 	return one(r, scanDoc[*inbox.Inbox], selectSingleton, "desk")
 }

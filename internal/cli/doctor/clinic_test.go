@@ -179,7 +179,7 @@ func (c *clinic) wantDiscretion(report *doctor.Report) {
 			c.t.Errorf("the report holds the secret %q", hidden)
 		}
 	}
-	reads := []string{"auth.test", "apps.connections.open", "conversations.info", "users.info", "usergroups.users.list"}
+	reads := []string{"auth.test", "apps.connections.open", "conversations.info", "users.info", "users.list", "usergroups.list", "usergroups.users.list"}
 	for _, record := range c.sim.Traffic() {
 		if !slices.Contains(reads, record.Name) {
 			c.t.Errorf("%s was called", record.Name)

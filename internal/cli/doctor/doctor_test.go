@@ -196,13 +196,17 @@ func TestPeople(t *testing.T) {
 			c.sim.SetGroup("S0LEADS")
 			return []string{"warning groups: S0LEADS is empty", "failure quorum: only 0 of leads"}
 		},
+		"user group that is not listed": func(c *clinic) []string {
+			c.sim.UnlistGroup("S0LEADS")
+			return []string{"failure groups: S0LEADS has members, but", "failure quorum: only 0 of leads"}
+		},
 		"free plan": func(c *clinic) []string {
-			c.sim.Fail("usergroups.users.list", "plan_upgrade_required", 1)
+			c.sim.Fail("usergroups.list", "plan_upgrade_required", 1)
 			return []string{"failure groups: a paid plan", "skipped quorum: wipe"}
 		},
 		"a rate limit is waited out": func(c *clinic) []string {
 			c.sim.Fail("users.info", slacksim.RateLimited, 1)
-			c.sim.Fail("usergroups.users.list", slacksim.RateLimited, 1)
+			c.sim.Fail("usergroups.list", slacksim.RateLimited, 1)
 			return healthy
 		},
 		"no device, and only one": func(c *clinic) []string {

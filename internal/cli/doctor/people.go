@@ -73,10 +73,14 @@ func (e *examination) checkUserGroups(ctx context.Context, w *workspace, setting
 			"user groups need a paid plan and the scope usergroups:read; without them, list user ids")
 	}
 	for _, id := range group.Empty { // the directory takes a missing group for an empty one
-		_, err := withRetry(ctx, func(ctx context.Context) ([]string, error) { return w.api.GetUserGroupMembersContext(ctx, string(id)) })
-		if slackerr.Is(err, "no_such_subteam") {
+		members, err := withRetry(ctx, func(ctx context.Context) ([]string, error) { return w.api.GetUserGroupMembersContext(ctx, string(id)) })
+		switch {
+		case slackerr.Is(err, "no_such_subteam"):
 			e.fail(Groups, setting+": the user group "+string(id)+" does not exist", "copy its id from Slack's list of user groups, or list user ids")
-		} else {
+		case len(members) > 0:
+			e.fail(Groups, setting+": the user group "+string(id)+" has members, but Slack's list of this workspace's user groups lacks them",
+				"enable the group and add it to this workspace, or list user ids")
+		default:
 			e.warn(Groups, setting+": the user group "+string(id)+" is empty", "add people to it in Slack")
 		}
 	}

@@ -67,7 +67,7 @@ func (e *examination) checkBotToken(ctx context.Context) *workspace {
 	}
 	e.checkScopes(slackerr.Scopes(rec.header))
 	e.checkClock(rec)
-	return &workspace{api, directory.New(e.cfg.Groups, directory.Patient(bot.NewWorkspace(e.cfg, token, slog.New(slog.DiscardHandler))), nil), self.User}
+	return &workspace{api, directory.New(e.cfg.Groups, directory.Patient(bot.NewWorkspace(e.cfg, token, slog.New(slog.DiscardHandler)).Directory()), nil), self.User}
 }
 
 func (e *examination) checkScopes(granted []string) {

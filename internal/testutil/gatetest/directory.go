@@ -87,9 +87,15 @@ func (d *Directory) Account(ctx context.Context, id gate.UserID, maxAge time.Dur
 	if outage := d.lookUp(ctx, maxAge); outage != Up && outage != GroupsDown {
 		return directory.Account{}, errDown
 	}
+	account, _ := d.Known(id)
+	return account, nil
+}
+
+// Known implements [directory.Source]. It knows everybody, also during an outage.
+func (d *Directory) Known(id gate.UserID) (directory.Account, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return directory.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.statuses[id], directory.FullMember)}, nil
+	return directory.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.statuses[id], directory.FullMember)}, true
 }
 
 // Members implements [directory.Source].
