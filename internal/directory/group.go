@@ -147,15 +147,13 @@ func (r Roster) Unfilled(quorum config.Quorum, leftOut func(config.UserID) bool)
 	return request.Assign(known, people).Open()
 }
 
-// Active leaves out of a roster whoever is known not to be a full member.
-func (d *Directory) Active(ctx context.Context, roster Roster) Roster {
-	ctx, cancel := ToAdvise.bound(ctx)
-	defer cancel()
+// Active leaves out of a roster whoever was last known not to be a full member.
+func (d *Directory) Active(roster Roster) Roster {
 	active := Roster{}
 	for name, group := range roster {
 		group.Members = slices.DeleteFunc(slices.Clone(group.Members), func(id config.UserID) bool {
-			account, err := d.Account(ctx, id, ToAdvise)
-			return err == nil && account.Status != FullMember
+			account, known := d.Known(id)
+			return known && account.Status != FullMember
 		})
 		active[name] = group
 	}

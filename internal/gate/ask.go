@@ -107,7 +107,7 @@ func (g *Gate) Ask(ctx context.Context, actor Actor, draft policy.Draft) (prompt
 
 // approversOf looks up who could approve an operation, to spare people a request that nobody could.
 func (g *Gate) approversOf(ctx context.Context, op *config.Operation) directory.Roster {
-	return g.directory.Active(ctx, g.directory.Roster(ctx, directory.ToAdvise, policy.ApproverGroups(op)...))
+	return g.directory.Active(g.directory.Roster(ctx, directory.ToAdvise, policy.ApproverGroups(op)...))
 }
 
 func (tx *writeTx) unverifiedTwin(t request.Terms) *request.Request {

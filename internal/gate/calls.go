@@ -30,7 +30,7 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 	if err := members.Err(); err != nil {
 		return err
 	}
-	members, queue := g.directory.Active(ctx, members), g.Outbox()
+	members, queue := g.directory.Active(members), g.Outbox()
 	return g.writeRequest(ctx, item.Request, func(tx *writeTx, r *request.Request) error {
 		if removed, err := tx.db.RemoveMessage(item); !removed { // another replica was first, or the request has changed
 			return cmp.Or(err, queue.Finish(tx.db, item))
@@ -123,7 +123,7 @@ func (g *Gate) checkMembers(ctx context.Context, known request.Digest) request.D
 	if roster.Err() != nil {
 		return known
 	}
-	now := request.DigestOf(g.directory.Active(ctx, roster))
+	now := request.DigestOf(g.directory.Active(roster))
 	if now == known {
 		return known
 	}
