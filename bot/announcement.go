@@ -134,7 +134,17 @@ func describeEvent(e *audit.Entry) (sentence, sequel []span) {
 		return []span{bold("The master key was replaced")}, []span{text(" The audit log's public key is now "), code(e.Key)}
 	case audit.BackedUp:
 		return []span{text("A backup of the database was taken")}, nil
+	case audit.CommitsLost:
+		known := " This server knows of no stop among them, but other servers and host commands may have made some."
+		if len(e.Changes) > 0 {
+			known = " These stops were among them, and there may be others:"
+		}
+		return []span{bold("🚨 The database has lost its latest changes")}, []span{
+			text(" Nothing starts until an admin has repeated the lost stops, and then run "), code("countersign admin void"), text(" on the host. Stops and due reverts go on." + known)}
 	case audit.BackupOpened:
+		if e.Detail == audit.AfterLoss {
+			return []span{bold("Requests can start again, since the unfinished ones were voided")}, nil
+		}
 		return []span{bold("The database was restored from a backup")},
 			[]span{text(" Its unfinished requests were voided. Any grant, revocation, suspension or freeze made since that backup is forgotten.")}
 	case audit.Moved:

@@ -70,7 +70,7 @@ func (b *Bot) home(o gate.Overview) []slack.Block {
 	if o.Screens {
 		row = append(row, button("Screening inbox", openInbox, ""))
 	}
-	blocks := freezeBanner(o.Freeze)
+	blocks := banners(o.Affairs)
 	if barrier := o.Person.Barrier(b.now()); barrier == request.LockedOut || barrier == request.Suspended {
 		blocks = append(blocks, rich(line(accountStatus(o.Person, b.now())...)))
 	}

@@ -18,7 +18,7 @@ type limit struct{ perMinute, burst float64 }
 // Slack's limits, for the methods that are called in the background. The directory rations its own.
 var (
 	methodLimits = map[string]limit{
-		"views.publish": {100, 100}, "chat.update": {50, 50},
+		"views.publish": {100, 100}, "views.update": {100, 100}, "chat.update": {50, 50},
 		"chat.postMessage": {300, 300}, // Slack says "several hundred"
 	}
 	channelLimit = limit{60, 10} // for posts

@@ -116,7 +116,7 @@ func state(v gate.View) []span {
 	case request.UnderWay:
 		return []span{bold("🔄 Running"), text(" since "), date(v.Started), text(".")}
 	case request.Forgotten:
-		return []span{bold("❓ Outcome not known here"), text(". It may have run after the backup was taken: look for its earlier messages before you ask again. It will not start now.")}
+		return []span{bold("❓ Outcome not known here"), text(". It may have run, in changes that the database no longer has: look for its earlier messages before you ask again. It will not start now.")}
 	case request.Over:
 	}
 	return ending(v)

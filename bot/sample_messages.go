@@ -148,6 +148,8 @@ func (b *Bot) sampleMessages() (all []drawing) {
 	announce(channel, audit.Entry{Event: audit.KeyChanged, Actor: "host:root", Key: "KEY"})
 	announce(channel, audit.Entry{Event: audit.BackedUp, Actor: "host:root"})
 	announce(channel, audit.Entry{Event: audit.BackupOpened, Actor: audit.Server})
+	announce(admin, audit.Entry{Event: audit.CommitsLost, Actor: audit.Server, Changes: []string{"request.denied r-sample, by U0LEAD at 2030-01-15T11:59:58Z"}})
+	announce(channel, audit.Entry{Event: audit.BackupOpened, Actor: "host:root", Detail: audit.AfterLoss})
 	announce(channel, audit.Entry{Event: audit.Moved, Actor: "host:root"})
 	return all
 }

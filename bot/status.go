@@ -29,7 +29,7 @@ func (b *Bot) status(ctx context.Context, e *event, id string) (reply, error) {
 		return reply{}, err
 	}
 	summary := append(accountStatus(affairs.Person, b.now()), text(fmt.Sprintf(" Devices enrolled: %d.", len(affairs.Person.Devices))))
-	blocks := append(freezeBanner(affairs.Freeze), rich(line(summary...)))
+	blocks := append(banners(affairs), rich(line(summary...)))
 	if len(affairs.Requests) == 0 {
 		return say(append(blocks, footnote("You have made no request."))...), nil
 	}
@@ -55,12 +55,16 @@ func stateInBrief(v gate.View) string {
 // of one message may take.
 const maxMessage = 12_000
 
-func freezeBanner(f *gate.Freeze) []slack.Block {
-	if f == nil {
-		return nil
+// banners say what stops everybody's requests.
+func banners(a gate.Affairs) (blocks []slack.Block) {
+	if a.Lost != nil {
+		blocks = append(blocks, rich(line(bold("🚨 "+a.Lost.Error()))))
 	}
-	return []slack.Block{rich(line(bold("🧊 Frozen"), text(" by "), mention(f.By), text(" since "), date(f.Since),
-		text(". Nothing new runs until an admin sends "), code("/countersign unfreeze"), text(".")))}
+	if f := a.Freeze; f != nil {
+		blocks = append(blocks, rich(line(bold("🧊 Frozen"), text(" by "), mention(f.By), text(" since "), date(f.Since),
+			text(". Nothing new runs until an admin sends "), code("/countersign unfreeze"), text("."))))
+	}
+	return blocks
 }
 
 func (b *Bot) details(v gate.View) modal {

@@ -106,7 +106,7 @@ func (t *transport) readAnswer(method string, resp *http.Response, body []byte) 
 	failure := ""
 	if answer.OK {
 		body = withoutEcho(body)
-	} else {
+	} else if method != "views.update" || answer.Code != "not_found" { // which only means that a dialog was closed
 		failure = slackerr.Name(answer.Code)
 		if times, due := t.logged.note(method+" "+failure, 1); due {
 			t.log.Warn("Slack refused a call", "method", method, "error", answer.Code, "needed", answer.Needed, "details", answer.Details(), "times", times)
@@ -131,21 +131,11 @@ func (t *transport) readAnswer(method string, resp *http.Response, body []byte) 
 // withoutEcho drops what Slack hands back and the bot never reads. slack-go
 // reports a call as failed if it cannot decode any of that.
 func withoutEcho(body []byte) []byte {
-	var answer, user map[string]json.RawMessage
+	var answer map[string]json.RawMessage
 	if json.Unmarshal(body, &answer) != nil {
 		return body
 	}
 	delete(answer, "message")
-	var view struct {
-		ID string `json:"id"` // by which a dialog is updated later
-	}
-	_ = json.Unmarshal(answer["view"], &view) // most answers have none
-	if delete(answer, "view"); view.ID != "" {
-		answer["view"] = encode(view)
-	}
-	if json.Unmarshal(answer["user"], &user) == nil {
-		delete(user, "profile")
-		answer["user"] = encode(user)
-	}
+	delete(answer, "view")
 	return encode(answer)
 }

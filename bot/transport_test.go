@@ -89,11 +89,6 @@ func TestAnEchoThatCannotBeDecodedIsNoFailure(t *testing.T) {
 	_, _, _, err = api.UpdateMessageContext(l.ctx, channel, id, slack.MsgOptionBlocks(hello...), slack.MsgOptionText("hello", false))
 	noError(t, err)
 	noError(t, l.publishHome(l.ctx, &event{user: "U0ADMIN"}))
-
-	l.answerWith(`{"ok":true,"team_id":"T1","user":{"id":"U1","team_id":"T1","profile":{"status_expiration":"soon"}}}`)
-	if user, err := l.slack.api().GetUserInfoContext(l.ctx, "U1"); err != nil || user.TeamID != "T1" {
-		t.Errorf("users.info gives %v, %v", user, err)
-	}
 }
 
 func TestPeopleAreToldWhyADialogDidNotOpen(t *testing.T) {

@@ -77,17 +77,20 @@ func TestUpgradeFromEachRelease(t *testing.T) {
 	})
 }
 
-// The first release does not notice a migration, and cannot read the seats of a request that is stored now.
+// A release knows nothing of later reasons to hold a start, so a migration has to stop it.
 func TestAReleasedReplicaThatIsLeftRunningStartsNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, siteOptions{program: releases[0].binary(t), operations: "  alone: {title: Alone, requesters: ops, approvals: 0, run: {command: [./record, alone]}}\n"}.lenient())
-	s.start()
-	s.requester.slash("alone reason=1")
-	code, _ := s.requester.challenge()
-	s.program = binary(t)
-	s.cli("admin", "suspend", string(s.bystander.id)) // which migrates
-	s.requester.typeCode(code, "cannot use its database")
-	s.wantRuns()
+	forEachRelease(t, firstRelease, func(t *testing.T, from release) {
+		t.Parallel()
+		s := newSite(t, siteOptions{program: from.binary(t), operations: "  alone: {title: Alone, requesters: ops, approvals: 0, run: {command: [./record, alone]}}\n"}.lenient())
+		s.start()
+		s.requester.slash("alone reason=1")
+		code, _ := s.requester.challenge()
+		s.program = binary(t)
+		s.cli("admin", "suspend", string(s.bystander.id)) // which migrates
+		s.requester.typeCode(code, "database")            // it cannot use it, or is no longer its version
+		s.wantRuns()
+	})
 }
 
 func testUpgrade(t *testing.T, from release, opt siteOptions) {

@@ -45,7 +45,7 @@ func newBackupCommand() *cobra.Command {
 }
 
 func newVoidCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "void", Short: "Void all unfinished requests, after restoring a copy that 'admin backup' did not make", Args: cobra.NoArgs}
+	cmd := &cobra.Command{Use: "void", Short: "Void all unfinished requests, after lost commits or restoring a copy that 'admin backup' did not make", Args: cobra.NoArgs}
 	configPath := configFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		return withDatabase(cmd, *configPath, func(opt gate.Options, _ *store.Store) error {

@@ -92,6 +92,13 @@ groups:
           summary: "Slack answers {{ $labels.error }}, which retrying does not cure."
           action: Look for "Slack refused a call" in the log, and run countersign doctor.
 
+      - alert: CountersignCommitsLost
+        expr: max(countersign_commits_lost) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The database has lost commits, so nothing starts.
+          action: Repeat the stops that were lost, and run countersign admin void. See docs/recovery.md.
+
       - alert: CountersignReviewOverdue
         expr: max(countersign_reviews_overdue) > 0
         labels: {severity: warning}

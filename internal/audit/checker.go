@@ -57,6 +57,9 @@ func (c *checker) entry(data []byte) (Entry, []tlog.Hash) {
 	if err != nil {
 		c.blame("entry %d %w", index, err)
 	}
+	if e.Event == CommitsLost {
+		c.report.Losses = append(c.report.Losses, e)
+	}
 	c.unsigned, c.report.Latest = e.Event.sealed(), e.Time
 	for c.fault == nil && len(c.kept) > 0 && c.kept[0].Size <= c.size {
 		c.compare(c.kept[0])

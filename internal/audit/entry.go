@@ -129,8 +129,12 @@ const (
 	OutputDeleted Event = "output.deleted"
 	BackedUp      Event = "backup.taken"
 	BackupOpened  Event = "backup.opened"
+	CommitsLost   Event = "database.lost_commits"
 	Moved         Event = "database.moved"
 )
+
+// AfterLoss is the Detail of a BackupOpened that follows a CommitsLost.
+const AfterLoss = "after a loss of commits"
 
 // sealed reports whether a checkpoint ends exactly with each entry of this event.
 func (e Event) sealed() bool {

@@ -30,6 +30,8 @@ type Report struct {
 	Kept        int       `json:"kept_checkpoints"`
 	Key         string    `json:"key"`
 	EarlierKeys []string  `json:"earlier_keys,omitempty"`
+	// Losses are the entries in which a server recorded that the log had lost others.
+	Losses []Entry `json:"losses,omitempty"`
 	// Unsigned is the tail that anybody who can write to the database could have written.
 	Unsigned *Range   `json:"unsigned,omitempty"`
 	Receipt  *Receipt `json:"receipt,omitempty"`

@@ -229,7 +229,7 @@ func TestTamperedLogIsNeverSigned(t *testing.T) {
 
 // A server that signed whatever tree the database holds would give a forger
 // each checkpoint that a rewritten log needs.
-func TestServerSignsNoRewrittenLog(t *testing.T) {
+func TestAServerSignsARewrittenLogOnlyToSaySo(t *testing.T) {
 	for name, rewrite := range map[string]func(log tables) tables{
 		"edited":  func(log tables) tables { log.leaves[2] = edited(log.leaves[2]); return log },
 		"cut off": func(log tables) tables { return log.upTo(3) },
@@ -238,18 +238,29 @@ func TestServerSignsNoRewrittenLog(t *testing.T) {
 			return log
 		},
 	} {
-		t.Run(name, func(t *testing.T) {
-			h := newHistory(t)
-			for range 2 { // what it signed itself, and then what it found at start-up
-				h.write(rewrite(h.log.clone()))
-				if err := h.Host().RecordBackup(t.Context()); !errors.Is(err, audit.ErrRewritten) {
-					t.Fatalf("got %v", err)
+		for _, restarted := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", restarted: ", restarted), func(t *testing.T) {
+				h := newHistory(t)
+				if restarted {
+					h.Restart() // it then knows only what it found at start-up
 				}
-				h.write(h.log)
-				h.Restart()
-			}
-			must(t, h.Host().RecordBackup(t.Context()))
-		})
+				h.write(rewrite(h.log.clone()))
+				if err := h.Host().RecordBackup(t.Context()); err != nil {
+					if !errors.Is(err, audit.ErrRewritten) {
+						t.Fatal(err)
+					}
+					must(t, h.Host().RecordBackup(t.Context()))
+				}
+				var events []audit.Event
+				for _, leaf := range h.read().leaves {
+					e, _ := audit.ParseEntry(leaf)
+					events = append(events, e.Event)
+				}
+				if lost := slices.Index(events, audit.CommitsLost); lost < 0 || slices.Contains(events[len(rewrite(h.log.clone()).leaves):lost], audit.BackedUp) {
+					t.Errorf("the log was signed without a record of the loss: %v", events)
+				}
+			})
+		}
 	}
 }
 

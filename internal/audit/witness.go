@@ -8,8 +8,7 @@ import (
 )
 
 // ErrRewritten means that the stored log has changed other than by growing.
-var ErrRewritten = errors.New("the audit log no longer holds what this process saw in it: the database was rolled back or tampered with; " +
-	"stop every server, run 'countersign audit verify --checkpoint', and treat the database as a restored backup")
+var ErrRewritten = errors.New("the audit log no longer holds what this process saw in it: the database has lost commits, or was tampered with")
 
 // A witness is the largest committed tree that a process knows of. Checkpoints
 // are computed from stored hashes, so without one a server would sign any log
@@ -69,4 +68,22 @@ func (s *Signer) storedTree(r Reader) (tree tlog.Tree, err error) {
 		return tlog.Tree{}, ErrRewritten
 	}
 	return tree, nil
+}
+
+// Concede returns a checkpoint of the largest tree that s has witnessed, as evidence of
+// what the log has lost, and a signer with the same key that has witnessed nothing.
+func (s *Signer) Concede() (Checkpoint, *Signer, error) {
+	last, err := s.sign(s.witness.seen())
+	return last, &Signer{private: s.private, public: s.public}, err
+}
+
+// A Mark names one entry by its place and its hash, so that its loss can be noticed.
+type Mark struct {
+	Index int64
+	Leaf  tlog.Hash
+}
+
+// In reports whether the entry is among some records' hashes. The zero mark always is.
+func (m Mark) In(hashes map[int64][]tlog.Hash) bool {
+	return m == Mark{} || (len(hashes[m.Index]) > 0 && hashes[m.Index][0] == m.Leaf)
 }

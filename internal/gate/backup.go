@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/policy"
@@ -12,7 +13,7 @@ import (
 func (h Host) RecordBackup(ctx context.Context) error {
 	return h.g.writeAnyway(ctx, func(tx *writeTx) error {
 		tx.announce(h.by, audit.Entry{Event: audit.BackedUp})
-		_, err := tx.keys.signer.Seal(tx.db)
+		_, err := tx.signer.Seal(tx.db)
 		return err
 	})
 }
@@ -27,12 +28,15 @@ func VoidUnfinished(ctx context.Context, opt Options, osUser string) error {
 // voidUnfinished keeps a copy from starting again what the original may have
 // started since the copy was taken.
 func (tx *writeTx) voidUnfinished(by author) {
-	tx.site().Backup = false
+	entry, why := audit.Entry{Event: audit.BackupOpened}, "The database was restored from a backup, which does not know what happened afterwards."
+	if tx.intact() != nil {
+		entry.Detail, why = audit.AfterLoss, "The database lost its latest changes, and does not know what happened in them."
+	}
+	tx.site().Backup, tx.site().Lost = false, time.Time{}
 	tx.saveSite()
-	tx.announce(by, audit.Entry{Event: audit.BackupOpened})
+	tx.announce(by, entry)
 	tx.endInvitations(by)
-	const why = "The database was restored from a backup, which does not know what happened afterwards."
-	for _, r := range tx.live(everyone) {
+	for _, r := range tx.live() {
 		tx.forgetMessages(r) // they may show what really happened, which this copy must not overwrite
 		switch result := (request.Result{Detail: why, Restored: true}); {
 		case r.State == request.Unverified || (r.State.Open() && policy.IsBuiltin(r.Operation)):
@@ -51,13 +55,13 @@ func (tx *writeTx) voidUnfinished(by author) {
 func (h Host) Move(ctx context.Context, transfer func(ctx context.Context) error) error {
 	var before int64
 	err := h.g.writeAnyway(ctx, func(tx *writeTx) error {
-		for _, r := range tx.live(everyone) {
+		for _, r := range tx.live() {
 			if r.Busy() {
 				return refuse(Conflict, "Request "+string(r.ID)+" is running. Stop the server, or wait for it.")
 			}
 		}
 		tx.announce(h.by, audit.Entry{Event: audit.Moved})
-		checkpoint, err := tx.keys.signer.Seal(tx.db)
+		checkpoint, err := tx.signer.Seal(tx.db)
 		before = checkpoint.Size
 		return err
 	})

@@ -93,7 +93,7 @@ func (tx *writeTx) reconsider(p *Person) {
 	for _, id := range shown {
 		tx.queue(outbox.Message{Kind: outbox.Redraw, Request: id})
 	}
-	tx.callAgain(tx.live(everyone))
+	tx.callAgain(tx.live())
 }
 
 // callAgain has each request that waits for people look for any who have yet to hear of it.
@@ -128,7 +128,7 @@ func (g *Gate) checkMembers(ctx context.Context, known request.Digest) request.D
 		return known
 	}
 	err := g.write(ctx, func(tx *writeTx) error {
-		live := tx.live(everyone)
+		live := tx.live()
 		tx.redrawMessages(live...)
 		tx.callAgain(live)
 		return nil

@@ -12,7 +12,7 @@ import (
 func (tx *readTx) channelInUse(channel config.ChannelID) bool {
 	return channel == tx.policy.Slack.Channel || channel == tx.policy.Slack.Notices ||
 		slices.ContainsFunc(tx.policy.Operations, func(op config.Operation) bool { return op.Channel == channel }) ||
-		slices.ContainsFunc(tx.live(everyone), func(r *request.Request) bool { return r.Channel == channel })
+		slices.ContainsFunc(tx.live(), func(r *request.Request) bool { return r.Channel == channel })
 }
 
 func (tx *readTx) problems() []outbox.Problem {

@@ -34,7 +34,7 @@ func (g *Gate) AdoptConfig(ctx context.Context) error {
 				tx.site().Config = now
 				tx.saveSite()
 				tx.recordConfig(rules, last == "")
-				tx.redrawMessages(tx.live(everyone)...)
+				tx.redrawMessages(tx.live()...)
 			}
 			for _, r := range tx.open(everyone) {
 				if tx.policy.Redefined(r) {

@@ -13,6 +13,8 @@ func explain(r *request.Request, cause request.Cause) *Refusal {
 		return refuse(Conflict, "Request "+string(r.ID)+" has expired.")
 	case request.Cooldown:
 		return inCooldown(r.Operation)
+	case request.CommitsLost:
+		return errLost
 	case request.Denying:
 		return refuse(Conflict, "Somebody who may deny it has opened the Deny dialog.")
 	case request.TooFewApprovers:

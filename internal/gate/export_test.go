@@ -27,3 +27,5 @@ func (g *Gate) DeleteOldOutput(ctx context.Context, batch int) error {
 const MaxCommands = maxCommands
 
 func (g *Gate) CheckMembers(ctx context.Context) { g.checkMembers(ctx, "") }
+
+func (g *Gate) NoteReachable(ctx context.Context) error { return g.noteReachable(ctx) }

@@ -1,7 +1,6 @@
 package gate_test
 
 import (
-	"database/sql"
 	"encoding/json"
 	"fmt"
 	"testing"
@@ -126,20 +125,5 @@ func TestALateResultStillCounts(t *testing.T) {
 	})
 	w.work()
 	w.wantState(id, request.Succeeded)
-	w.wantStarts("run", 1)
-}
-
-func TestNothingStartsOnADatabaseThatLostCommits(t *testing.T) {
-	w := newWorld(t)
-	id := w.submit(rae, draft("solo", "1"))
-	before, size := w.request(id), len(w.entries())
-	w.work()
-
-	db := must(sql.Open("sqlite", w.cfg.Database))
-	defer db.Close()
-	must(db.Exec(`DELETE FROM audit_entries WHERE idx >= $1`, size))
-	must(db.Exec(`DELETE FROM audit_checkpoints WHERE size > $1`, size))
-	w.ok(w.db.Update(ctx, func(tx gate.Tx) error { return tx.SaveRequest(before) }))
-	w.failsWith(errOf(w.Step(ctx)), audit.ErrRewritten)
 	w.wantStarts("run", 1)
 }

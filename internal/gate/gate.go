@@ -43,6 +43,9 @@ type Options struct {
 	Now       func() time.Time  // defaults to time.Now
 	Log       *slog.Logger      // defaults to silence
 	Observe   func(audit.Entry) // optional: hears of each entry once it is committed
+	// Reachable says whether people could deny something through this process now. Without
+	// it the gate assumes that they always could, and never prolongs a veto window.
+	Reachable func() bool
 }
 
 // A Gate is safe for concurrent use, also beside others on the same store.
@@ -55,6 +58,7 @@ type Gate struct {
 	trusted       map[string]*jobtoken.Issuer    // by address
 	issuerWarning rate.Sometimes                 // anybody can cause it
 	adopted       atomic.Pointer[request.Digest] // of the configuration; nil for a host command
+	witness       atomic.Pointer[witness]
 	superseded    atomic.Bool
 	runs, reverts *semaphore.Weighted
 	work, mail    signal
@@ -79,9 +83,9 @@ func open(ctx context.Context, opt Options, first func(*writeTx)) (*Gate, error)
 		return nil, err
 	}
 	err = g.transact(ctx, func(tx *writeTx) error {
-		tx.fail(tx.keys.signer.Witness(tx.db))
+		tx.fail(tx.signer.Witness(tx.db))
 		if tx.site().AuditKey == "" {
-			tx.site().AuditKey, tx.site().Posted = tx.keys.signer.PublicKey(), Posted{At: tx.now}
+			tx.site().AuditKey, tx.site().Posted = tx.keys.auditKey, Posted{At: tx.now}
 			tx.saveSite()
 			tx.record(server, audit.Entry{Event: audit.LogCreated, Key: tx.site().AuditKey, Detail: "site " + tx.policy.Site})
 		}
@@ -107,7 +111,11 @@ func newGate(opt Options) (*Gate, error) {
 	if opt.Observe == nil {
 		opt.Observe = func(audit.Entry) {}
 	}
-	keys, err := newKeys(opt.MasterKey)
+	signer, err := audit.NewSigner(opt.MasterKey)
+	if err != nil {
+		return nil, err
+	}
+	keys, err := newKeys(opt.MasterKey, signer.PublicKey())
 	if err != nil {
 		return nil, err
 	}
@@ -118,6 +126,7 @@ func newGate(opt Options) (*Gate, error) {
 		watching: rate.Sometimes{Interval: watchEvery},
 	}
 	g.trusted = g.issuers()
+	g.witness.Store(&witness{signer: signer})
 	return g, nil
 }
 
@@ -137,7 +146,7 @@ func (g *Gate) Ready(ctx context.Context) error {
 
 func (tx *readTx) checkSite() error {
 	switch site := tx.site(); {
-	case site.AuditKey != tx.keys.signer.PublicKey():
+	case site.AuditKey != tx.keys.auditKey:
 		return ErrWrongMasterKey
 	case site.Retired:
 		return errors.New("this installation has moved to another database; change 'database' in the configuration")

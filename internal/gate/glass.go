@@ -100,6 +100,6 @@ func (g *Gate) Flag(ctx context.Context, actor Actor, id request.ID, typedNote s
 // OverdueReviews counts the uses of break glass whose review is late.
 func (g *Gate) OverdueReviews(ctx context.Context) (int, error) {
 	return fetch(ctx, g, func(tx *readTx) (int, error) {
-		return len(slices.DeleteFunc(tx.live(everyone), func(r *request.Request) bool { return !r.Glass.Overdue(tx.now) })), nil
+		return len(slices.DeleteFunc(tx.live(), func(r *request.Request) bool { return !r.Glass.Overdue(tx.now) })), nil
 	})
 }

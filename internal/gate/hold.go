@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"context"
 	"slices"
 	"time"
 
@@ -41,22 +40,4 @@ func (tx *writeTx) release(cause request.Cause, r *request.Request) {
 		r.Hold = nil
 		tx.redraw(r)
 	}
-}
-
-// CardShown is told that people can now see a request as given. That begins its
-// veto window, which must not pass unseen.
-func (g *Gate) CardShown(ctx context.Context, shown *request.Request) error {
-	if shown.State != request.Scheduled || shown.Unseen == 0 {
-		return nil
-	}
-	return g.writeRequest(ctx, shown.ID, func(tx *writeTx, r *request.Request) error {
-		if r.State == request.Scheduled && r.Unseen > 0 && r.RunAt.Equal(shown.RunAt) {
-			r.Postpone(tx.now, tx.now.Add(r.Unseen)) // if that is outside its window, it is postponed again
-			r.Unseen = 0
-			tx.release(request.Unseen, r)
-			tx.recheckHolds(r)
-			tx.redraw(r)
-		}
-		return nil
-	})
 }

@@ -98,7 +98,7 @@ func Rekey(ctx context.Context, opt Options, osUser string, check func(log audit
 		return err
 	}
 	return g.transact(ctx, func(tx *writeTx) error {
-		oldKey, newKey := tx.site().AuditKey, tx.keys.signer.PublicKey()
+		oldKey, newKey := tx.site().AuditKey, tx.keys.auditKey
 		switch oldKey {
 		case "":
 			return refuse(Conflict, "The database is new, and will take the first master key that it is opened with.")

@@ -8,7 +8,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 
-	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/verify"
@@ -16,17 +15,13 @@ import (
 
 // keys are the master key and what is derived from it.
 type keys struct {
-	master secret.MasterKey
-	signer *audit.Signer
+	master   secret.MasterKey
+	auditKey string // public
 	// The cipher protects what the gate stores but must not let the database choose or read.
 	cipher secret.Value[cipher.AEAD]
 }
 
-func newKeys(master secret.MasterKey) (*keys, error) {
-	signer, err := audit.NewSigner(master)
-	if err != nil {
-		return nil, err
-	}
+func newKeys(master secret.MasterKey, auditKey string) (*keys, error) {
 	root := master.Reveal()
 	key, err := hkdf.Key(sha256.New, root[:], nil, "countersign-v1 storage key", 32)
 	if err != nil {
@@ -37,7 +32,7 @@ func newKeys(master secret.MasterKey) (*keys, error) {
 		return nil, err
 	}
 	aead, err := cipher.NewGCMWithRandomNonce(block)
-	return &keys{master, signer, secret.New(aead)}, err
+	return &keys{master, auditKey, secret.New(aead)}, err
 }
 
 // oneTime returns the key of the challenge with that nonce.

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -72,7 +73,7 @@ func (tx *writeTx) enqueue(m outbox.Message) {
 }
 
 func (tx *writeTx) hasMessages(id request.ID) bool {
-	if slices.ContainsFunc(tx.events, func(e audit.Entry) bool { return e.Event == audit.Verified && e.Request == string(id) }) {
+	if slices.ContainsFunc(tx.events, func(e markedEntry) bool { return e.Event == audit.Verified && e.Request == string(id) }) {
 		return false // nothing is sent before the requester's code, so this saves a query
 	}
 	first, err := tx.db.Positions(id, 1)
@@ -88,7 +89,10 @@ func (g *Gate) Outbox() *outbox.Outbox {
 			return g.read(ctx, func(tx *readTx) error { return fn(tx.db) })
 		},
 		Write: func(ctx context.Context, fn func(outbox.Tx) error) error {
-			return g.writeAnyway(ctx, func(tx *writeTx) error { return fn(tx.db) })
+			ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
+			defer cancel()
+			// These log nothing, so they spare themselves the query that looks for a loss.
+			return g.update(ctx, g.witness.Load(), func(tx *writeTx) error { return cmp.Or(tx.checkSite(), fn(tx.db)) })
 		},
 	}
 }

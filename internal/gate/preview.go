@@ -27,28 +27,28 @@ func (g *Gate) runPreview(ctx context.Context, r *request.Request) runner.Result
 // firstPreview gives approvers something to judge. Two replicas may both run
 // it; the first result counts.
 func (g *Gate) firstPreview(ctx context.Context, id request.ID) error {
-	var frozen bool
+	var halted bool
 	seen, err := fetch(ctx, g, func(tx *readTx) (*request.Request, error) {
 		r, err := tx.request(id)
 		if err != nil {
 			return nil, err
 		}
-		frozen = tx.frozen(r.Operation)
+		halted = tx.halt(r) != ""
 		return r, tx.stillOpen(r)
 	})
 	if err != nil {
 		return err
 	}
 	var result runner.Result
-	if !frozen {
+	if !halted {
 		result = g.runPreview(ctx, seen)
 	}
 	return g.writeRequest(ctx, seen.ID, func(tx *writeTx, r *request.Request) error {
 		switch {
 		case r.State != request.Pending || !r.AwaitsPreview():
-		case tx.site().Freeze != nil:
-			tx.hold(r, request.Frozen, request.Never)
-		case frozen: // but no longer, so the request is still due
+		case tx.halt(r) != "":
+			tx.hold(r, tx.halt(r), request.Never)
+		case halted: // but no longer, so the request is still due
 		case result.Status != runner.Succeeded:
 			tx.rejectPreview(r, result)
 		default:
@@ -58,6 +58,14 @@ func (g *Gate) firstPreview(ctx context.Context, id request.ID) error {
 		}
 		return nil
 	})
+}
+
+// halt says what keeps every command of a request from running, its preview too, or returns "".
+func (tx *readTx) halt(r *request.Request) request.Cause {
+	if cause, _ := r.Obstacle(tx.circumstances(r), tx.now); cause == request.Frozen || cause == request.CommitsLost {
+		return cause
+	}
+	return ""
 }
 
 // rejectPreview cancels a request whose preview failed, or is not the approved one.

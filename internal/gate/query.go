@@ -48,6 +48,7 @@ func offerTo(who *member, p *policy.Policy) Offer {
 type Affairs struct {
 	Person   *Person
 	Freeze   *Freeze
+	Lost     error  // why nothing starts, if the database has lost commits
 	Requests []View // all that are live, then the latest few that are over
 }
 
@@ -71,7 +72,7 @@ func (tx *readTx) affairs(who *member) Affairs {
 			views = append(views, tx.view(r, who.ID, groups))
 		}
 	}
-	return Affairs{tx.person(who.ID), tx.site().Freeze, views}
+	return Affairs{tx.person(who.ID), tx.site().Freeze, tx.intact(), views}
 }
 
 // An Overview is everything that concerns a person.
@@ -96,7 +97,7 @@ func (tx *readTx) overview(who *member) Overview {
 	for _, name := range tx.policy.AllGroups() {
 		o.Partial = cmp.Or(o.Partial, who.Doubt(name))
 	}
-	for _, r := range tx.live(everyone) {
+	for _, r := range tx.live() {
 		if r.Requester != who.ID && tx.concerns(r, who) {
 			o.Others = append(o.Others, tx.view(r, who.ID, groups))
 		}

@@ -133,14 +133,14 @@ func (tx *readTx) keepRequests(read []*request.Request) []*request.Request {
 
 const everyone UserID = ""
 
-// live returns the requests that are not over yet, of one requester or of everyone.
-func (tx *readTx) live(requester UserID) []*request.Request {
-	live, err := tx.db.LiveRequests(requester)
+// live returns the requests that are not over yet.
+func (tx *readTx) live() []*request.Request {
+	live, err := tx.db.LiveRequests(everyone)
 	tx.fail(err)
 	return tx.keepRequests(live)
 }
 
-// open returns those of the live requests that can still be stopped.
+// open returns the requests that can still be stopped, of one requester or of everyone.
 func (tx *readTx) open(requester UserID) []*request.Request {
 	open, err := tx.db.OpenRequests(requester)
 	tx.fail(err)

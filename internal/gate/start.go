@@ -33,6 +33,9 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 	}
 	var started *request.Request
 	err = g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
+		if g.opt.Reachable != nil && tx.makeUpForOutage(r) {
+			return nil
+		}
 		facts := tx.facts(r, pre)
 		switch d := request.Decide(r, facts); d.Verdict {
 		case request.Refuse:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"golang.org/x/mod/sumdb/tlog"
+
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/inbox"
 	"github.com/countersign-bot/countersign/internal/outbox"
@@ -26,6 +28,9 @@ type Store interface {
 type Reader interface {
 	audit.Reader
 	outbox.Reader
+
+	// LogEnd returns the size of the audit log, and in the same query the hashes of its last record and of one other.
+	LogEnd(also int64) (size int64, hashes map[int64][]tlog.Hash, err error)
 
 	Health() (Health, error)
 	Installation() (Installation, error)
@@ -109,6 +114,11 @@ type Installation struct {
 	Backup        bool           `json:"backup,omitempty"`  // this is a copy that nobody has opened yet
 	Retired       bool           `json:"retired,omitempty"` // the installation lives on in another database
 	Config        request.Digest `json:"config,omitempty"`
+	// Lost is when a server found that the database had lost commits. Nothing starts until it is voided.
+	Lost time.Time `json:"lost,omitzero"`
+	// Reachable is when a server that could take a denial last wrote. They keep that up until VetoesEnd.
+	Reachable time.Time `json:"reachable,omitzero"`
+	VetoesEnd time.Time `json:"vetoes_end,omitzero"`
 }
 
 // Posted says when a checkpoint last went to the channel, and of what size.

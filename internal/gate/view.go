@@ -21,6 +21,7 @@ type View struct {
 func (tx *readTx) circumstances(r *request.Request) request.Circumstances {
 	c := tx.policy.Circumstances(r, tx.now)
 	if r.State.Open() {
+		c.CommitsLost = tx.intact() != nil
 		c.Frozen, c.CooldownEnds = tx.frozen(r.Operation), tx.cooldownEnds(r.Requester, r.Operation)
 	}
 	return c

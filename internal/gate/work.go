@@ -29,6 +29,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 	var busy sync.Map // each request is in at most one goroutine of this process
 	workers.Go(func() { g.enforceRetention(ctx) })
 	workers.Go(func() { g.followMembers(ctx) })
+	workers.Go(func() { g.stayReachable(ctx) })
 	for ; ctx.Err() == nil; g.work.wait(ctx) {
 		due, err := g.findWork(ctx)
 		if err != nil && KindOf(err) == "" && ctx.Err() == nil {
@@ -54,6 +55,9 @@ func (g *Gate) Work(ctx, running context.Context) {
 
 // findWork does the chores, and returns the requests that are due.
 func (g *Gate) findWork(ctx context.Context) ([]request.ID, error) {
+	if err := g.watchLog(ctx); err != nil {
+		return nil, err
+	}
 	var chores bool
 	due, err := fetch(ctx, g, func(tx *readTx) ([]request.ID, error) {
 		if err := tx.mayDecide(); err != nil {
@@ -165,7 +169,7 @@ func (tx *writeTx) doChores() error {
 
 // postCheckpoint puts a copy of the log's state out of the database's reach.
 func (tx *writeTx) postCheckpoint() {
-	checkpoint, err := tx.keys.signer.Seal(tx.db)
+	checkpoint, err := tx.signer.Seal(tx.db)
 	tx.fail(err)
 	tx.site().Posted = Posted{tx.now, checkpoint.Size}
 	tx.saveSite()

@@ -18,8 +18,9 @@ import (
 // everything back, so there is no change without its audit entry.
 type writeTx struct {
 	*readTx
-	db     *sealingTx
-	events []audit.Entry
+	db     *loggingTx
+	signer *audit.Signer
+	events []markedEntry
 
 	// These are written once, at the end.
 	dirtyPeople   []*Person
@@ -27,14 +28,20 @@ type writeTx struct {
 	messages      []outbox.Message
 }
 
-// A sealingTx remembers the last checkpoint that it wrote. The signer is told of it after
-// the commit, and so can notice later if the database has lost it.
-type sealingTx struct {
+// A loggingTx remembers what it last added to the audit log. The witness is told of
+// that after the commit, and so can notice later if the database has lost it.
+type loggingTx struct {
 	Tx
+	added  audit.Mark
 	sealed audit.Checkpoint
 }
 
-func (tx *sealingTx) AddCheckpoint(checkpoint audit.Checkpoint) error {
+func (tx *loggingTx) AddRecord(record audit.Record) error {
+	tx.added = audit.Mark{Index: record.Index, Leaf: record.Hashes[0]}
+	return tx.Tx.AddRecord(record)
+}
+
+func (tx *loggingTx) AddCheckpoint(checkpoint audit.Checkpoint) error {
 	tx.sealed = checkpoint
 	return tx.Tx.AddCheckpoint(checkpoint)
 }
@@ -92,10 +99,30 @@ func (g *Gate) writeRequest(ctx context.Context, id request.ID, fn func(*writeTx
 	return g.writeFor(ctx, "", attempt{request: id}, withRequest(id, fn))
 }
 
+// transact runs fn as a transaction. If the database has lost commits, another records that first.
 func (g *Gate) transact(ctx context.Context, fn func(*writeTx) error) error {
+	for {
+		w, intact := g.witness.Load(), true
+		err := g.update(ctx, w, func(tx *writeTx) (err error) {
+			if intact, _, err = w.check(tx.db); err != nil || !intact {
+				return cmp.Or(err, audit.ErrRewritten)
+			}
+			return fn(tx)
+		})
+		if intact || !errors.Is(err, audit.ErrRewritten) {
+			return err
+		}
+		if err := g.recordLoss(ctx, w); err != nil {
+			return err
+		}
+	}
+}
+
+// update is the transaction itself.
+func (g *Gate) update(ctx context.Context, w *witness, fn func(*writeTx) error) error {
 	var tx *writeTx
 	err := g.opt.Store.Update(ctx, func(db Tx) error {
-		tx = &writeTx{readTx: g.newReadTx(db), db: &sealingTx{Tx: db}}
+		tx = &writeTx{readTx: g.newReadTx(db), db: &loggingTx{Tx: db}, signer: w.signer}
 		defer g.noteSuperseded(tx.readTx)
 		if err := fn(tx); tx.err != nil || err != nil {
 			return cmp.Or(tx.err, err)
@@ -104,7 +131,9 @@ func (g *Gate) transact(ctx context.Context, fn func(*writeTx) error) error {
 		return tx.err
 	})
 	if err == nil {
-		g.committed(tx)
+		g.committed(tx, w)
+	} else if errors.Is(err, audit.ErrRewritten) {
+		w.contradict()
 	}
 	return err
 }
@@ -128,10 +157,11 @@ func (tx *writeTx) flush() {
 }
 
 // committed tells the rest of the process what a transaction has done.
-func (g *Gate) committed(tx *writeTx) {
-	g.keys.signer.Committed(tx.db.sealed)
+func (g *Gate) committed(tx *writeTx, w *witness) {
+	w.signer.Committed(tx.db.sealed)
 	for _, event := range tx.events {
-		g.opt.Observe(event)
+		w.see(event)
+		g.opt.Observe(event.Entry)
 	}
 	if len(tx.messages) > 0 {
 		g.mail.wake()
@@ -168,8 +198,8 @@ var server = author{id: audit.Server}
 // record appends to the audit log.
 func (tx *writeTx) record(by author, e audit.Entry) *audit.Entry {
 	e.Time, e.Actor, e.Name, e.Group = tx.now, by.id, by.name, by.group
-	tx.fail(tx.keys.signer.Append(tx.db, e))
-	tx.events = append(tx.events, e)
+	tx.fail(tx.signer.Append(tx.db, e))
+	tx.events = append(tx.events, markedEntry{e, tx.db.added})
 	return &e
 }
 

@@ -91,6 +91,7 @@ var (
 	readyGauge  = prometheus.NewDesc("countersign_ready", "1 if /readyz would say yes.", nil, nil)
 	outboxGauge = prometheus.NewDesc("countersign_outbox_messages", "Slack messages that are queued.", nil, nil)
 	reviewGauge = prometheus.NewDesc("countersign_reviews_overdue", "Uses of break glass whose review is late.", nil, nil)
+	lostGauge   = prometheus.NewDesc("countersign_commits_lost", "1 from when the database is found to have lost commits until it is voided.", nil, nil)
 	oldestGauge = prometheus.NewDesc("countersign_outbox_oldest_seconds", "How long the oldest queued Slack message has waited.", nil, nil)
 )
 
@@ -99,6 +100,7 @@ func (watcher) Describe(out chan<- *prometheus.Desc) {
 	out <- outboxGauge
 	out <- oldestGauge
 	out <- reviewGauge
+	out <- lostGauge
 }
 
 func (w watcher) Collect(out chan<- prometheus.Metric) {
@@ -109,6 +111,11 @@ func (w watcher) Collect(out chan<- prometheus.Metric) {
 		ready = 1
 	}
 	out <- prometheus.MustNewConstMetric(readyGauge, prometheus.GaugeValue, ready)
+	if err := w.gate.Intact(ctx); err == nil {
+		out <- prometheus.MustNewConstMetric(lostGauge, prometheus.GaugeValue, 0)
+	} else if gate.KindOf(err) != "" {
+		out <- prometheus.MustNewConstMetric(lostGauge, prometheus.GaugeValue, 1)
+	}
 	if overdue, err := w.gate.OverdueReviews(ctx); err == nil {
 		out <- prometheus.MustNewConstMetric(reviewGauge, prometheus.GaugeValue, float64(overdue))
 	}

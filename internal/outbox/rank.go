@@ -14,7 +14,7 @@ import (
 // alarms are the events that the main channel must hear of at once. What ends
 // an alarm is one too, so that the two keep their order.
 var alarms = []audit.Event{
-	audit.Frozen, audit.Unfrozen, audit.Suspended, audit.Offboarded, audit.Restored, audit.ConfigChanged, audit.KeyChanged, audit.BackupOpened,
+	audit.Frozen, audit.Unfrozen, audit.Suspended, audit.Offboarded, audit.Restored, audit.ConfigChanged, audit.KeyChanged, audit.BackupOpened, audit.CommitsLost,
 }
 
 // Housekeeping reports whether the message is for the channel of notices.

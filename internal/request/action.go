@@ -101,7 +101,7 @@ func (r *Request) Refuses(action Action, v Viewer, c Circumstances) Cause {
 	case Cancel:
 		return cmp.Or(unless(r.State.Open(), Closed), unless(asked || outsider == "", NotEntitled))
 	case BreakGlass:
-		return cmp.Or(unless(v.ID == r.Requester, NotVerified), r.RefusesGlass(c), outsider, unless(!c.Frozen, Frozen))
+		return cmp.Or(unless(v.ID == r.Requester, NotVerified), r.RefusesGlass(c), outsider, unless(!c.Frozen, Frozen), unless(!c.CommitsLost, CommitsLost))
 	case Accept, Flag:
 		return cmp.Or(unless(r.Glass != nil, NotVerified), unless(!r.Barred(v.ID), OwnReview), outsider, unless(r.Glass.AwaitsReview(), Reviewed))
 	case RevertEarly:

@@ -27,6 +27,7 @@ const (
 	OwnRequest      Cause = "own_request"
 	AlreadyApproved Cause = "already_approved"
 	FullyApproved   Cause = "fully_approved"
+	CommitsLost     Cause = "commits_lost"
 	Denying         Cause = "denying" // somebody has the Deny dialog open
 	TooFewApprovers Cause = "too_few_approvers"
 	NotEntitled     Cause = "not_entitled"

@@ -13,6 +13,7 @@ type Circumstances struct {
 	Now          time.Time
 	Redefined    bool // the operation is no longer what was asked for
 	Frozen       bool
+	CommitsLost  bool // so the request may have been denied, or have run
 	CooldownEnds time.Time
 	Window       *config.Schedule
 
@@ -134,6 +135,8 @@ func Decide(r *Request, f Facts) Decision {
 // Obstacle says what would hold back a start at t, whoever approves, and until when.
 func (r *Request) Obstacle(c Circumstances, t time.Time) (Cause, time.Time) {
 	switch {
+	case c.CommitsLost:
+		return CommitsLost, Never
 	case c.Frozen:
 		return Frozen, Never
 	case t.Before(c.CooldownEnds):

@@ -42,6 +42,7 @@ type Request struct {
 	RemindAt   time.Time                   `json:"remind_at,omitzero"`
 	RunAt      time.Time                   `json:"run_at,omitzero"`
 	Unseen     time.Duration               `json:"unseen,omitempty"` // a veto window that has not begun, since no card shows it yet
+	Veto       *Veto                       `json:"veto,omitempty"`   // one that has begun
 	Objections []Objection                 `json:"objections,omitempty"`
 	RecheckAt  time.Time                   `json:"recheck_at,omitzero"` // the objections
 	Hold       *Hold                       `json:"hold,omitempty"`

@@ -38,6 +38,10 @@ type instance struct {
 	stop    context.CancelFunc
 }
 
+func (in *instance) sharedFaults(ctx context.Context) error {
+	return errors.Join(in.bot.Authorized(), in.gate.Intact(ctx))
+}
+
 func (s *server) reload(ctx, commands context.Context, tasks *errgroup.Group) error {
 	cfg, err := s.Load()
 	if err != nil {
@@ -54,11 +58,15 @@ func (s *server) reload(ctx, commands context.Context, tasks *errgroup.Group) er
 
 // adopt starts an instance in place of the current one. Its commands may run until commands ends.
 func (s *server) adopt(ctx, commands context.Context, tasks *errgroup.Group, cfg *config.Config) error {
-	g, err := gate.Open(ctx, gate.Options{Config: cfg, Store: s.db, MasterKey: s.Secrets.MasterKey, Directory: s.workspace.Directory(), Log: s.Log, Observe: observer(s.metrics, s.Log)})
+	in := &instance{}
+	g, err := gate.Open(ctx, gate.Options{
+		Reachable: func() bool { return in.bot.Ready() == nil },
+		Config:    cfg, Store: s.db, MasterKey: s.Secrets.MasterKey, Directory: s.workspace.Directory(), Log: s.Log, Observe: observer(s.metrics, s.Log),
+	})
 	if err != nil {
 		return err
 	}
-	in := &instance{gate: g, bot: bot.New(s.workspace, g, s.Secrets.Transport, s.metrics)}
+	in.gate, in.bot = g, bot.New(s.workspace, g, s.Secrets.Transport, s.metrics)
 	// A server that is about to fail must not make the healthy ones step aside.
 	supersedes, err := g.WouldSupersede(ctx)
 	if supersedes && s.current.Load() == nil {
@@ -71,7 +79,7 @@ func (s *server) adopt(ctx, commands context.Context, tasks *errgroup.Group, cfg
 		return err
 	}
 	in.handler = web.Handler(web.Options{
-		Gate: g, Slack: in.bot.Handler(), Ready: s.ready, SlackToken: in.bot.Authorized, Log: s.Log, PublicURL: cfg.PublicURL, ResponderURL: cfg.ResponderURL,
+		Gate: g, Slack: in.bot.Handler(), Ready: s.ready, Shared: in.sharedFaults, Log: s.Log, PublicURL: cfg.PublicURL, ResponderURL: cfg.ResponderURL,
 	})
 	ctx, in.stop = context.WithCancel(ctx)
 	if old := s.current.Swap(in); old != nil {

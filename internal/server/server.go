@@ -99,7 +99,7 @@ func Run(ctx context.Context, opt Options) error {
 	if err := s.adopt(ctx, commands, tasks, cfg); err != nil {
 		return err
 	}
-	s.metrics.Watch(s.current.Load().gate, func(ctx context.Context) error { return errors.Join(s.ready(ctx), s.current.Load().bot.Authorized()) })
+	s.metrics.Watch(s.current.Load().gate, func(ctx context.Context) error { return errors.Join(s.ready(ctx), s.current.Load().sharedFaults(ctx)) })
 	conns := web.LimitConnections()
 	serve(ctx, tasks, public, conns, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { s.current.Load().handler.ServeHTTP(w, r) }), opt.Log)
 	if private != nil {

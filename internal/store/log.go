@@ -25,27 +25,50 @@ func (w *writer) LogSize() (size int64, err error) {
 }
 
 func (r reader) LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error) {
-	found := map[int64][]tlog.Hash{}
 	if len(indexes) == 0 {
-		return found, nil
+		return map[int64][]tlog.Hash{}, nil
 	}
 	args := make([]any, len(indexes))
 	for i, index := range indexes {
 		args[i] = index
 	}
+	return r.hashesOf(placeholders(len(args)), args...)
+}
+
+func (r reader) hashesOf(indexes string, args ...any) (map[int64][]tlog.Hash, error) {
+	found := map[int64][]tlog.Hash{}
 	return found, r.query(func(row row) error {
 		var index int64
 		var joined []byte
 		err := row.Scan(&index, &joined)
 		found[index] = splitHashes(joined)
 		return err
-	}, `SELECT idx, hashes FROM audit_entries WHERE idx IN (`+placeholders(len(args))+`)`, args...)
+	}, `SELECT idx, hashes FROM audit_entries WHERE idx IN (`+indexes+`)`, args...)
 }
 
 func (w *writer) LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error) {
 	found, err := w.reader.LogHashes(slices.DeleteFunc(slices.Clone(indexes), func(i int64) bool { return w.logHashes[i] != nil })...)
 	maps.Copy(w.logHashes, found)
 	return w.logHashes, err
+}
+
+func (r reader) LogEnd(also int64) (size int64, hashes map[int64][]tlog.Hash, err error) {
+	hashes, err = r.hashesOf(`$1, (SELECT MAX(idx) FROM audit_entries)`, also)
+	for index := range hashes {
+		size = max(size, index+1)
+	}
+	return size, hashes, err
+}
+
+func (w *writer) LogEnd(also int64) (int64, map[int64][]tlog.Hash, error) {
+	if w.logSize.Valid {
+		hashes, err := w.LogHashes(also, w.logSize.Int64-1)
+		return w.logSize.Int64, hashes, err
+	}
+	size, hashes, err := w.reader.LogEnd(also)
+	w.logSize = sql.NullInt64{Int64: size, Valid: err == nil}
+	maps.Copy(w.logHashes, hashes)
+	return size, hashes, err
 }
 
 // splitHashes pads a damaged column, so that it fails to verify and not to load.

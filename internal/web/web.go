@@ -31,12 +31,11 @@ const (
 
 // Options are what the listener serves.
 type Options struct {
-	Gate  *gate.Gate
-	Slack http.Handler                // nil in Socket Mode
-	Ready func(context.Context) error // defaults to the gate's
-	// SlackToken, if set, is a part of readiness that a probe can leave out.
-	SlackToken func() error
-	Log        *slog.Logger // defaults to silence
+	Gate   *gate.Gate
+	Slack  http.Handler                // nil in Socket Mode
+	Ready  func(context.Context) error // defaults to the gate's
+	Shared func(context.Context) error // optional: faults that all replicas share, which a probe can leave out
+	Log    *slog.Logger                // defaults to silence
 
 	PublicURL, ResponderURL string // as in the configuration
 }
@@ -130,15 +129,15 @@ func serveDesk(w http.ResponseWriter, _ *http.Request) {
 
 // serveReady lets simultaneous probes share one check, since anybody can send them.
 func (s *server) serveReady(w http.ResponseWriter, r *http.Request) {
-	// All replicas share the token. A load balancer that dropped them for it would
-	// leave people no way to stop things.
-	withToken := s.SlackToken != nil && r.URL.Query().Get("exclude") != "slack-token"
-	_, err, _ := s.probes.Do(strconv.FormatBool(withToken), func() (any, error) {
+	// A load balancer that dropped every replica for a fault that they all share would
+	// leave people no way to stop things. The query is named for the first such fault.
+	withShared := s.Shared != nil && r.URL.Query().Get("exclude") != "slack-token"
+	_, err, _ := s.probes.Do(strconv.FormatBool(withShared), func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), readyTimeout)
 		defer cancel()
 		err := s.Ready(ctx)
-		if withToken {
-			err = errors.Join(err, s.SlackToken())
+		if withShared {
+			err = errors.Join(err, s.Shared(ctx))
 		}
 		if err != nil {
 			s.Log.Warn("not ready", "error", err)

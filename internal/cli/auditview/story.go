@@ -24,6 +24,9 @@ func Describe(r audit.Report) string {
 	for _, key := range r.EarlierKeys {
 		fmt.Fprintf(&b, "Earlier key: %s\n", key)
 	}
+	for _, loss := range r.Losses {
+		fmt.Fprintf(&b, "WARNING: entry %d records that the database had lost commits by %s. What they held is not in this log.\n", loss.Index, stamp(loss.Time))
+	}
 	if r.Unsigned != nil {
 		fmt.Fprintf(&b, "Unsigned tail: %s. No checkpoint covers it yet, so a change there would not show.\n", r.Unsigned)
 	}

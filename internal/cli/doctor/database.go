@@ -53,6 +53,9 @@ func (e *examination) checkDatabase(ctx context.Context) *snapshot {
 	case s.site.Retired:
 		e.fail(Database, "a move has retired this database, or a move into it did not finish",
 			"name the database that it moved to in 'database', or run 'countersign admin move' again from the SQLite file")
+	case !s.site.Lost.IsZero():
+		e.fail(Database, "a server found at "+s.site.Lost.Format(time.RFC3339)+" that the database had lost commits, so nothing starts",
+			"repeat the lost stops, which the channel and 'countersign audit list --person server' show, then run 'countersign admin void'")
 	case s.site.Backup:
 		e.warn(Database, "the database is a backup, whose unfinished requests are voided when it is first used", "unless you are restoring it, check 'database' in the configuration")
 	case s.outdated:
