@@ -138,9 +138,9 @@ func sendAnswer(cmd *cobra.Command, route string, confirmed terminal.Confirmed) 
 	if err != nil {
 		return err
 	}
-	state, err := terminal.Send(cmd.Context(), route, answer)
+	standing, err := terminal.Send(cmd.Context(), route, answer)
 	if err == nil {
-		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Approved. The state of %s is %s.\n", plain.Visible(answer.Request), plain.Visible(string(state)))
+		_, err = fmt.Fprintf(cmd.OutOrStdout(), "Approved %s. %s\n", plain.Visible(answer.Request), standing)
 		return err
 	}
 	if errors.Is(err, terminal.ErrRefused) {

@@ -26,7 +26,7 @@ const Answer = (() => {
   }
 
   // present shows a challenge. keys are the fingerprints that the link says are
-  // the person's, and approved is the request's state if this was answered already.
+  // the person's, and approved is the server's reply if this was answered already.
   function present(challenge, device, { keys, approved, link, onApproved }) {
     const { record, passkeys, storage, canSign } = device;
     const signs = canSign && Protocol.signable(challenge, Date.now());
@@ -142,8 +142,8 @@ const Answer = (() => {
     const { status, body } = await post(mine.made.long);
     if (status === 200 && body?.request === mine.challenge.payload.request && typeof body.state === "string") {
       if (shown !== mine) return;
-      mine.onApproved(body.state);
-      return showApproved(body.state);
+      mine.onApproved(body);
+      return showApproved(body);
     }
     if (!stillOpen(mine)) return;
     if (REFUSALS[status] && typeof body?.error?.message === "string") {
@@ -155,10 +155,10 @@ const Answer = (() => {
     showCode(status ? `The server${again} did not confirm your approval (HTTP ${status}).` : `The server${again} could not be reached.`);
   }
 
-  function showApproved(state) {
-    Object.assign(shown, { approved: state, made: null });
+  function showApproved(reply) {
+    Object.assign(shown, { approved: reply, made: null });
     wipe();
-    View.approved(state);
+    byId("state").textContent = CountersignWords.standing(reply);
     stage("approved");
     reveal({ countdown: false });
     bring(byId("approved"));

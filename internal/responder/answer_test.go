@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-const approvedReply = `{"request":"r-7k2m9q4x","state":"running"}`
+const approvedReply = `{"request":"r-7k2m9q4x","state":"scheduled","phase":"on_hold","hold":"Countersign is frozen."}`
 
 // approver starts a browser with a passkey, at a page that posts to the route.
 func approver(t *testing.T) (*visitor, *respondertest.Route, verify.PublicKey) {
@@ -61,7 +61,7 @@ func TestApprovalTakesThreeTaps(t *testing.T) {
 	v.Screenshots("responder-approved")
 	v.BeforeLoad(clockAt(midnight.Add(time.Hour)))
 	v.Reload()
-	v.WaitText("#approved", "The request is running.")
+	v.WaitText("#approved", "The request is on hold. Countersign is frozen.")
 	if n, errors := len(route.Answers()), v.Errors(); n != 4 || len(errors) > 0 {
 		t.Errorf("%d answers, and the errors %q", n, errors)
 	}

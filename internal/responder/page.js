@@ -3,7 +3,7 @@
 // Reload and Back work from the history entry's state, which is one of
 //
 //   {}                               home
-//   { challenge, keys, approved }    a challenge, and once approved the request's state
+//   { challenge, keys, approved }    a challenge, and once approved the server's reply
 //   { setup, invited, line }         set-up, and for an invitation who it is for and the line that it gave
 //
 // with nested set if the entry before it is this page's too.

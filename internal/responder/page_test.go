@@ -227,3 +227,22 @@ func TestKeyboardAlone(t *testing.T) {
 		t.Errorf("copied %q, want %q", got, want)
 	}
 }
+
+func TestBuiltinOperationsAreInWords(t *testing.T) {
+	v, p := visit(t, noPasskeys), deletion()
+	v.setUp("#create-stored")
+	p.Role, p.Operation, p.Title = verify.RoleRequest, "countersign.break_glass", "Break glass: run this without approvals"
+	p.Params = map[string]string{"request": "r-original", "operation": "database_access", "params.for": "30s", "params.database": "production"}
+	v.follow(p)
+	v.WaitText("#about", "r-original")
+	v.WaitText("#params", "30s")
+	v.want(`!/countersign\.|params\./.test(document.getElementById("details").innerText)`)
+	v.Screenshots("responder-break-glass")
+
+	p.Params["extra"] = "unforeseen"
+	v.follow(p)
+	v.WaitText("#operation", p.Operation)
+	v.WaitText("#params", "unforeseen")
+	v.WaitText("#params", "params.for")
+	v.wantHidden("#about")
+}

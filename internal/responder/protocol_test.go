@@ -54,7 +54,7 @@ func TestScriptAgreesWithGo(t *testing.T) {
 func checkVectors(t *testing.T, js engine) {
 	js(`(globalThis.P = CountersignProtocol, globalThis.unhex = (text) => Uint8Array.from(text.match(/../g), (h) => parseInt(h, 16)), 0)`)
 	for _, check := range []func(*testing.T, engine){
-		checkCodes, checkLongAnswers, checkInvitations, checkParsing, checkPasswords, checkHiddenCharacters, checkWriting,
+		checkCodes, checkLongAnswers, checkInvitations, checkParsing, checkPasswords, checkHiddenCharacters, checkWriting, checkWords,
 	} {
 		check(t, js)
 	}
@@ -101,6 +101,34 @@ func checkWriting(t *testing.T, js engine) {
 		got := eval[[]string](js, `["prose", "value"].map((kind) => P.pieces(`+quote(v.Text)+`, kind).join(""))`)
 		if want := []string{v.Shown, plain.Visible(v.Text)}; !slices.Equal(got, want) {
 			t.Errorf("%s: got %+q, want %+q", v.Name, got, want)
+		}
+	}
+}
+
+func checkWords(t *testing.T, js engine) {
+	cases := vectors[struct {
+		Builtins []struct {
+			Name    string
+			Payload json.RawMessage
+			Shown   []string
+		}
+		Replies []struct {
+			Reply json.RawMessage
+			Shown string
+		}
+	}](t, "../../internal/responder/testdata/words.json")
+	for _, v := range cases.Builtins {
+		got := eval[[]string](js, `((p) => {
+			const r = CountersignWords.read({...p, params: new Map(Object.entries(p.params))});
+			return r && [r.title, ...r.rows.map((row) => row.label + ": " + row.text), ...[...r.copied].map((pair) => pair.join(" = "))];
+		})(`+string(v.Payload)+")")
+		if !slices.Equal(got, v.Shown) {
+			t.Errorf("%s: got %q, want %q", v.Name, got, v.Shown)
+		}
+	}
+	for _, v := range cases.Replies {
+		if got := eval[string](js, "CountersignWords.standing("+string(v.Reply)+")"); got != v.Shown {
+			t.Errorf("%s: got %q, want %q", v.Reply, got, v.Shown)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-//go:embed page.html page.css protocol.js device.js view.js answer.js page.js
+//go:embed page.html page.css protocol.js words.js words.json device.js view.js answer.js page.js
 var sources embed.FS
 
 // source returns a file with the line endings that a browser hashes, whatever the checkout's.
@@ -52,7 +52,7 @@ func For(server string) (Document, error) {
 
 func assemble(answers, footer string) Document {
 	style := source("page.css")
-	script := source("protocol.js") + source("device.js") + source("view.js") + source("answer.js") + source("page.js")
+	script := string(Script()) + source("device.js") + source("view.js") + source("answer.js") + source("page.js")
 	// The icon is a data URL, because a browser that finds none requests /favicon.ico.
 	policy := "default-src 'none'; script-src " + hash(script) + "; style-src " + hash(style) +
 		"; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
@@ -72,9 +72,14 @@ func hash(inline string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-// Script returns the page's protocol code, which touches neither the DOM nor
-// storage. It defines the global CountersignProtocol.
-func Script() []byte { return []byte(source("protocol.js")) }
+// Script returns the page's protocol code and words, which touch neither the DOM nor
+// storage. It defines the globals CountersignProtocol and CountersignWords.
+func Script() []byte {
+	return []byte(source("protocol.js") + strings.Replace(source("words.js"), "WORDS_JSON", source("words.json"), 1))
+}
+
+// Words returns the table, in JSON, from which the page and the terminal word a request.
+func Words() []byte { return []byte(source("words.json")) }
 
 // ServeHTTP serves the page at whatever path it is given.
 func (d Document) ServeHTTP(w http.ResponseWriter, r *http.Request) {

@@ -26,16 +26,18 @@ const View = (() => {
 
   function payload(p) {
     byId("heading").textContent = HEADINGS[p.role];
-    byId("title").replaceChildren(literal(p.title ?? "", "", "name"));
-    byId("operation").replaceChildren(literal(p.operation));
-    byId("params").replaceChildren(...[...p.params].map(([name, value]) => row(literal(name), literal(value))));
+    const reading = CountersignWords.read(p);
+    byId("title").replaceChildren(literal(reading?.title ?? p.title ?? "", "", "name"));
+    byId("operation").replaceChildren(...(reading ? [] : [literal(p.operation)]));
+    byId("about").replaceChildren(...(reading?.rows ?? []).map(({ label, text }) => row(label, literal(text))));
+    byId("params").replaceChildren(...[...(reading?.copied ?? p.params)].map(([name, value]) => row(literal(name), literal(value))));
     byId("facts").replaceChildren(
       ...(p.command ? [row("Command", literal(p.command, "mono"))] : []),
       ...(p.preview ? [row("Preview", prose(p.preview))] : []),
       row("Reason", prose(p.reason)),
       row("Requester", ...named(p.requester, p.requester_name)),
       row("Site", literal(p.site, "mono")),
-      row("Request", literal(p.request, "mono")),
+      row(reading ? "Reference" : "Request", literal(p.request, "mono")),
       row("Role", literal(p.role, "mono"), " ", element("span", "aside", "for "), literal(p.user, "mono")),
     );
   }
@@ -44,17 +46,6 @@ const View = (() => {
     for (const note of document.querySelectorAll(".invited")) {
       note.replaceChildren(...(who ? ["Invitation for ", literal(who.user, "mono"), " at ", literal(who.site, "mono")] : []));
     }
-  }
-
-  const STATES = {
-    pending: "The request is waiting for other approvals.",
-    scheduled: "The request has its approvals, and is about to run or waiting for its time.",
-    running: "The request is running.",
-    succeeded: "The request has run.",
-  };
-
-  function approved(state) {
-    byId("state").textContent = STATES[state] ?? `The request's state is now "${CountersignProtocol.visible(state)}".`;
   }
 
   function countdown(seconds) {
@@ -103,5 +94,5 @@ const View = (() => {
     setTimeout(() => (button.textContent = button.dataset.label), 2500);
   }
 
-  return { byId, element, payload, invited, approved, countdown, reveal, screen, bring, problem, copy };
+  return { byId, element, payload, invited, countdown, reveal, screen, bring, problem, copy };
 })();

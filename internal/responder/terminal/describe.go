@@ -32,9 +32,18 @@ func describe(p verify.Payload, key verify.PublicKey, now time.Time) string {
 	row := func(label, value string) { spelled(label, plain.Visible(value)) }
 	fmt.Fprintf(&b, "%s\n\n", headings[p.Role])
 	row("Site", p.Site)
-	spelled("Operation", beside(p.Operation, p.Title))
-	for _, name := range slices.Sorted(maps.Keys(p.Params)) {
-		row("Parameter", name+" = "+p.Params[name])
+	params, idLabel := p.Params, "Request"
+	if reading, builtin := readBuiltin(p); builtin {
+		params, idLabel = reading.Copied, "Reference"
+		row("Action", reading.Title)
+		for _, r := range reading.Rows {
+			row(r.Label, r.Text)
+		}
+	} else {
+		spelled("Operation", beside(p.Operation, p.Title))
+	}
+	for _, name := range slices.Sorted(maps.Keys(params)) {
+		row("Parameter", name+" = "+params[name])
 	}
 	if p.Command != "" {
 		row("Command", p.Command)
@@ -44,7 +53,7 @@ func describe(p verify.Payload, key verify.PublicKey, now time.Time) string {
 	}
 	spelled("Reason", plain.VisibleLines(p.Reason))
 	spelled("Requester", beside(p.Requester, p.RequesterName))
-	row("Request", p.Request)
+	row(idLabel, p.Request)
 	row("Role", string(p.Role))
 	row("Code for", p.User)
 	row("Your key", string(key.Fingerprint()))

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/web/api"
 	"github.com/countersign-bot/countersign/verify"
@@ -24,8 +23,8 @@ const (
 // ErrRefused means that the server read the answer and said no, as it would to the code.
 var ErrRefused = errors.New("the server refused the answer")
 
-// Send posts a long answer to the server's route, and returns the request's state.
-func Send(ctx context.Context, route string, answer verify.LongAnswer) (request.State, error) {
+// Send posts a long answer to the server's route, and says where the request then stands.
+func Send(ctx context.Context, route string, answer verify.LongAnswer) (string, error) {
 	body, err := json.Marshal(map[string]string{"answer": answer.Reveal()})
 	if err != nil {
 		return "", err
@@ -48,7 +47,7 @@ func Send(ctx context.Context, route string, answer verify.LongAnswer) (request.
 	if json.NewDecoder(io.LimitReader(resp.Body, maxReply)).Decode(&reply) == nil {
 		switch status := resp.StatusCode; {
 		case status == http.StatusOK && string(reply.Request) == answer.Request && reply.State != "":
-			return reply.State, nil
+			return standing(reply.State, reply.Phase, reply.Hold), nil
 		case (status == http.StatusForbidden || status == http.StatusConflict) && reply.Error.Message != "":
 			return "", fmt.Errorf("%w: %s", ErrRefused, plain.Visible(reply.Error.Message))
 		}
