@@ -318,6 +318,7 @@ components:
         note: {type: string, description: What that person wrote.}
         detail: {type: string, description: The server's own explanation.}
         exit_status: {type: integer, description: As the caller reported it.}
+        executor_refused: {type: boolean, description: 'The request failed because an executor refused it, so nothing ran. `detail` says why.'}
         output: {type: string, description: Up to 64 KiB of what the server's command or webhook said. Of more it holds both ends.}
         output_truncated: {type: boolean}
     Grant:

@@ -138,12 +138,15 @@ func attemptOf(resp *http.Response) attempt {
 // RefusalPrefix starts the body with which an executor refuses a request.
 const RefusalPrefix = "refused: "
 
+// RefusedSummary starts the summary of a refused step. The audit log knows a refusal only by it.
+const RefusedSummary = "the executor refused: "
+
 // withRefusal moves an executor's reason into the summary. Anybody may see it, since it
 // names no value. Another receiver's body could hold anything, and stays output.
 func withRefusal(a attempt, status int, job Job) attempt {
 	const longest = 300
 	if why, ok := strings.CutPrefix(string(a.Output), RefusalPrefix); ok && status == http.StatusForbidden && job.Operation.Signed {
-		a.Refused, a.Output, a.Summary = true, nil, "the executor refused: "+plain.Visible(plain.Clip(strings.TrimSpace(why), longest))
+		a.Refused, a.Output, a.Summary = true, nil, RefusedSummary+plain.Visible(plain.Clip(strings.TrimSpace(why), longest))
 	}
 	return a
 }

@@ -134,7 +134,7 @@ func (c *call) present(r gate.View) api.Request {
 		shown.Expires = r.Expires
 	} else {
 		shown.Outcome = &api.Outcome{
-			At: e.At, By: e.By, Note: e.Note, Detail: e.Detail, Exit: e.Exit,
+			At: e.At, By: e.By, Note: e.Note, Detail: e.Detail, Exit: e.Exit, Refused: e.Refused,
 			Output: strings.ToValidUTF8(string(r.Output.Text), "\uFFFD"), Truncated: r.Output.Truncated,
 		}
 	}

@@ -126,6 +126,13 @@ func (d *document) take(e audit.Entry, _ []byte) error {
 	if e.Event == audit.Requested && d.filters.admits(e) {
 		d.open[e.Request] = newRow(e)
 	}
+	if e.Event == audit.BackupOpened {
+		for _, r := range d.open {
+			if !r.ended { // whatever the next entries say, it may have run in the original
+				r.except(lostInRestore)
+			}
+		}
+	}
 	if err := d.takeEvent(e); err != nil {
 		return err
 	}

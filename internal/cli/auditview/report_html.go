@@ -70,7 +70,7 @@ func addStep[S ~string](l *tableLine, s style, label string, at step[S]) {
 	l.add(s, label, string(at.State))
 	l.add(quiet, "", when(at.At))
 	l.add(quiet, "by ", string(at.By))
-	l.add(quoted, "", at.Note)
+	l.add(quoted, "", at.remark)
 }
 
 func when(t time.Time) string {

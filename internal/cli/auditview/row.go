@@ -51,10 +51,12 @@ type step[S ~string] struct {
 	At    time.Time   `json:"at"`
 	By    audit.Actor `json:"by,omitempty"`
 	Note  string      `json:"note,omitempty"`
+
+	remark string // the note, as the page shows it
 }
 
 func stepOf[S ~string](state S, e audit.Entry) step[S] {
-	s := step[S]{State: state, At: e.Time, Note: cmp.Or(e.Note, e.Detail)}
+	s := step[S]{State: state, At: e.Time, Note: cmp.Or(e.Note, e.Detail), remark: cmp.Or(e.Note, detail(e))}
 	if e.Actor != audit.Server {
 		s.By = e.Actor
 	}
@@ -65,6 +67,7 @@ type revertState string
 
 const (
 	revertDue        revertState = "due"
+	revertCutShort   revertState = "cut_short" // the grant has ended, and its own revert is still to run
 	revertRunning    revertState = "running"
 	revertDone       revertState = "reverted"
 	revertFailed     revertState = "failed"
@@ -75,7 +78,7 @@ const (
 // grant returns the state that the gate calls this. The report's JSON has its own words.
 func (s revertState) grant() request.GrantState {
 	return map[revertState]request.GrantState{
-		revertDue: request.GrantActive, revertRunning: request.GrantReverting, revertDone: request.GrantReverted,
+		revertDue: request.GrantActive, revertCutShort: request.GrantActive, revertRunning: request.GrantReverting, revertDone: request.GrantReverted,
 		revertFailed: request.GrantStuck, revertSettled: request.GrantSettled, revertSuperseded: request.GrantSuperseded,
 	}[s]
 }
@@ -96,6 +99,8 @@ const (
 	flaggedReview  exception = "flagged_review"
 	overdueReview  exception = "overdue_review"
 	unknownOutcome exception = "unknown_outcome"
+	lostInRestore  exception = "lost_in_restore"
+	refusedRun     exception = "executor_refusal"
 	failedRevert   exception = "failed_revert"
 	hostCommand    exception = "host_command"
 	policyChange   exception = "policy_change"
@@ -106,6 +111,7 @@ var exceptions = []struct {
 	title string
 }{
 	{brokeGlass, "Break glass"}, {flaggedReview, "Flagged reviews"}, {overdueReview, "Overdue reviews"}, {unknownOutcome, "Unknown outcomes"},
+	{lostInRestore, "Outcomes lost in a restore"}, {refusedRun, "Refused by the executor"},
 	{failedRevert, "Failed reverts"}, {hostCommand, "Host commands"}, {policyChange, "Changes of policy"},
 }
 
@@ -140,8 +146,10 @@ func (r *row) apply(e audit.Entry) {
 	case audit.Approved:
 		r.Approvers = append(r.Approvers, party{e.Actor, e.Name, e.Group})
 	case audit.ApprovalDropped:
-		r.Approvers = slices.DeleteFunc(r.Approvers, func(p party) bool { return string(p.ID) == string(e.Person) })
-		reach(request.Pending)
+		r.dropApproval(e.Person)
+		if r.Review.State == "" { // broken glass stands in for the approvals
+			reach(request.Pending)
+		}
 	case audit.Scheduled:
 		r.Seats = e.Seats
 		reach(request.Scheduled)
@@ -162,10 +170,22 @@ func (r *row) apply(e audit.Entry) {
 	}
 }
 
+func (r *row) dropApproval(of config.UserID) {
+	r.Approvers = slices.DeleteFunc(r.Approvers, func(p party) bool { return string(p.ID) == string(of) })
+	for i, seat := range r.Seats {
+		if seat.By == of {
+			r.Seats[i].By = ""
+		}
+	}
+}
+
 func (r *row) end(state request.State, e audit.Entry) {
 	r.Outcome, r.OutputSHA256, r.ended = stepOf(state, e), e.OutputSHA256, true
 	if state == request.Unknown {
 		r.except(unknownOutcome)
+	}
+	if refusedByExecutor(e) {
+		r.except(refusedRun)
 	}
 	// An unknown outcome can be settled, and a result after the revert puts that in doubt.
 	r.mayChange = r.mayChange || state == request.Unknown || (r.Revert.State != "" && r.Revert.State != revertDue)
@@ -181,7 +201,11 @@ func (r *row) end(state request.State, e audit.Entry) {
 func (r *row) applyRevert(e audit.Entry) {
 	switch e.Event {
 	case audit.RevertAdvanced:
-		r.Revert = stepOf(revertDue, e)
+		if r.Revert.State != revertCutShort {
+			r.Revert = stepOf(revertDue, e)
+		}
+	case audit.CutShort:
+		r.Revert = endedByAnother(revertCutShort, e)
 	case audit.RevertStarted:
 		r.Revert = stepOf(revertRunning, e)
 	case audit.Reverted:
@@ -192,9 +216,14 @@ func (r *row) applyRevert(e audit.Entry) {
 	case audit.RevertSettled:
 		r.Revert = stepOf(revertSettled, e)
 	case audit.Superseded:
-		r.Revert = step[revertState]{State: revertSuperseded, At: e.Time, Note: "by request " + e.Params["request"]}
+		r.Revert = endedByAnother(revertSuperseded, e)
 	default:
 	}
+}
+
+func endedByAnother(state revertState, e audit.Entry) step[revertState] {
+	e.Note = "by request " + e.Params["request"]
+	return stepOf(state, e)
 }
 
 func (r *row) applyReview(e audit.Entry) {

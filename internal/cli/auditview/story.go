@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
@@ -143,12 +144,27 @@ func sentence(e audit.Entry) string {
 	if !ok {
 		template = "{actor} caused {event}."
 	}
+	if refusedByExecutor(e) {
+		template = "The executor refused it, so nothing ran."
+	}
 	answer := "a code"
 	if e.Signature != "" {
 		answer = "a signature"
 	}
 	return strings.NewReplacer("{answer}", answer, "{actor}", actor(e), "{operation}", word(string(e.Operation)), "{event}", word(string(e.Event)),
 		"{person}", word(string(e.Person)), "{until}", stamp(e.Until)).Replace(template)
+}
+
+func refusedByExecutor(e audit.Entry) bool {
+	return e.Event == audit.Failed && strings.HasPrefix(e.Detail, runner.RefusedSummary)
+}
+
+// detail leaves out a success's exit status, which tells people nothing more.
+func detail(e audit.Entry) string {
+	if rest, ok := strings.CutPrefix(e.Detail, "exit status 0"); ok && (e.Event == audit.Succeeded || e.Event == audit.Reverted) {
+		return strings.TrimPrefix(rest, ", ")
+	}
+	return e.Detail
 }
 
 // actor leads with the id, since people choose their own names.
@@ -175,7 +191,7 @@ func particulars(e audit.Entry) (lines []string) {
 	}
 	for _, p := range [][2]string{
 		{"for", string(e.For)}, {"job", job(e.Job)}, {"reason", e.Reason}, {"command", e.Command}, {"message cited", e.Source},
-		{"device", string(e.Device)}, {"note", e.Note}, {"detail", e.Detail}, {"SHA-256 of the output", e.OutputSHA256},
+		{"device", string(e.Device)}, {"note", e.Note}, {"detail", detail(e)}, {"SHA-256 of the output", e.OutputSHA256},
 	} {
 		if p[1] != "" {
 			lines = append(lines, p[0]+": "+word(p[1]))

@@ -61,6 +61,12 @@ func describe(r api.Request) result {
 }
 
 func standing(r api.Request) string {
+	switch o := r.Outcome; {
+	case o == nil && r.Hold != "":
+		return "On hold, for the reason under untrusted_data."
+	case o != nil && o.Refused:
+		return "The executor refused it, so nothing ran."
+	}
 	switch r.State {
 	case request.Pending:
 		return fmt.Sprintf("Waiting for approval in Slack (%d of %d).", len(r.Approvals), r.Needed)
@@ -71,7 +77,7 @@ func standing(r api.Request) string {
 	case request.Succeeded:
 		return "It ran, and succeeded."
 	case request.Failed:
-		return "It ran, and failed."
+		return "It failed." // perhaps before anything ran
 	case request.Unknown:
 		return "It may or may not have taken effect. Do not ask again until an admin has settled it."
 	case request.Unverified, request.Denied, request.Cancelled, request.Expired:

@@ -69,6 +69,7 @@ type Outcome struct {
 	Note      string      `json:"note,omitempty"`
 	Detail    string      `json:"detail,omitempty"`
 	Exit      *int        `json:"exit_status,omitempty"`
+	Refused   bool        `json:"executor_refused,omitempty"`
 	Output    string      `json:"output,omitempty"`
 	Truncated bool        `json:"output_truncated,omitempty"`
 }

@@ -91,6 +91,12 @@ func standing(r api.Request) string {
 
 func ending(state request.State, o api.Outcome) string {
 	line := string(state)
+	if o.Refused {
+		line = "did not run"
+	}
+	if state == request.Succeeded {
+		o.Detail = "" // such as "exit status 0", which says no more
+	}
 	if o.By != "" {
 		line += ", by " + string(o.By)
 	}

@@ -36,7 +36,7 @@ func TestProgressIsALinePerChange(t *testing.T) {
 	w.started(1)
 	for _, line := range []string{
 		"asked: Grant a role", "waiting for approval in Slack (0 of 1) until 2026-03-04 21:00:00 UTC", "preview: 3 hosts", "approved by ", "on hold: ",
-		"running the command here, for at most 1h0m0s", "succeeded: exit status 0", "to be reverted at 2026-03-05 20:10:00 UTC",
+		"running the command here, for at most 1h0m0s", "succeeded", "to be reverted at 2026-03-05 20:10:00 UTC",
 	} {
 		if n := strings.Count(p.stderr.String(), "countersign: "+string(p.result.Request.ID)+": "+line); n != 1 {
 			t.Errorf("%q is there %d times:\n%s", line, n, &p.stderr)
