@@ -165,7 +165,7 @@ func TestDemoDeletionWithANewPasskey(t *testing.T) {
 	v.press("Approve")
 	v.press("Open the responder")
 	v.approveOnDevice(hostile, "demo-hostile")
-	v.WaitText("#modal", saysYouApproved)
+	v.WaitText("#modal", "Approved by @sam")
 	v.WaitText("#table .gone", "4521")
 	v.WaitText("#entries", "request.succeeded")
 	v.closeModal()

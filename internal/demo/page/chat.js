@@ -1,7 +1,7 @@
 // The workspace: who the visitor is, the conversations, and the message box.
 import { blockItems, drawBlock } from "./blocks.js";
 import { closeDevice, deviceAnswers, openDevice } from "./device.js";
-import { button, byId, el, setText, sync } from "./dom.js";
+import { button, byId, el, setText, sync, toast } from "./dom.js";
 import { act, look, looking, person, state } from "./store.js";
 
 // The main channel is "channel", and any other goes by its id.
@@ -44,15 +44,18 @@ const typedText = (wire) => wire
   .replace(/<([@#]?)([^|>]*)\|?([^>]*)>/g, (_, sigil, target, label) => sigil + (label || target))
   .replaceAll("&lt;", "<").replaceAll("&gt;", ">").replaceAll("&amp;", "&");
 
+// surfaceAt takes what names a message, or Home.
+const surfaceAt = (where) => ({
+  use: (action, control, text) => act(action, { ...where, control, text }),
+  open: (url) => deviceAnswers(url) && openDevice(url),
+});
+
 function drawMessage(m, continues) {
   const author = person(m.user);
   const channel = here().id;
-  const surface = {
-    use: (action, control, text) => act(action, { channel, ts: m.ts, control, text }),
-    open: (url) => deviceAnswers(url) && openDevice(url),
-  };
+  const surface = surfaceAt({ channel, ts: m.ts });
   const sent = new Date(m.ts * 1000).toLocaleTimeString([], { timeStyle: "short" });
-  const article = el("article.message",
+  const article = el("article.message", { "data-ts": m.ts },
     !continues && (author ? avatar(author) : el("img.avatar", { src: "/demo/icon.svg", alt: "" })),
     !continues && el("header",
       el("strong", author?.name ?? "Countersign"), el("span.tag", author ? "sample" : "app"),
@@ -74,7 +77,7 @@ function messageItems(messages) {
   });
 }
 
-const homeItems = (view) => (view ? blockItems(view, { use: (action, control, text) => act(action, { view: view.id, control, text }) }) : []);
+const homeItems = (view) => (view ? blockItems(view, surfaceAt({ view: view.id })) : []);
 
 let shown = "";
 let newest;
@@ -112,8 +115,26 @@ export function suggest(who, text) {
   act("close-all");
 }
 
+// goToMessage opens a message's channel, and gives the message the focus, which highlights it.
+function goToMessage({ channel, message: ts }) {
+  const [place] = Object.entries(places()).find(([, { id, messages }]) => id === channel && messages.some((m) => m.ts === ts)) ?? [];
+  if (!place) return toast("This person cannot see that message.");
+  look({ place });
+  pinned = false;
+  const article = byId("feed").querySelector(`[data-ts="${ts}"]`);
+  article.tabIndex = -1;
+  article.focus({ preventScroll: true });
+  article.scrollIntoView({ block: "start" });
+}
+
 export function listenToChat() {
   const feed = byId("feed");
+  feed.onclick = (event) => {
+    const link = event.target.closest("[data-message]");
+    if (!link) return;
+    event.preventDefault();
+    goToMessage(link.dataset);
+  };
   let top = 0;
   feed.onscroll = () => {
     const atEnd = feed.scrollHeight - feed.scrollTop - feed.clientHeight < 40;

@@ -3,7 +3,7 @@
 import { byId, el, setText } from "./dom.js";
 import { person, state } from "./store.js";
 
-const Protocol = globalThis.CountersignProtocol;
+const { CountersignProtocol: Protocol, CountersignWords: Words } = globalThis;
 
 let challenge = null;
 let opener = null;
@@ -31,10 +31,13 @@ export function deviceAnswers(url) {
 const signed = () => !challenge.payload.title;
 
 function drawPayload(p) {
+  const reading = Words.read(p);
+  const what = reading
+    ? [["Action", reading.title], ...reading.rows.map(({ label, text }) => [label, text]), ...reading.copied]
+    : [["You are", `${p.role === "approve" ? "approving" : "asking for"} ${p.request}`], ["Operation", p.title ?? p.operation], ...p.params];
   const rows = [
-    ["You are", `${p.role === "approve" ? "approving" : "asking for"} ${p.request}`],
-    ["Operation", p.title ?? p.operation], ...p.params, ["Command", p.command], ["Preview", p.preview], ["Reason", p.reason],
-    ["Requester", p.requester_name ?? p.requester], ["Site", p.site],
+    ...what, ["Command", p.command], ["Preview", p.preview], ["Reason", p.reason],
+    ["Requester", p.requester_name ?? p.requester], ["Site", p.site], ["Reference", reading && p.request],
   ];
   const lines = (text) => text.split("\n").map((line) => el("div", Protocol.visible(line)));
   byId("device-payload").replaceChildren(...rows.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", name), el("dd", lines(value))]));
@@ -94,8 +97,10 @@ export function closeDevice() {
 
 async function approve(answer, mine) {
   const response = await fetch("/api/v1/answers", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ answer }) });
-  if (!response.ok) throw new Error((await response.json()).error.message);
+  const reply = await response.json();
+  if (!response.ok) throw new Error(reply.error.message);
   if (mine !== turn) return;
+  setText("device-standing", Words.standing(reply));
   byId("device-form").hidden = true;
   byId("device-approved").hidden = false;
   byId("device-done").focus();

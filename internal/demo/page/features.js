@@ -29,7 +29,7 @@ const FEATURES = {
   },
   veto: {
     title: "A veto window",
-    text: "Once approved, a firewall change waits 20 seconds. Deny it as Sofia in that time, or let it run.",
+    text: "Once approved, a firewall change waits 20 seconds. Deny it as Sofia in that time, or let it run. It waits while the Deny dialog is open.",
     offers: () => [write(() => 'firewall_rule_change action=allow source=203.0.113.0/24 port=22 reason="vendor access"')],
     tried: logged("request.scheduled", "firewall_rule_change"),
   },
@@ -50,7 +50,7 @@ const FEATURES = {
   },
   access: {
     title: "Access for as long as you choose",
-    text: "Pick the database, the length and the start. Staging needs no approver. Ask again before it ends, and the later grant takes over.",
+    text: "Pick the database, the length and the start. Staging needs no approver. Choose Extend in Rhea's direct messages before it ends, and the later grant takes over.",
     offers: () => [write(() => "database_access", "Use the form")],
     tried: logged("request.succeeded", "database_access"),
   },
@@ -63,7 +63,7 @@ const FEATURES = {
   signed: {
     title: "An approval that cannot be forged",
     text: "This deletion runs in an executor, which believes only signatures. Sign it as Rhea, then write Sam's approval straight into the database. " +
-      "The server is fooled, and Rhea's messages show the executor refusing. Ask again and approve as Sam, and it runs.",
+      "The server is fooled, and Rhea's messages show the executor refusing. Choose Ask again and approve as Sam, and it runs.",
     offers: () => [
       write(() => `signed_deletion account_id=${someAccount()} reason="erasure ticket 89"`),
       button("Forge Sam's approval", async () => (await act("close-all")) && (await act("forge")) && look({ person: RHEA, place: "direct", pane: "workspace" })),

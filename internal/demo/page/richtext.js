@@ -17,11 +17,18 @@ function when({ timestamp, format, fallback }) {
   return el("time", { dateTime: date.toISOString() }, text.includes("{") ? fallback : text);
 }
 
+// A link to a message leads to it within this page, and any other leads nowhere.
+function link({ url, text = url }) {
+  const [, channel, seconds, fraction] = url.match(/\/archives\/(\w+)\/p(\d+)(\d{6})$/) ?? [];
+  if (!channel) return el("span.mention", { title: url }, text);
+  return el("a.mention", { href: "#", "data-channel": channel, "data-message": `${seconds}.${fraction}` }, text);
+}
+
 const SPANS = {
   text: (s) => s.text,
   user: (s) => el("span.mention", "@" + (person(s.user_id)?.handle ?? s.user_id)),
   channel: (s) => el("span.mention", "#" + (state.places.find((c) => c.id === s.channel_id)?.name ?? s.channel_id)),
-  link: (s) => el("span.mention", { title: s.url }, s.text ?? s.url), // it leads into Slack, which is not here
+  link,
   date: when,
 };
 const STYLES = { code: "code", bold: "strong", italic: "em", strike: "s" };

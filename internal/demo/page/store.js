@@ -3,7 +3,7 @@ import { setText, toast } from "./dom.js";
 
 // state is internal/demo's, for the present persona.
 export let state = null;
-export const looking = { person: "first", place: "channel", help: "first", pane: "workspace" };
+export const looking = { person: history.state?.person ?? "first", place: "channel", help: "first", pane: "workspace" };
 
 let redraw = () => {};
 let following = new AbortController();
@@ -13,6 +13,7 @@ export const person = (id) => state.people.find((p) => p.id === id);
 export function look(change) {
   const switched = change.person && change.person !== looking.person;
   Object.assign(looking, switched ? { place: "channel" } : {}, change);
+  history.replaceState({ person: looking.person }, ""); // which a reload keeps
   if (switched) following.abort();
   else if (state?.me === looking.person) redraw();
   if (change.place === "home") act("home");
@@ -26,6 +27,7 @@ export async function follow(draw) {
     const { signal } = following;
     try {
       const response = await fetch(`/demo/${looking.person}/state?seen=${seen}`, { signal });
+      if (response.status === 404) looking.person = "first"; // the person was of an earlier demo at this address
       if (!response.ok) throw new Error(await response.text());
       state = { modals: [], ...(await response.json()) };
       if (looking.person === "first") looking.person = state.me;

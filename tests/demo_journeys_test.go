@@ -1,0 +1,119 @@
+package tests
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+
+	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
+)
+
+func (v demoVisitor) command(text string) {
+	v.t.Helper()
+	v.Type("#typed", "/countersign "+text+kb.Enter)
+}
+
+// pressIn chooses a button of the newest message that has both it and the text.
+func (v demoVisitor) pressIn(text, label string) {
+	v.t.Helper()
+	v.Wait(fmt.Sprintf(`((button) => button && !button.click())([...document.querySelectorAll("#feed .message :is(a, button)")].findLast(e =>
+		e.textContent === %s && e.closest(".message").textContent.includes(%s)))`, browsertest.Quote(label), browsertest.Quote(text)))
+}
+
+func TestDemoLeadsFromACallToItsCard(t *testing.T) {
+	v := visitDemo(t)
+	v.SetSize(browsertest.Phone)
+	rhea := personaOf(t, v.url, "U0RHEA")
+	var ids []string
+	for i := range 8 {
+		ids = append(ids, rhea.ask(fmt.Sprintf("refund account_id=4521 amount=%d reason=SUP-12", 10+i)))
+	}
+	v.be("sam")
+	v.Reload()
+	v.Text("[data-person=sam][aria-pressed=true]")
+	v.press("Direct messages")
+	v.tabTo(fmt.Sprintf(`[...document.querySelectorAll("#feed [data-message]")].find(e => e.closest(".message").textContent.includes(%q))`, ids[1]))
+	v.Press(kb.Enter)
+	v.Text("[data-place=channel][aria-pressed=true]")
+	v.WaitText(".message:focus", ids[1])
+	v.WaitOnScreen(".message:focus h3")
+	v.Screenshots("demo-its-card")
+
+	v.press("Home")
+	v.press("Show 1 more")
+	v.WaitText("#modal", ids[7])
+	v.Screenshots("demo-more")
+	v.press("Details")
+	v.WaitText("#modal-title", "Request")
+	rhea.slash("status " + ids[7])
+	rhea.click("Cancel", ids[7], "[Cancel]")
+	v.WaitText("#modal", "Cancelled") // the dialog has updated itself
+}
+
+func TestDemoVetoAndAskAgain(t *testing.T) {
+	v := visitDemo(t)
+	id := personaOf(t, v.url, "U0RHEA").ask("firewall_rule_change action=allow source=203.0.113.0/24 port=22 reason=vendor")
+	v.be("sam")
+	v.press("Direct messages")
+	v.pressIn(id, "Review")
+	v.approveOnDevice("203.0.113.0/24", "demo-firewall")
+	v.WaitText("#device-standing", "waits for its start time")
+	v.Screenshots("demo-waits")
+	v.be("sofia")
+	v.pressIn(saysWaitsUntil, "Deny")
+	v.WaitText("#modal-title", "Deny")
+	v.Screenshots("demo-deny")
+	v.Type("#modal .field [data-key]", "not this vendor")
+	v.Click("#modal-submit")
+	v.be("rhea")
+	v.press("Direct messages")
+	v.WaitText("#feed", "not this vendor")
+	v.pressIn(id, "Ask again")
+	v.Wait(`document.querySelector("[data-control=source]")?.value === "203.0.113.0/24"`)
+	v.press("Continue")
+	v.answerOnDevice("203.0.113.0/24", "demo-again")
+
+	// Closing the Deny dialog ends its hold, which would otherwise outlast the wait below.
+	personaOf(t, v.url, "U0SAM").approve("firewall_rule_change")
+	v.be("sofia")
+	v.pressIn(saysWaitsUntil, "Deny")
+	v.WaitText("#modal", "While this is open")
+	v.Press(kb.Escape)
+	v.WaitText("#entries", "request.succeeded")
+}
+
+func TestDemoBreakGlassExtendAndRevert(t *testing.T) {
+	v := visitDemo(t)
+	v.command("database_access database=production for=1h reason=outage")
+	v.answerOnDevice("production", "demo-access")
+	v.press("Break glass")
+	v.Type("[data-control=reason]", "nobody is awake")
+	v.Click("#modal-submit")
+	v.answerOnDevice("database_access", "demo-glass")
+	v.WaitText("#modal", "Succeeded")
+	v.Screenshots("demo-glass-done")
+	v.press("Extend")
+	v.Wait(`document.querySelector("[data-control=database]")?.value === "production"`)
+	v.Screenshots("demo-extend")
+	v.press("Continue")
+	v.answerOnDevice("production", "demo-extended")
+	v.press("Cancel")
+	v.WaitText("#entries", "request.cancelled")
+
+	v.be("sam")
+	v.pressIn("nobody is awake", "Flag")
+	v.Type("#modal .field [data-key]", "there was no outage")
+	v.Click("#modal-submit")
+	v.be("ada")
+	v.press("Direct messages")
+	v.pressIn("there was no outage", "Revert now")
+	v.answerOnDevice("Revert a grant now", "demo-revert")
+	v.WaitText("#modal", "Reverted")
+	v.closeModal()
+	v.command("freeze suspected breach")
+	v.WaitText("#entries", "freeze.")
+	v.command("unfreeze")
+	v.answerOnDevice("began at", "demo-unfreeze")
+	v.WaitText("#entries", "freeze.ended")
+}
