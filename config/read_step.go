@@ -16,14 +16,18 @@ type stepReader struct {
 	vars *variables
 }
 
+// readOnly reads a preview or a look-up.
+func (r stepReader) readOnly(s section, timeout time.Duration) *Step {
+	step := &Step{Command: r.command(s.required("command", "[./program]")), Timeout: readTimeout(s, timeout)}
+	step.Env, step.SetEnv = r.env(s.optional("env"))
+	return step
+}
+
 func (r stepReader) preview(v value) *Step {
 	if v.absent() {
 		return nil
 	}
-	s := v.section("command", "timeout", "env")
-	step := &Step{Command: r.command(s.required("command", "[./describe]")), Timeout: readTimeout(s, 10*time.Second)}
-	step.Env, step.SetEnv = r.env(s.optional("env"))
-	return step
+	return r.readOnly(v.section("command", "timeout", "env"), 10*time.Second)
 }
 
 // run also takes the operation's own idempotent setting, which speaks of this step.

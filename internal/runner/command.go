@@ -27,7 +27,7 @@ func runCommand(ctx context.Context, job Job) Result {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = job.Dir, environment(job), outputGrace
 	cmd.Stdout, cmd.Stderr = &output, &output
-	if job.Phase == PreviewPhase {
+	if job.Phase.readOnly() {
 		cmd.Stdout = io.MultiWriter(&output, &stdout)
 	}
 	group, err := startGroup(cmd)
@@ -43,7 +43,7 @@ func runCommand(ctx context.Context, job Job) Result {
 		return output.result(Unknown, "its exit status was lost")
 	case group.killed.Load(): // a program that exits 0 when told to stop has not thereby done its work
 		return output.result(Unknown, interruption(ctx, job.Step)+" and was killed")
-	case state.Success() && job.Phase == PreviewPhase:
+	case state.Success() && job.Phase.readOnly():
 		return stdout.result(Succeeded, state.String())
 	case state.Success():
 		return output.result(Succeeded, state.String())

@@ -25,7 +25,11 @@ const (
 	PreviewPhase Phase = "preview"
 	RunPhase     Phase = "run"
 	RevertPhase  Phase = "revert"
+	LookUpPhase  Phase = "look-up"
 )
+
+// readOnly reports whether the step is run for what it prints, and not for its effect.
+func (p Phase) readOnly() bool { return p == PreviewPhase || p == LookUpPhase }
 
 // A Job is a step together with the request that it serves.
 type Job struct {
