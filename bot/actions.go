@@ -20,8 +20,11 @@ func (b *Bot) denyClicked(ctx context.Context, e *event) (reply, error) {
 	}
 	parts := []paragraph{line(text("Denying "), code(e.value), text(" ends it permanently. It needs no code."))}
 	if v.Request != nil {
-		deadline := line(text("While this is open, it will not start before "), date(request.Later(v.RunAt, v.Pauses[e.user])), text("."))
-		parts = slices.Concat([]paragraph{line(bold(v.Title))}, b.gist(v), parts, []paragraph{deadline})
+		deadline := []span{text("While you keep this dialog open, the request will not start before "), date(request.Later(v.RunAt, v.Pauses[e.user])), text(".")}
+		if v.Status.Phase == request.AwaitingTime && v.RunAt.Before(v.Pauses[e.user]) {
+			deadline = append(deadline, text(" If you close it, the request can start from "), date(v.RunAt), text("."))
+		}
+		parts = slices.Concat([]paragraph{line(bold(v.Title))}, b.gist(v), parts, []paragraph{line(deadline...)})
 	}
 	r := show(modal{title: "Deny this request", submit: "Deny", purpose: denyRequest, memo: memo{Request: e.request()}, tellsOfClosing: true, blocks: []slack.Block{
 		rich(parts...), noteField("The requester and the channel see this.").WithOptional(true),
@@ -69,7 +72,13 @@ func (b *Bot) stopped(done, note string) reply {
 }
 
 func (b *Bot) cancelClicked(ctx context.Context, e *event) (reply, error) {
-	return sayText("You cancelled request " + e.value + "."), b.gate.Cancel(ctx, e.actor(), e.request())
+	err := b.gate.Cancel(ctx, e.actor(), e.request())
+	if err == nil && e.surface == inModal { // the answer takes the place of a dialog that showed the request
+		if details, err := b.showClicked(ctx, e); err == nil {
+			return details, nil
+		}
+	}
+	return sayText("You cancelled request " + e.value + "."), err
 }
 
 func (b *Bot) revertClicked(ctx context.Context, e *event) (reply, error) {

@@ -96,7 +96,9 @@ func callNews(v gate.View) (lead string, news []paragraph) {
 	switch {
 	case s.Can(request.Deny):
 		lead = "You can still deny it: "
-	case s.Phase == request.Over && !refused(v):
+	case refused(v):
+		lead = "🚨 Refused by the executor: "
+	case s.Phase == request.Over:
 		lead = endings[v.State] + ": "
 	}
 	return lead, news

@@ -152,7 +152,11 @@ func (b *Bot) accepted(v gate.View) modal {
 		parts = append(parts, line(bold(v.Title)))
 		about = v
 	}
-	parts = slices.Concat(parts, progress(about), obstacle(about))
+	if v.Operation == policy.Revert && about.Grant != nil { // how the run ended would pass for how its revert did
+		parts = append(parts, line(grantState(about)...))
+	} else {
+		parts = slices.Concat(parts, progress(about), obstacle(about))
+	}
 	switch asker := about.Status.Part == request.Asker; {
 	case about.Origin == request.NewDevice && about.State == request.Pending && asker:
 		parts = append(parts, line(text("Now the key needs somebody to vouch for it. Use a device that you have enrolled already, "+

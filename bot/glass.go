@@ -48,7 +48,7 @@ func (b *Bot) flagClicked(ctx context.Context, e *event) (reply, error) {
 		return reply{}, err
 	}
 	effect := line(text("Flagging ends its review, and alerts the channel, the admins and the requester. It needs no code, and undoes nothing."))
-	return show(modal{title: "Flag this", submit: "Flag", purpose: flagReview, memo: memo{Request: e.request()}, blocks: []slack.Block{
+	return show(modal{title: "Flag break glass", submit: "Flag", purpose: flagReview, memo: memo{Request: e.request()}, blocks: []slack.Block{
 		rich(slices.Concat([]paragraph{line(bold(v.Title))}, b.gist(v), []paragraph{effect})...), noteField("What is wrong with this use of break glass?"),
 	}}), nil
 }

@@ -149,7 +149,7 @@ func (b *Bot) listClicked(ctx context.Context, e *event) (reply, error) {
 		from = 0
 	}
 	to := min(from+page, len(list))
-	blocks := slices.Concat([]slack.Block{header(s.title), b.asOf(fmt.Sprintf("It has %d in all.", len(list)))}, b.entries(list[from:to]))
+	blocks := slices.Concat([]slack.Block{header(s.title), b.asOf(fmt.Sprintf("These are %d to %d of %d.", from+1, to, len(list)))}, b.entries(list[from:to]))
 	if to < len(list) {
 		blocks = withButtons(blocks, s.moreButton(to, len(list)))
 	}

@@ -49,7 +49,8 @@ func (b *Bot) compose(m outbox.Message, v gate.View, to links) (message, error) 
 		if v.Grant == nil { // a late result showed that nothing was granted
 			return b.news("", v, progress(v)...), nil
 		}
-		return b.news("", v, line(grantState(v)...)), nil
+		lead := map[request.Access]string{request.AccessEnded: "The grant has ended: ", request.MaybeInForce: "The grant may still be in force: "}
+		return b.news(lead[v.Status.Access], v, line(grantState(v)...)), nil
 	case outbox.Outcome:
 		return b.outcome(v), nil
 	case outbox.Event:

@@ -3,10 +3,12 @@ package bot
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/text/describe"
 )
 
@@ -22,7 +24,7 @@ func progress(v gate.View) []paragraph {
 		parts = append(parts, line(mention(v.Objections[0].User), text(" denied this, but could not be checked. It will not start until they can be.")))
 	}
 	if v.Glass != nil {
-		parts = append(parts, line(bold("🔨 Glass was broken"), text(" by "), mention(v.Glass.Proof.User)), quote(v.Glass.Reason), line(reviewState(v)...))
+		parts = append(parts, line(bold("🔨 Glass was broken"), text(" by "), mention(v.Glass.Proof.User), text(", who wrote:")), quote(v.Glass.Reason), line(reviewState(v)...))
 		if review := v.Glass.Review; review != nil && review.Note != "" {
 			parts = append(parts, quote(review.Note))
 		}
@@ -41,7 +43,7 @@ func refused(v gate.View) bool { return v.Result != nil && v.Result.Refused }
 // endNotes quotes why a request ended as it did. A success needs no explaining.
 func endNotes(v gate.View) (parts []paragraph) {
 	if v.Result != nil && v.Result.Detail != "" && v.State != request.Succeeded {
-		parts = append(parts, quote(v.Result.Detail))
+		parts = append(parts, quote(strings.TrimPrefix(v.Result.Detail, runner.RefusedSummary)))
 	}
 	if v.Result != nil && v.Result.Note != "" {
 		parts = append(parts, quote(v.Result.Note))

@@ -25,7 +25,11 @@ func headline(v gate.View) []span {
 	if policy.IsBuiltin(v.Operation) {
 		what = text(operationName(v))
 	}
-	spans := []span{mention(v.Requester), text(" asks for "), what, text(" · "), code(string(v.ID))}
+	verb := " asked for "
+	if v.State.Open() {
+		verb = " asks for "
+	}
+	spans := []span{mention(v.Requester), text(verb), what, text(" · "), code(string(v.ID))}
 	if v.Risk != "" {
 		spans = append(spans, text(" · "), bold(string(v.Risk)+" risk"))
 	}
@@ -37,7 +41,7 @@ func (b *Bot) terms(v gate.View, fingerprint fingerprintRule) []paragraph {
 	if v.Target != nil {
 		parts := slices.Concat([]paragraph{line(bold(v.Target.Title))}, b.terms(*v.Target, fingerprint), b.valueList(v, fingerprint))
 		if v.Reason != "" {
-			parts = append(parts, line(bold("Your reason")), quote(v.Reason))
+			parts = append(parts, line(bold("Your reason for "+operationName(v))), quote(v.Reason))
 		}
 		return parts
 	}
@@ -74,6 +78,9 @@ func (b *Bot) gist(v gate.View) []paragraph {
 	}
 	if len(values) > mostValues {
 		spans = append(spans, text(" · …"))
+	}
+	if v.Reason != "" {
+		spans = append(spans, text(" · "), bold("Reason"))
 	}
 	parts := []paragraph{line(headline(v)...)}
 	if len(spans) > 0 {

@@ -327,6 +327,9 @@ components:
       required: [revert_due_at]
       properties:
         revert_due_at: {type: string, format: date-time}
+        overdue:
+          type: boolean
+          description: The revert is under way or has failed, and `revert_due_at` is when the server next looks at it.
     Claim:
       type: object
       required: [id, timeout_seconds]

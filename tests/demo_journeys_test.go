@@ -78,7 +78,7 @@ func TestDemoVetoAndAskAgain(t *testing.T) {
 	personaOf(t, v.url, "U0SAM").approve("firewall_rule_change")
 	v.be("sofia")
 	v.pressIn(saysWaitsUntil, "Deny")
-	v.WaitText("#modal", "While this is open")
+	v.WaitText("#modal", "While you keep this dialog open")
 	v.Press(kb.Escape)
 	v.WaitText("#entries", "request.succeeded")
 }

@@ -12,7 +12,7 @@ import (
 )
 
 var (
-	headlineID = regexp.MustCompile(`asks for \S+ · (r-[a-z2-7]{8,12})\b`)
+	headlineID = regexp.MustCompile(`ask(?:s|ed) for \S+ · (r-[a-z2-7]{8,12})\b`)
 	// onlyWhileOpen are the words and buttons that are false of a request that is over.
 	onlyWhileOpen = regexp.MustCompile(`\[(Review|Approve|Deny|Cancel|Break glass)\]|is wanted|still wanted|Waiting for|Scheduled|On hold|Running|It expires`)
 )

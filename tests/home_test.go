@@ -76,7 +76,7 @@ func TestHomeTabAtItsFullest(t *testing.T) {
 		for _, c := range block.Controls() {
 			if c.ActionID == "list" {
 				p.click(home, c.Text.Text)
-				reached.WriteString(p.modal("in all").String())
+				reached.WriteString(p.modal("These are").String())
 			}
 		}
 	}

@@ -86,7 +86,7 @@ func TestBreakGlassInACooldownAndItsFlag(t *testing.T) {
 	p.modal("cooldown", "The new one replaces it")
 
 	s.super1.click(s.super1.hears(first, "Glass was broken", "[Flag]"), "Flag")
-	s.super1.modal("Flag this", "for 2h")
+	s.super1.modal("Flag break glass", "for 2h")
 	s.super1.submit(slacksim.Form{"Note": "no such incident"})
 	p.hears(first, "was flagged", "Flagged by @u0super1", "no such incident")
 	wantAbsent(t, s.super2.hears(first, "was flagged"), "[Accept]", "[Flag]")

@@ -128,7 +128,7 @@ func (c *call) present(r gate.View) api.Request {
 	}
 	shown.Hold = holdOf(r)
 	if r.Grant.Outstanding() && r.Status.Access != request.AccessEnded {
-		shown.Grant = &api.Grant{Due: r.Grant.Due}
+		shown.Grant = &api.Grant{Due: r.Grant.Due, Overdue: !r.Grant.Is(request.GrantActive)}
 	}
 	if e := r.Result; e == nil {
 		shown.Expires = r.Expires

@@ -15,16 +15,17 @@ import (
 // A result tells the agent where a request stands. Outside Data, it holds
 // nothing that a person or a command wrote.
 type result struct {
-	ID        request.ID           `json:"id"`
-	Operation config.OperationName `json:"operation"`
-	Status    request.State        `json:"status"` // pending until it has ended
-	Message   string               `json:"message"`
-	Repeated  bool                 `json:"repeated,omitempty"` // an earlier call made the request
-	Approvers []config.UserID      `json:"approved_by,omitempty"`
-	Ended     time.Time            `json:"ended_at,omitzero"`
-	EndedBy   config.UserID        `json:"ended_by,omitempty"`
-	RevertDue time.Time            `json:"revert_due_at,omitzero"`
-	Data      untrusted            `json:"untrusted_data,omitzero"`
+	ID            request.ID           `json:"id"`
+	Operation     config.OperationName `json:"operation"`
+	Status        request.State        `json:"status"` // pending until it has ended
+	Message       string               `json:"message"`
+	Repeated      bool                 `json:"repeated,omitempty"` // an earlier call made the request
+	Approvers     []config.UserID      `json:"approved_by,omitempty"`
+	Ended         time.Time            `json:"ended_at,omitzero"`
+	EndedBy       config.UserID        `json:"ended_by,omitempty"`
+	RevertDue     time.Time            `json:"revert_due_at,omitzero"`
+	RevertOverdue bool                 `json:"revert_overdue,omitzero"`
+	Data          untrusted            `json:"untrusted_data,omitzero"`
 
 	failed bool
 }
@@ -44,7 +45,7 @@ func describe(r api.Request) result {
 	for _, approval := range r.Approvals {
 		shown.Approvers = append(shown.Approvers, approval.User)
 	}
-	if r.Grant != nil {
+	if shown.RevertOverdue = r.Grant != nil && r.Grant.Overdue; r.Grant != nil && !r.Grant.Overdue {
 		shown.RevertDue = r.Grant.Due
 	}
 	if o := r.Outcome; o == nil {

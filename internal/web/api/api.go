@@ -77,6 +77,8 @@ type Outcome struct {
 // A Grant is an effect that the server has yet to undo.
 type Grant struct {
 	Due time.Time `json:"revert_due_at"`
+	// Overdue means that the revert is under way or has failed. Due is then when the server next looks at it.
+	Overdue bool `json:"overdue,omitzero"`
 }
 
 // A Claim is permission to start the caller's command, once.

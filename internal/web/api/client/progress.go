@@ -69,7 +69,9 @@ func describe(r api.Request) (lines []string) {
 		lines = append(lines, fmt.Sprintf("approved by %s (%s)", approval.Name, approval.User))
 	}
 	lines = append(lines, standing(r))
-	if r.Grant != nil && r.Outcome != nil {
+	if r.Grant != nil && r.Grant.Overdue {
+		lines = append(lines, "its revert is under way or has failed")
+	} else if r.Grant != nil && r.Outcome != nil {
 		lines = append(lines, "to be reverted at "+utc(r.Grant.Due))
 	}
 	return lines
