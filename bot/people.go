@@ -30,6 +30,9 @@ type profile struct {
 	Enterprise struct {
 		ID string `json:"enterprise_id"`
 	} `json:"enterprise_user"`
+	Contact struct {
+		Email string `json:"email"`
+	} `json:"profile"`
 	Deleted         bool `json:"deleted"`
 	Bot             bool `json:"is_bot"`
 	AppUser         bool `json:"is_app_user"`
@@ -39,7 +42,8 @@ type profile struct {
 }
 
 func (p profile) account(self *slack.AuthTestResponse) directory.Account {
-	return directory.Account{ID: p.ID, Name: cmp.Or(p.RealName, p.Name), Zone: p.Zone, Status: p.status(self)}
+	address, _ := directory.ParseAddress(p.Contact.Email)
+	return directory.Account{ID: p.ID, Name: cmp.Or(p.RealName, p.Name), Zone: p.Zone, Status: p.status(self), Address: address}
 }
 
 func (p profile) status(self *slack.AuthTestResponse) directory.Status {
@@ -61,6 +65,26 @@ func (p profile) status(self *slack.AuthTestResponse) directory.Status {
 }
 
 func (p people) Account(ctx context.Context, id config.UserID) (directory.Account, error) {
+	account, err := p.readAccount(ctx, "users.info", url.Values{"user": {string(id)}})
+	if slackerr.Is(err, "user_not_found", "user_not_visible") {
+		return directory.Account{ID: id, Status: directory.Outsider}, nil
+	}
+	return account, err
+}
+
+func (p people) Owner(ctx context.Context, address directory.Address) (directory.Account, error) {
+	account, err := p.readAccount(ctx, "users.lookupByEmail", url.Values{"email": {string(address)}})
+	switch {
+	case slackerr.Is(err, "users_not_found"):
+		return directory.Account{}, nil
+	case slackerr.Is(err, "missing_scope"):
+		return directory.Account{}, directory.ErrNoAddressScope
+	}
+	return account, err
+}
+
+// readAccount calls a method that answers with one user object.
+func (p people) readAccount(ctx context.Context, method string, form url.Values) (directory.Account, error) {
 	self, err := p.identity(ctx)
 	if err != nil {
 		return directory.Account{}, err
@@ -69,10 +93,7 @@ func (p people) Account(ctx context.Context, id config.UserID) (directory.Accoun
 		envelope
 		User profile `json:"user"`
 	}
-	err = p.read(ctx, "users.info", url.Values{"user": {string(id)}}, &answer)
-	if slackerr.Is(err, "user_not_found", "user_not_visible") {
-		return directory.Account{ID: id, Status: directory.Outsider}, nil
-	}
+	err = p.read(ctx, method, form, &answer)
 	return answer.User.account(self), err
 }
 

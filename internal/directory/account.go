@@ -16,6 +16,8 @@ type Account struct {
 	Name   string        `json:"name"`
 	Zone   string        `json:"zone"` // the person's own time zone, in which they type times
 	Status Status        `json:"status"`
+	// Address is empty if the profile has none, or the app lacks [AddressScope]. No [Snapshot] stores it.
+	Address Address `json:"-"`
 }
 
 // A Status says what kind of account it is. Only a FullMember can do anything.

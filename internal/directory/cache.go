@@ -11,13 +11,15 @@ import (
 	"github.com/countersign-bot/countersign/config"
 )
 
-// Slack is the three questions that a [Cache] asks. Each is one call, which ends by itself.
+// Slack is the questions that a [Cache] asks. Each is one call, which ends by itself.
 type Slack interface {
 	// Account looks up one person, who may belong to another workspace or organisation.
 	Account(ctx context.Context, id config.UserID) (Account, error)
 	// Accounts returns a page of the workspace's own people. The first page's cursor
 	// is empty, and so is the one that the last page gives for the next.
 	Accounts(ctx context.Context, cursor string) (page []Account, next string, err error)
+	// Owner looks up the account that has an address. It is the zero account if there is none.
+	Owner(ctx context.Context, address Address) (Account, error)
 	// UserGroups returns the members of every user group.
 	UserGroups(ctx context.Context) (map[config.UserGroupID][]config.UserID, error)
 }
@@ -29,12 +31,19 @@ type Cache struct {
 	log   *slog.Logger
 	// allowance limits the look-ups of one person that are not for a start.
 	allowance *rate.Limiter
+	// addressAllowance does the same for the look-ups of one address.
+	addressAllowance *rate.Limiter
 
 	mu       sync.Mutex
 	accounts map[config.UserID]answer[Account]
 	lookups  map[config.UserID]*question // those on their way
 	listing  *question                   // the latest list of everybody
 	nextPage chan struct{}               // closed and replaced when a page of that list has come
+
+	owners          map[Address]answer[config.UserID]
+	ownerLookups    map[Address]*question // those on their way
+	addressesListed time.Time             // an address that is not in the map was nobody's then
+	addressesHidden bool                  // the last whole list showed no address
 
 	groups        map[config.UserGroupID]answer[[]config.UserID]
 	groupsListed  time.Time // a user group that is not in the map did not exist then
@@ -44,10 +53,14 @@ type Cache struct {
 // NewCache makes no call yet. The rate scale is 1, unless Slack is a simulator
 // whose rate limits are that many times the real ones.
 func NewCache(slack Slack, rateScale float64, log *slog.Logger) *Cache {
+	allow := func(perMinute float64) *rate.Limiter {
+		return rate.NewLimiter(rate.Limit(perMinute*rateScale/60), int(perMinute*rateScale))
+	}
 	return &Cache{
 		slack: slack, log: log,
-		allowance: rate.NewLimiter(rate.Limit(allowancePerMinute*rateScale/60), int(allowancePerMinute*rateScale)),
-		accounts:  map[config.UserID]answer[Account]{}, lookups: map[config.UserID]*question{}, nextPage: make(chan struct{}),
+		allowance: allow(allowancePerMinute), addressAllowance: allow(addressesPerMinute),
+		owners: map[Address]answer[config.UserID]{}, ownerLookups: map[Address]*question{},
+		accounts: map[config.UserID]answer[Account]{}, lookups: map[config.UserID]*question{}, nextPage: make(chan struct{}),
 		groups: map[config.UserGroupID]answer[[]config.UserID]{},
 	}
 }

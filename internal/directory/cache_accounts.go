@@ -3,7 +3,10 @@ package directory
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	"golang.org/x/time/rate"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/priority"
@@ -35,7 +38,7 @@ func (c *Cache) Account(ctx context.Context, id config.UserID, maxAge time.Durat
 	known, lookup := c.accounts[id], c.lookups[id]
 	var err error
 	if !known.Asked.After(n.renew) && !lookup.willMeet(n) {
-		if err = c.spend(ctx, n); err == nil {
+		if err = c.spend(ctx, c.allowance, n); err == nil {
 			lookup = c.lookUp(id)
 		}
 	}
@@ -47,7 +50,7 @@ func (c *Cache) Account(ctx context.Context, id config.UserID, maxAge time.Durat
 		err = lookup.wait(ctx)
 	}
 	if _, limited := slackerr.RetryAfter(err); limited {
-		err = c.findInList(ctx, id, n, err)
+		err = c.findInList(ctx, n, func() time.Time { return c.accounts[id].Asked }, err)
 	}
 	if err != nil {
 		return Account{}, err
@@ -56,12 +59,12 @@ func (c *Cache) Account(ctx context.Context, id config.UserID, maxAge time.Durat
 	return account, nil
 }
 
-// spend takes one look-up from the allowance, or returns a rate limit. It needs the lock held.
-func (c *Cache) spend(ctx context.Context, n need) error {
+// spend takes one look-up from an allowance, or returns a rate limit. It needs the lock held.
+func (c *Cache) spend(ctx context.Context, allowance *rate.Limiter, n need) error {
 	if n.forStart {
 		return nil
 	}
-	left, half := c.allowance.Tokens(), float64(c.allowance.Burst())/2
+	left, half := allowance.Tokens(), float64(allowance.Burst())/2
 	if left < half+1 {
 		c.list(n)
 	}
@@ -73,9 +76,9 @@ func (c *Cache) spend(ctx context.Context, n need) error {
 		left = 0 // these come in hundreds, and the list is about to answer them
 	}
 	if left < 1 {
-		return slackerr.Limited(time.Duration((1-left)/float64(c.allowance.Limit())*float64(time.Second)) + time.Millisecond)
+		return slackerr.Limited(time.Duration((1-left)/float64(allowance.Limit())*float64(time.Second)) + time.Millisecond)
 	}
-	c.allowance.Allow()
+	allowance.Allow()
 	return nil
 }
 
@@ -89,7 +92,8 @@ func (c *Cache) lookUp(id config.UserID) *question {
 			delete(c.lookups, id)
 		}
 		if err == nil {
-			keepNewer(c.accounts, id, answer[Account]{account, asked})
+			account.ID = id
+			c.keepAccount(account, asked)
 		}
 		return err
 	})
@@ -106,15 +110,15 @@ func (c *Cache) list(n need) *question {
 	return c.listing
 }
 
-// findInList waits for the page that has the person. If there is none, it returns
-// the error given: to be missing from the list says nothing about somebody.
-func (c *Cache) findInList(ctx context.Context, id config.UserID, n need, otherwise error) error {
+// findInList waits for the page that makes an answer recent enough; answered, which is called
+// with the lock held, gives that answer's date. If no page does, it returns the error given.
+func (c *Cache) findInList(ctx context.Context, n need, answered func() time.Time, otherwise error) error {
 	c.mu.Lock()
 	listing := c.list(n)
 	c.mu.Unlock()
 	for {
 		c.mu.Lock()
-		ended, found, nextPage := listing.ended(), c.accounts[id].Asked.After(n.since), c.nextPage
+		ended, found, nextPage := listing.ended(), answered().After(n.since), c.nextPage
 		c.mu.Unlock()
 		switch {
 		case found:
@@ -131,20 +135,25 @@ func (c *Cache) findInList(ctx context.Context, id config.UserID, n need, otherw
 	}
 }
 
-func (c *Cache) listAccounts(ctx context.Context, _ time.Time) error {
-	cursor := ""
+func (c *Cache) listAccounts(ctx context.Context, began time.Time) error {
+	cursor, hadAddresses := "", false
 	for range maxPages {
 		err := slackerr.WaitOut(ctx, longestWait, func() error {
 			asked := time.Now()
 			page, next, err := c.slack.Accounts(ctx, cursor)
 			if err == nil {
 				cursor = next
+				hadAddresses = hadAddresses || slices.ContainsFunc(page, func(a Account) bool { return a.Address != "" })
 				c.addPage(page, asked)
 			}
 			return err
 		})
-		if err != nil || cursor == "" {
+		if err != nil {
 			return err
+		}
+		if cursor == "" {
+			c.endList(began, hadAddresses)
+			return nil
 		}
 	}
 	return errors.New("the list of Slack's people does not end")
@@ -154,7 +163,7 @@ func (c *Cache) addPage(page []Account, asked time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, account := range page {
-		keepNewer(c.accounts, account.ID, answer[Account]{account, asked})
+		c.keepAccount(account, asked)
 	}
 	close(c.nextPage)
 	c.nextPage = make(chan struct{})

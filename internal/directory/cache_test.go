@@ -22,9 +22,10 @@ import (
 type method string
 
 const (
-	onePerson method = "users.info"
-	everybody method = "users.list"
-	allGroups method = "usergroups.list"
+	onePerson  method = "users.info"
+	everybody  method = "users.list"
+	oneAddress method = "users.lookupByEmail"
+	allGroups  method = "usergroups.list"
 
 	headcount, pageSize = 5000, 1000
 )
@@ -39,6 +40,7 @@ type company struct {
 	teams    map[config.UserGroupID][]config.UserID
 	groups   map[config.GroupName]config.Group // one for each team
 	delay    time.Duration
+	noScope  bool // for addresses
 	failures map[method]error
 	calls    map[method]int
 }
@@ -83,7 +85,11 @@ func (c *company) call(m method, read func()) error {
 }
 
 func (c *company) account(id config.UserID) Account {
-	return Account{ID: id, Name: "Sample " + string(id), Status: cmp.Or(c.statuses[id], FullMember)}
+	account := Account{ID: id, Name: "Sample " + string(id), Status: cmp.Or(c.statuses[id], FullMember)}
+	if !c.noScope {
+		account.Address = addressOf(id)
+	}
+	return account
 }
 
 func (c *company) Account(_ context.Context, id config.UserID) (account Account, err error) {

@@ -20,6 +20,9 @@ import (
 type Source interface {
 	Account(ctx context.Context, id config.UserID, maxAge time.Duration) (Account, error)
 	Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]config.UserID, error)
+	// Owner returns whose address it is, or "" if no active account has it. Without the
+	// scope to find out it returns [ErrNoAddressScope].
+	Owner(ctx context.Context, address Address, maxAge time.Duration) (config.UserID, error)
 	// Known returns the last answer about a person, of any age. It neither waits nor asks.
 	Known(id config.UserID) (Account, bool)
 }
@@ -48,6 +51,10 @@ func (noSource) Account(context.Context, config.UserID, time.Duration) (Account,
 
 func (noSource) Members(context.Context, config.UserGroupID, time.Duration) ([]config.UserID, error) {
 	return nil, ErrNoSource
+}
+
+func (noSource) Owner(context.Context, Address, time.Duration) (config.UserID, error) {
+	return "", ErrNoSource
 }
 
 func (noSource) Known(config.UserID) (Account, bool) { return Account{}, false }

@@ -23,7 +23,7 @@ func Patient(source Source) Source { return &patient{Source: cmp.Or[Source](sour
 
 type patient struct {
 	Source
-	accounts, groups streak // apart, since a missing scope fails only one kind
+	accounts, groups, owners streak // apart, since a missing scope fails only one kind
 }
 
 // A streak counts the failures in a row.
@@ -59,4 +59,12 @@ func (p *patient) Members(ctx context.Context, id config.UserGroupID, maxAge tim
 		return err
 	})
 	return members, err
+}
+
+func (p *patient) Owner(ctx context.Context, address Address, maxAge time.Duration) (owner config.UserID, err error) {
+	err = p.owners.ask(ctx, func(ctx context.Context) (err error) {
+		owner, err = p.Source.Owner(ctx, address, maxAge)
+		return err
+	})
+	return owner, err
 }

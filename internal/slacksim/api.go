@@ -29,6 +29,7 @@ var methods = map[string]method{
 	connectMethod:           {(*Sim).connectionsOpen, tier3, "", true},
 	"auth.test":             {(*Sim).authTest, tier4, "", true},
 	"users.info":            {(*Sim).usersInfo, tier4, "users:read", false},
+	"users.lookupByEmail":   {(*Sim).usersLookupByEmail, tier3, emailScope, true},
 	"users.list":            {(*Sim).usersList, tier2, "users:read", false},
 	"usergroups.list":       {(*Sim).groupsList, tier2, "usergroups:read", true},
 	"usergroups.users.list": {(*Sim).groupMembers, tier2, "usergroups:read", false},

@@ -31,6 +31,26 @@ func (s *Sim) usersInfo(args arguments) (object, *refusal) {
 	return object{"user": user}, refused
 }
 
+// emailScope is not in the shipped manifest. Without it, profiles silently lack their address.
+const emailScope = "users:read.email"
+
+func (u User) email() string {
+	if u.Email == NoEmail || u.Kind == Bot {
+		return ""
+	}
+	return cmp.Or(u.Email, strings.ToLower(string(u.ID))+"@example.com")
+}
+
+// usersLookupByEmail finds neither the deactivated nor people of another workspace.
+func (s *Sim) usersLookupByEmail(args arguments) (object, *refusal) {
+	for _, u := range s.users {
+		if u.email() != "" && strings.EqualFold(u.email(), args["email"]) && !u.Deactivated && u.team() == TeamID {
+			return s.usersInfo(arguments{"user": string(u.ID)})
+		}
+	}
+	return nil, refuse("users_not_found")
+}
+
 // usersList leaves out whoever belongs to another workspace, but not the deactivated.
 func (s *Sim) usersList(args arguments) (object, *refusal) {
 	const largestPage = 1000
@@ -70,6 +90,9 @@ func (s *Sim) userObject(u User) (object, *refusal) {
 	profile := object{"real_name": u.RealName, "display_name": u.Name, "team": u.team()}
 	for _, size := range []string{"24", "32", "48", "72", "192", "512", "1024", "original"} { // these are most of a real answer's bytes
 		profile["image_"+size] = s.base + "/avatars/2026-01-01/" + string(u.ID) + "_0123456789abcdef0123456789abcdef_" + size + ".png"
+	}
+	if u.email() != "" && s.needScope(emailScope) == nil {
+		profile["email"] = u.email()
 	}
 	user := object{
 		"id": u.ID, "team_id": u.team(), "name": u.Name, "real_name": u.RealName,

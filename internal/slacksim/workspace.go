@@ -32,10 +32,14 @@ type User struct {
 	ID          UserID   `json:"id"`
 	Name        string   `json:"name"` // what follows @; by default the id in lower case
 	RealName    string   `json:"real_name"`
-	TZ          string   `json:"tz"` // by default America/Los_Angeles
+	Email       string   `json:"email"` // by default the id in lower case at example.com; see [NoEmail]
+	TZ          string   `json:"tz"`    // by default America/Los_Angeles
 	Kind        UserKind `json:"kind"`
 	Deactivated bool     `json:"deactivated"`
 }
+
+// NoEmail is the Email of somebody whose profile has no address.
+const NoEmail = "none"
 
 // A UserKind is an account's standing in the workspace.
 type UserKind string

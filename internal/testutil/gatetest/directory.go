@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +19,8 @@ import (
 // full member, and every user group is empty.
 type Directory struct {
 	Names map[gate.UserID]string // set before use; anybody else is "Sample" and their id
+	// Addresses is set before use. Anybody else has their id in lower case at example.com.
+	Addresses map[gate.UserID]directory.Address
 
 	mu       sync.Mutex
 	statuses map[gate.UserID]directory.Status
@@ -95,7 +99,27 @@ func (d *Directory) Account(ctx context.Context, id gate.UserID, maxAge time.Dur
 func (d *Directory) Known(id gate.UserID) (directory.Account, bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return directory.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.statuses[id], directory.FullMember)}, true
+	address, set := d.Addresses[id]
+	if !set {
+		address = directory.Address(strings.ToLower(string(id)) + sampleDomain)
+	}
+	return directory.Account{ID: id, Name: cmp.Or(d.Names[id], "Sample "+string(id)), Status: cmp.Or(d.statuses[id], directory.FullMember), Address: address}, true
+}
+
+const sampleDomain = "@example.com"
+
+// Owner implements [directory.Source].
+func (d *Directory) Owner(ctx context.Context, address directory.Address, maxAge time.Duration) (gate.UserID, error) {
+	if outage := d.lookUp(ctx, maxAge); outage != Up && outage != GroupsDown {
+		return "", errDown
+	}
+	byDefault := gate.UserID(strings.ToUpper(strings.TrimSuffix(string(address), sampleDomain)))
+	for _, id := range append(slices.Sorted(maps.Keys(d.Addresses)), byDefault) {
+		if account, _ := d.Known(id); id.Valid() && account.Address == address && account.Status != directory.Deactivated {
+			return id, nil
+		}
+	}
+	return "", nil
 }
 
 // Members implements [directory.Source].
