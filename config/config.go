@@ -51,15 +51,6 @@ type (
 	GroupName string
 )
 
-// Admins is the group that unlocks people, vouches for devices and freezes.
-const Admins GroupName = "admins"
-
-// A Group is a set of people. An empty group means nobody.
-type Group struct {
-	Users      []UserID
-	UserGroups []UserGroupID
-}
-
 // Verification holds the settings of challenges and the lockout.
 type Verification struct {
 	ChallengeTTL  time.Duration

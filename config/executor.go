@@ -57,7 +57,7 @@ func readExecutor(root value, dir string) *Executor {
 	if strings.HasPrefix(x.Database, "postgres://") {
 		s.optional("database").refuse("must be the path of a SQLite file, which the server cannot reach")
 	}
-	known := readGroups(s.required("groups", "{ops: [U0123456789]}"), func(_ GroupName, v value) Group { return Group{Users: readUsers(v.items())} })
+	known := readGroups(s.required("groups", "{ops: [U0123456789]}"), func(_ GroupName, v value, _ nesting) Group { return Group{Users: readUsers(v.items())} })
 	x.Groups = known.byName
 
 	schedules := readSchedules(s.optional("schedules"))

@@ -45,7 +45,7 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 	op.Revert = steps.revert(s.optional("revert"))
 	if op.Run.Caller {
 		// Only a pipeline can ask, and its token says which operations it may ask for.
-		op.Requesters = known.reference(s.optional("requesters"))
+		op.Requesters = known.role(s.optional("requesters"))
 		s.forbid("break_glass", onlyPipelines)
 		if (op.Preview != nil && placeholder.Uses(op.Preview.Command, placeholder.Requester)) ||
 			(op.Revert != nil && placeholder.Uses(op.Revert.Command, placeholder.Requester)) {
@@ -56,6 +56,7 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		op.BreakGlass = readBreakGlass(s.optional("break_glass"), known)
 	}
 	readApprovals(s, &op, base, known)
+	known.checkPlaceholders(e.value, op)
 	return op
 }
 
@@ -85,7 +86,7 @@ func readBreakGlass(v value, known groups) *BreakGlass {
 	}
 	s := v.section("requesters", "reviewers", "review_within")
 	b := &BreakGlass{
-		Requesters:   known.reference(s.required("requesters", "oncall")),
+		Requesters:   known.role(s.required("requesters", "oncall")),
 		Reviewers:    known.people(s.required("reviewers", "admins"), "review"),
 		ReviewWithin: s.optional("review_within").duration(day, time.Second, 30*day),
 	}

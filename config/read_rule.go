@@ -52,7 +52,7 @@ func readApprovals(s section, op *Operation, base Rule, known groups) {
 		s := item.section("when", "requester_in", "approvals", "approvers", "delay", "expires", "risk")
 		rule := readTerms(s, base)
 		rule.When = r.conditions(s.optional("when"))
-		rule.RequesterIn = known.reference(s.optional("requester_in"))
+		rule.RequesterIn = known.role(s.optional("requester_in"))
 		rule.Quorum = r.quorum(s, r.approvals(s, own))
 		if op.Run.Caller {
 			s.forbid("requester_in", onlyPipelines)

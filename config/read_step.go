@@ -14,6 +14,8 @@ import (
 type stepReader struct {
 	op   Operation // with its parameters
 	vars *variables
+	// anyParam is for a group's look-up, whose placeholders are checked by each operation that uses it.
+	anyParam bool
 }
 
 // readOnly reads a preview or a look-up.
@@ -145,7 +147,7 @@ func (r stepReader) checkArgument(v value, text string) bool {
 	}
 	for _, name := range arg.Names() {
 		p, ok := r.op.Param(name)
-		if !ok && name != placeholder.Requester && name != placeholder.RequestID {
+		if !ok && !r.anyParam && name != placeholder.Requester && name != placeholder.RequestID {
 			v.refuse("has {%s}, which is not among the params (write {{ and }} for literal braces); %s", shown(name), suggest(name, paramNames(r.op.Params)))
 			break
 		}

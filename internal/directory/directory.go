@@ -32,12 +32,16 @@ type Directory struct {
 	groups map[config.GroupName]config.Group
 	source Source
 	log    *slog.Logger
+	shared sharedAnswers
 }
 
 // New returns a directory. Without a source it knows only the ids that the groups
 // list, and every other question fails with [ErrNoSource]. The log may be nil too.
 func New(groups map[config.GroupName]config.Group, source Source, log *slog.Logger) *Directory {
-	return &Directory{groups, cmp.Or[Source](source, noSource{}), cmp.Or(log, slog.New(slog.DiscardHandler))}
+	return &Directory{
+		groups: groups, source: cmp.Or[Source](source, noSource{}), log: cmp.Or(log, slog.New(slog.DiscardHandler)),
+		shared: sharedAnswers{last: map[config.Entry]answer[request.Answer]{}},
+	}
 }
 
 // ErrNoSource is the answer of a directory that cannot ask Slack.

@@ -14,13 +14,21 @@ import (
 type Group struct {
 	Members  []config.UserID // in order of id, whatever their status
 	Failures []Failure       // there may be more members in these
-	Empty    []config.UserGroupID
+	// Answers are what its user groups and look-ups have said.
+	Answers map[config.Entry]request.Answer
+	// Later has the members who are not called at once.
+	Later map[config.UserID]config.Call
+
+	perRequest []config.LookUp // they wait for [Roster.For]
+	calls      map[config.Entry]config.Call
+	why        Purpose
+	sought     config.UserID // if set, nobody else is among the Members
 }
 
-// A Failure is a user group that could not be listed.
+// A Failure is a user group or look-up whose people are not known.
 type Failure struct {
-	UserGroup config.UserGroupID
-	Err       error
+	Source config.Entry
+	Err    error
 }
 
 // Err says why the group may have more members, or is nil if all are known.
@@ -31,37 +39,86 @@ func (g Group) Err() error {
 	return g.Failures[0].Err
 }
 
-// Unlisted returns the user groups that could not be listed.
-func (g Group) Unlisted() (ids []config.UserGroupID) {
+// Unlisted returns the sources whose people are not known, including those that depend on a request.
+func (g Group) Unlisted() (sources []config.Entry) {
 	for _, failure := range g.Failures {
-		ids = append(ids, failure.UserGroup)
+		sources = append(sources, failure.Source)
 	}
-	return ids
+	for _, l := range g.perRequest {
+		sources = append(sources, l.Entry)
+	}
+	return sources
 }
 
-// resolve is the one function that turns a group's entries into people. It asks
-// no further once it has found the person who is sought, if anybody is.
+// resolve is the one function that turns a group's entries into people. It runs no command,
+// and asks no further once it has found the person who is sought, if anybody is.
 func (d *Directory) resolve(ctx context.Context, name config.GroupName, why Purpose, sought config.UserID) Group {
-	group := Group{Members: slices.Clone(d.groups[name].Users)}
-	for _, id := range d.groups[name].UserGroups {
-		if slices.Contains(group.Members, sought) {
+	entries := d.groups[name]
+	g := Group{calls: entries.Later, why: why, sought: sought}
+	for _, id := range entries.Users {
+		g.admit(config.Entry(id), id)
+	}
+	for _, id := range entries.UserGroups {
+		if g.has(sought) {
 			break
 		}
 		members, err := d.source.Members(ctx, id, why.maxAge)
-		switch {
-		case err != nil:
-			group.Failures, members = append(group.Failures, Failure{id, err}), nil
-			if why.lastKnown {
-				members, _ = d.source.Members(ctx, id, anyAge)
-			}
-		case len(members) == 0:
-			group.Empty = append(group.Empty, id)
+		if err != nil && why.lastKnown {
+			members, _ = d.source.Members(ctx, id, anyAge)
 		}
-		group.Members = append(group.Members, members...)
+		g.add(config.Entry(id), request.Answer{People: members}, err)
 	}
-	slices.Sort(group.Members)
-	group.Members = slices.Compact(group.Members)
-	return group
+	for _, l := range entries.LookUps {
+		if l.PerRequest() {
+			g.perRequest = append(g.perRequest, l)
+		} else {
+			answer, err := d.sharedAnswer(l, why)
+			g.add(l.Entry, answer, err)
+		}
+	}
+	return g
+}
+
+// add takes a source's answer. With an error that is the last known one, which only a stop may go by.
+func (g *Group) add(source config.Entry, answer request.Answer, err error) {
+	if err != nil {
+		g.Failures = append(g.Failures, Failure{source, err})
+	} else {
+		g.Answers = with(g.Answers, source, answer)
+	}
+	if err == nil || g.why.lastKnown {
+		g.admit(source, answer.People...)
+	}
+}
+
+func (g *Group) admit(entry config.Entry, people ...config.UserID) {
+	for _, id := range people {
+		if g.sought != "" && id != g.sought {
+			continue
+		}
+		call := g.calls[entry]
+		if at, has := slices.BinarySearch(g.Members, id); !has {
+			g.Members = slices.Insert(g.Members, at, id)
+		} else if g.Later[id].After <= call.After {
+			continue
+		}
+		if delete(g.Later, id); call.After > 0 {
+			g.Later = with(g.Later, id, call)
+		}
+	}
+}
+
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	if m == nil {
+		m = map[K]V{}
+	}
+	m[key] = value
+	return m
+}
+
+func (g Group) has(id config.UserID) bool {
+	_, found := slices.BinarySearch(g.Members, id)
+	return found
 }
 
 // A Roster is some of the configuration's groups, resolved.
@@ -81,6 +138,27 @@ func (d *Directory) Roster(ctx context.Context, why Purpose, names ...config.Gro
 		d.prepareCalls(ctx, roster)
 	}
 	return roster
+}
+
+// For completes the groups whose look-ups have placeholders, with one request's answers.
+func (r Roster) For(answers request.Answers) Roster {
+	complete := r
+	for name, g := range r {
+		if len(g.perRequest) == 0 {
+			continue
+		}
+		g.Members, g.Failures, g.Answers, g.Later = slices.Clone(g.Members), slices.Clip(g.Failures), maps.Clone(g.Answers), maps.Clone(g.Later)
+		for _, l := range g.perRequest {
+			if answer, ran := answers[request.LookUpKey(l)]; ran {
+				g.add(l.Entry, answer, failureOf(answer))
+			} else {
+				g.add(l.Entry, answer, ErrPending)
+			}
+		}
+		g.perRequest, complete = nil, maps.Clone(complete)
+		complete[name] = g
+	}
+	return complete
 }
 
 // prepareCalls begins to look up a few people ahead of their calls, at a higher priority. So
@@ -115,8 +193,7 @@ func (r Roster) Err() error {
 
 // Has reports whether the person is known to be in the group.
 func (r Roster) Has(name config.GroupName, id config.UserID) bool {
-	_, found := slices.BinarySearch(r[name].Members, id)
-	return found
+	return r[name].has(id)
 }
 
 // GroupsOf returns those of the groups that the person is known to be in.
@@ -142,7 +219,7 @@ func (r Roster) Candidates(quorum config.Quorum) []request.Approver {
 // Unfilled counts the seats that would stay open even if everybody approved who is
 // not left out. A group that is not wholly known gets the benefit of the doubt.
 func (r Roster) Unfilled(quorum config.Quorum, leftOut func(config.UserID) bool) int {
-	known := slices.DeleteFunc(slices.Clone(quorum), func(s config.Seats) bool { return r[s.Group].Err() != nil })
+	known := slices.DeleteFunc(slices.Clone(quorum), func(s config.Seats) bool { return len(r[s.Group].Unlisted()) > 0 })
 	people := slices.DeleteFunc(r.Candidates(known), func(a request.Approver) bool { return leftOut(a.ID) })
 	return request.Assign(known, people).Open()
 }

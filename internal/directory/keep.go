@@ -3,8 +3,6 @@ package directory
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -58,10 +56,17 @@ func (c *Cache) refresh(ctx context.Context, groups map[config.GroupName]config.
 	c.mu.Lock()
 	listing := c.list(needOf(interactAge))
 	c.mu.Unlock()
-	roster := New(groups, c, nil).Roster(ctx, Purpose{maxAge: interactAge}, slices.Collect(maps.Keys(groups))...)
+	var groupsErr error
+	for _, group := range groups {
+		for _, id := range group.UserGroups {
+			if groupsErr == nil {
+				_, groupsErr = c.Members(ctx, id, interactAge)
+			}
+		}
+	}
 	listErr := listing.wait(ctx)
 	snapshot := c.snapshot(groups)
-	if err = errors.Join(roster.Err(), listErr); err != nil {
+	if err = errors.Join(groupsErr, listErr); err != nil {
 		snapshot.Config = "" // it is worth keeping, but spares no server another try
 	}
 	return errors.Join(err, store.SaveDirectory(ctx, snapshot))
