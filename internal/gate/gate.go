@@ -46,6 +46,9 @@ type Options struct {
 	// Reachable says whether people could deny something through this process now. Without
 	// it the gate assumes that they always could, and never prolongs a veto window.
 	Reachable func() bool
+	// Replaces is the gate that this process has used so far, with the same store and master key.
+	// The two share what they have seen of the audit log, so that a reload hides no loss of commits.
+	Replaces *Gate
 }
 
 // A Gate is safe for concurrent use, also beside others on the same store.
@@ -58,7 +61,7 @@ type Gate struct {
 	trusted       map[string]*jobtoken.Issuer    // by address
 	issuerWarning rate.Sometimes                 // anybody can cause it
 	adopted       atomic.Pointer[request.Digest] // of the configuration; nil for a host command
-	witness       atomic.Pointer[witness]
+	witness       *atomic.Pointer[witness]
 	superseded    atomic.Bool
 	runs, reverts *semaphore.Weighted
 	work, mail    signal
@@ -83,7 +86,9 @@ func open(ctx context.Context, opt Options, first func(*writeTx)) (*Gate, error)
 		return nil, err
 	}
 	err = g.transact(ctx, func(tx *writeTx) error {
-		tx.fail(tx.signer.Witness(tx.db))
+		if opt.Replaces == nil { // otherwise this transaction may hold that gate's writes, which are not committed yet
+			tx.fail(tx.signer.Witness(tx.db))
+		}
 		if tx.site().AuditKey == "" {
 			tx.site().AuditKey, tx.site().Posted = tx.keys.auditKey, Posted{At: tx.now}
 			tx.saveSite()
@@ -126,7 +131,12 @@ func newGate(opt Options) (*Gate, error) {
 		watching: rate.Sometimes{Interval: watchEvery},
 	}
 	g.trusted = g.issuers()
-	g.witness.Store(&witness{signer: signer})
+	if opt.Replaces != nil {
+		g.witness, g.opt.Replaces = opt.Replaces.witness, nil // so that the old gate can be freed
+	} else {
+		g.witness = new(atomic.Pointer[witness])
+		g.witness.Store(&witness{signer: signer})
+	}
 	return g, nil
 }
 

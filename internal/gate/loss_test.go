@@ -112,3 +112,19 @@ func TestTimeInWhichNobodyCouldObjectDoesNotCount(t *testing.T) {
 	reachableFor(2 * time.Second)
 	w.wantState(id, request.Succeeded)
 }
+
+func TestALossIsNoticedAcrossAReload(t *testing.T) {
+	w := newWorld(t)
+	id := w.approved("delete")
+	failOver := w.lagBehind()
+	w.ok(w.Deny(ctx, as(sue), id, ""))
+	failOver()
+
+	old, opt := w.Gate, w.options()
+	opt.Replaces = old
+	w.Gate = must(gate.Open(ctx, opt))
+	w.work()
+	w.wantStarts("run", 0)
+	must(old.Step(ctx))
+	equal(w, "entries about the loss", len(w.entries(audit.CommitsLost)), 1)
+}

@@ -59,10 +59,14 @@ func (s *server) reload(ctx, commands context.Context, tasks *errgroup.Group) er
 // adopt starts an instance in place of the current one. Its commands may run until commands ends.
 func (s *server) adopt(ctx, commands context.Context, tasks *errgroup.Group, cfg *config.Config) error {
 	in := &instance{}
-	g, err := gate.Open(ctx, gate.Options{
+	opt := gate.Options{
 		Reachable: func() bool { return in.bot.Ready() == nil },
 		Config:    cfg, Store: s.db, MasterKey: s.Secrets.MasterKey, Directory: s.workspace.Directory(), Log: s.Log, Observe: observer(s.metrics, s.Log),
-	})
+	}
+	if old := s.current.Load(); old != nil {
+		opt.Replaces = old.gate
+	}
+	g, err := gate.Open(ctx, opt)
 	if err != nil {
 		return err
 	}
