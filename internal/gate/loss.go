@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/request"
 )
 
 // A database can lose commits, as when a standby that lags is promoted. It then holds requests
@@ -40,7 +41,7 @@ const stopsKept = 100
 
 var stopEvents = []audit.Event{
 	audit.Denied, audit.Objected, audit.Cancelled, audit.Frozen, audit.Suspended, audit.Offboarded, audit.Locked,
-	audit.Revoked, audit.TokenRevoked, audit.InvitationRevoked, audit.PolicyChanged, audit.ReviewFlagged,
+	audit.Revoked, audit.TokenRevoked, audit.InvitationRevoked, audit.PolicyChanged, audit.ReviewFlagged, audit.RevertAdvanced,
 }
 
 // see takes an entry that is certainly committed.
@@ -79,8 +80,8 @@ func (w *witness) check(db Reader) (intact bool, end audit.Mark, err error) {
 	return last.In(hashes) && !contradicted, end, nil
 }
 
-// lostStops words the stops that are no longer in the log.
-func (w *witness) lostStops(db Reader) (lost []string, err error) {
+// lostStops returns the stops that are no longer in the log.
+func (w *witness) lostStops(db Reader) (lost []audit.Entry, err error) {
 	w.mu.Lock()
 	stops := slices.Clone(w.stops)
 	w.mu.Unlock()
@@ -90,8 +91,7 @@ func (w *witness) lostStops(db Reader) (lost []string, err error) {
 			return nil, err
 		}
 		if !stop.mark.In(hashes) {
-			about := strings.Join(strings.Fields(fmt.Sprintln(stop.Event, stop.Request, stop.Person, stop.Device, stop.Params[tokenParam])), " ")
-			lost = append(lost, fmt.Sprintf("%s, by %s at %s", about, stop.Actor, stop.Time.Format(time.RFC3339)))
+			lost = append(lost, stop.Entry)
 		}
 	}
 	return lost, nil
@@ -143,8 +143,13 @@ func (g *Gate) recordLoss(ctx context.Context, old *witness) error {
 }
 
 // commitsLost stops all starts until an admin has voided the database, and raises the alarm.
-func (tx *writeTx) commitsLost(checkpoint audit.Checkpoint, stops []string) error {
-	entry := tx.record(server, audit.Entry{Event: audit.CommitsLost, Params: map[string]string{"checkpoint": string(checkpoint.Note)}, Changes: stops})
+func (tx *writeTx) commitsLost(checkpoint audit.Checkpoint, stops []audit.Entry) error {
+	var named []string
+	for _, stop := range stops {
+		about := strings.Join(strings.Fields(fmt.Sprintln(stop.Event, stop.Request, stop.Person, stop.Device, stop.Params[tokenParam])), " ")
+		named = append(named, fmt.Sprintf("%s, by %s at %s", about, stop.Actor, stop.Time.Format(time.RFC3339)))
+	}
+	entry := tx.record(server, audit.Entry{Event: audit.CommitsLost, Params: map[string]string{"checkpoint": string(checkpoint.Note)}, Changes: named})
 	for _, to := range append([]UserID{""}, tx.policy.Groups[config.Admins].Users...) {
 		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: to})
 	}
@@ -156,8 +161,20 @@ func (tx *writeTx) commitsLost(checkpoint audit.Checkpoint, stops []string) erro
 		}
 		tx.recheckHolds(tx.open(everyone)...)
 	}
+	tx.doubtReverts(stops)
 	_, err := tx.signer.Seal(tx.db)
 	return err
+}
+
+// doubtReverts leaves to an admin each revert that must not run twice, and that may have
+// run in the lost commits: because it is due, or because one of the lost stops made it due.
+func (tx *writeTx) doubtReverts(stops []audit.Entry) {
+	for _, r := range tx.live() {
+		advanced := slices.ContainsFunc(stops, func(e audit.Entry) bool { return e.Event == audit.RevertAdvanced && e.Request == string(r.ID) })
+		if r.Grant.Is(request.GrantActive) && (advanced || !r.Grant.Due.After(tx.now)) && !tx.retriesRevert(r) {
+			tx.failRevert(r, "it may have run in the changes that the database lost, and is not idempotent")
+		}
+	}
 }
 
 var errLost = refuse(Frozen, "The database has lost recent changes, so nothing starts until an admin has run 'countersign admin void'.")

@@ -128,3 +128,29 @@ func TestALossIsNoticedAcrossAReload(t *testing.T) {
 	must(old.Step(ctx))
 	equal(w, "entries about the loss", len(w.entries(audit.CommitsLost)), 1)
 }
+
+func TestARevertThatMayHaveBeenLostIsNotRepeated(t *testing.T) {
+	for when, revert := range map[string]func(w *world, id request.ID){
+		"due":   func(w *world, _ request.ID) { w.pass(time.Hour) },
+		"early": func(w *world, id request.ID) { w.perform(rae, earlyRevert(id)) },
+	} {
+		t.Run(when, func(t *testing.T) {
+			w := newWorld(t)
+			id := w.ran("grant")
+			w.pass(time.Hour)
+			untouched := w.submit(ray, draft("grant", "2"))
+			w.ok(w.approve(sam, untouched))
+			w.work()
+			failOver := w.lagBehind()
+			revert(w, id)
+			w.wantStarts("revert", 1)
+			failOver()
+
+			w.work()
+			w.pass(2 * time.Hour)
+			w.wantGrant(id, request.GrantStuck)
+			w.wantGrant(untouched, request.GrantReverted)
+			w.wantStarts("revert", 2)
+		})
+	}
+}
