@@ -14,8 +14,8 @@ const maxOpenRequests = 20
 
 // mayRun refuses a new request that could not start for a reason that is known now.
 func (tx *readTx) mayRun(requester UserID, op *config.Operation) error {
-	if err := tx.intact(); err != nil {
-		return err
+	if tx.heldByLoss(op.Name) {
+		return errLost
 	}
 	if tx.frozen(op.Name) {
 		return errFrozen

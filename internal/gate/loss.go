@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -189,4 +190,9 @@ func (tx *readTx) intact() error {
 		return errLost
 	}
 	return nil
+}
+
+// heldByLoss spares the built-in operations that only stop a person, since those may be the very stops that were lost.
+func (tx *readTx) heldByLoss(name config.OperationName) bool {
+	return tx.intact() != nil && !slices.Contains([]config.OperationName{policy.Suspend, policy.Revoke, policy.Offboard}, name)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -153,4 +154,17 @@ func TestARevertThatMayHaveBeenLostIsNotRepeated(t *testing.T) {
 			w.wantStarts("revert", 2)
 		})
 	}
+}
+
+func TestAdminsCanStopPeopleAfterALoss(t *testing.T) {
+	w := newWorld(t)
+	w.ok(w.SuspendOwn(ctx, as(bystander)))
+	failOver := w.lagBehind()
+	w.ok(w.SuspendOwn(ctx, as(sam)))
+	failOver()
+
+	w.perform(abe, builtin(policy.Suspend, policy.PersonParam, string(sam)))
+	w.perform(abe, builtin(policy.Revoke, policy.PersonParam, string(sue), policy.FingerprintParam, fingerprint(sue)))
+	w.perform(abe, builtin(policy.Offboard, policy.PersonParam, string(ray)))
+	w.refused(w.tryAsk(abe, builtin(policy.Restore, policy.PersonParam, string(bystander))), gate.Frozen)
 }

@@ -21,7 +21,7 @@ type View struct {
 func (tx *readTx) circumstances(r *request.Request) request.Circumstances {
 	c := tx.policy.Circumstances(r, tx.now)
 	if r.State.Open() {
-		c.CommitsLost = tx.intact() != nil
+		c.CommitsLost = tx.heldByLoss(r.Operation)
 		c.Frozen, c.CooldownEnds = tx.frozen(r.Operation), tx.cooldownEnds(r.Requester, r.Operation)
 	}
 	return c
