@@ -168,3 +168,22 @@ func TestAdminsCanStopPeopleAfterALoss(t *testing.T) {
 	w.perform(abe, builtin(policy.Offboard, policy.PersonParam, string(ray)))
 	w.refused(w.tryAsk(abe, builtin(policy.Restore, policy.PersonParam, string(bystander))), gate.Frozen)
 }
+
+func TestClocksThatDifferDoNotProlongAVetoWindowForEver(t *testing.T) {
+	w := newWorld(t, editOperation("delayed", func(op *config.Operation) { op.Delay = time.Minute }))
+	serverAt := func(skew time.Duration) *gate.Gate {
+		opt := w.options()
+		opt.Reachable, opt.Now = func() bool { return true }, func() time.Time { return w.clock.Now().Add(skew) }
+		return must(gate.Open(ctx, opt))
+	}
+	behind, ahead := serverAt(0), serverAt(3*time.Second)
+	id := w.approved("delayed")
+	for range 70 {
+		w.clock.Advance(time.Second)
+		for _, g := range []*gate.Gate{behind, ahead} {
+			w.ok(g.NoteReachable(ctx))
+			must(g.Step(ctx))
+		}
+	}
+	w.wantState(id, request.Succeeded)
+}

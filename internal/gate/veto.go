@@ -43,14 +43,14 @@ func (g *Gate) stayReachable(ctx context.Context) {
 }
 
 func (g *Gate) noteReachable(ctx context.Context) error {
-	due, err := fetch(ctx, g, func(tx *readTx) (bool, error) {
-		site := tx.site()
-		return site.Reachable.Before(site.VetoesEnd) && tx.now.Sub(site.Reachable).Abs() >= time.Second, nil
-	})
+	due, err := fetch(ctx, g, func(tx *readTx) (bool, error) { return tx.reachableDue(), nil })
 	if err != nil || !due {
 		return err
 	}
 	return g.write(ctx, func(tx *writeTx) error {
+		if !tx.reachableDue() { // another server was first
+			return nil
+		}
 		if tx.now.Sub(tx.site().Reachable) > request.LongestSilence {
 			for _, r := range tx.open(everyone) {
 				tx.makeUpForOutage(r)
@@ -60,6 +60,14 @@ func (g *Gate) noteReachable(ctx context.Context) error {
 		tx.saveSite()
 		return nil
 	})
+}
+
+// reachableDue reports whether the record needs renewing. It is put back only if a wrong clock wrote
+// it: otherwise a server whose clock is a little ahead would see one outage after another.
+func (tx *readTx) reachableDue() bool {
+	site := tx.site()
+	age := tx.now.Sub(site.Reachable)
+	return age < -2*maxSkew || (age >= time.Second && site.Reachable.Before(site.VetoesEnd))
 }
 
 // makeUpForOutage prolongs a veto window in which, for a while, nobody could object. It reports whether it did.
