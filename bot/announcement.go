@@ -111,6 +111,13 @@ func describeEvent(e *audit.Entry) (sentence, sequel []span) {
 		return []span{bold("🧊 Countersign was frozen")}, []span{text(" Nothing new runs until an admin ends the freeze; reverts go on.")}
 	case audit.Unfrozen:
 		return []span{bold("The freeze was ended")}, nil
+	case audit.LookUpFailing:
+		sentence = []span{bold("🚨 The look-up "), code(e.Detail), text(" failed " + e.Params["failures"] + " times in a row")}
+		if e.Request != "" {
+			sentence = append(sentence, text(" for "), code(e.Request))
+		}
+		return sentence, []span{text(" The last time, "), date(e.Time), text(": " + e.Params["error"] +
+			". While it fails, nobody can ask or approve on the strength of it. The group's other entries still count.")}
 	case audit.ConfigChanged:
 		return []span{bold("The configuration changed")}, nil
 	case audit.Settled:

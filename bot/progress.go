@@ -6,10 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/text/describe"
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
 // progress shows all that has happened to a request since it was made.
@@ -19,6 +21,9 @@ func progress(v gate.View) []paragraph {
 		parts = append(parts, seats(v.Request))
 	} else if len(v.Approvals) > 0 {
 		parts = append(parts, approvers(v))
+	}
+	if v.Status.Phase == request.AwaitingApproval {
+		parts = append(parts, calls(v)...)
 	}
 	if v.Objected() {
 		parts = append(parts, line(mention(v.Objections[0].User), text(" denied this, but could not be checked. It will not start until they can be.")))
@@ -34,6 +39,27 @@ func progress(v gate.View) []paragraph {
 	}
 	if v.Status.Access == request.InForce {
 		parts = append(parts, overlap(v.Request)...)
+	}
+	return parts
+}
+
+// calls says who has not been told of a request, and when they will be.
+func calls(v gate.View) (parts []paragraph) {
+	if unlisted := v.Calls.Unlisted; len(unlisted) > 0 {
+		parts = append(parts, line(text("⚠️ Countersign could not find out everybody who is in "+phrase.Join(unlisted, " or ")+", and keeps trying.")))
+	}
+	const mostNamed = 10
+	switch next := v.Calls.Next; {
+	case next == nil:
+	case next.After != config.NeverCalled:
+		if at := v.Calls.First.Add(next.After); at.Before(v.Expires) {
+			parts = append(parts, line(text("Next, "+string(next.Group)+" is called "), date(at), text(". They can approve already.")))
+		}
+	case v.Status.Part == request.Asker: // a mention in the channel would call them
+		parts = append(parts, line(slices.Concat([]span{text("It needs somebody from " + string(next.Group) + ", whom Countersign never calls. Ask one of them yourself: ")},
+			mentions(next.People[:min(mostNamed, len(next.People))]))...))
+	default:
+		parts = append(parts, line(text("It needs somebody from "+string(next.Group)+", whom Countersign never calls.")))
 	}
 	return parts
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/slack-go/slack"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
@@ -35,7 +36,10 @@ func (b *Bot) sampleCards() (all []drawing) {
 	card("pending, from a pipeline", sample(request.Pending, fromPipeline))
 	card("pending, an enrolment", sample(request.Pending, asEnrolment))
 	card("pending, timed access", sample(request.Pending, asTimedAccess))
-	card("pending, with too few approvers", sample(request.Pending, func(r *request.Request) { r.Stranded = true }))
+	card("pending, with too few approvers", sample(request.Pending, func(r *request.Request) { r.Calls.Stranded = true }))
+	card("pending, with a later call", sample(request.Pending, func(r *request.Request) {
+		r.Calls = request.Calls{First: sampleNow, Next: &request.NextCall{Call: config.Call{Group: "oncall", After: 15 * time.Minute}}, Unlisted: []config.GroupName{"leads"}}
+	}))
 	card("pending, with seats", sample(request.Pending, withSeats, approvedBy("U0LEAD")))
 	card("pending, overlapping another grant", sample(request.Pending, asTimedAccess, overlapping))
 	card("scheduled, with a denial to check", sample(request.Scheduled, objectedTo))
@@ -150,6 +154,7 @@ func (b *Bot) sampleMessages() (all []drawing) {
 	announce(channel, audit.Entry{Event: audit.BackupOpened, Actor: audit.Server})
 	announce(admin, audit.Entry{Event: audit.CommitsLost, Actor: audit.Server, Changes: []string{"request.denied r-sample, by U0LEAD at 2030-01-15T11:59:58Z"}})
 	announce(channel, audit.Entry{Event: audit.BackupOpened, Actor: "host:root", Detail: audit.AfterLoss})
+	announce(admin, audit.Entry{Event: audit.LookUpFailing, Actor: audit.Server, Detail: "groups.oncall[0]", Time: sampleNow, Params: map[string]string{"failures": "3", "error": "exit status 1"}})
 	announce(channel, audit.Entry{Event: audit.Moved, Actor: "host:root"})
 	return all
 }

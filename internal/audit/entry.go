@@ -126,6 +126,8 @@ const (
 	Unfrozen      Event = "freeze.ended"
 	PolicyChanged Event = "screening.policy"
 	InboxChanged  Event = "screening.inbox"
+	MembersListed Event = "group.members" // by a user group or a look-up
+	LookUpFailing Event = "group.look_up_failing"
 	OutputDeleted Event = "output.deleted"
 	BackedUp      Event = "backup.taken"
 	BackupOpened  Event = "backup.opened"

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/internal/text/quantity"
 )
@@ -174,6 +175,9 @@ func (d diff) groups() {
 			at.add(false, "removed")
 		default:
 			set(at, members(a), members(b), hasRole[name], escapable[name])
+			if !slices.Equal(laterCalls(a), laterCalls(b)) {
+				at.add(false, "who is called later changed, to %s", cmp.Or(phrase.Join(laterCalls(b), ", "), "nobody"))
+			}
 		}
 	}
 }
@@ -185,7 +189,22 @@ func members(g config.Group) (ids []string) {
 	for _, id := range g.UserGroups {
 		ids = append(ids, string(id))
 	}
+	for _, l := range g.LookUps { // any change to one makes it another, since nobody knows what it would print
+		ids = append(ids, fmt.Sprintf("the look-up %s (%.8s)", l.Step.Command[0], request.LookUpKey(l)))
+	}
 	return ids
+}
+
+func laterCalls(g config.Group) (calls []string) {
+	for _, call := range g.Later {
+		if call.After == config.NeverCalled {
+			calls = append(calls, string(call.Group)+" never")
+		} else {
+			calls = append(calls, fmt.Sprintf("%s after %s", call.Group, quantity.Duration(call.After)))
+		}
+	}
+	slices.Sort(calls)
+	return slices.Compact(calls)
 }
 
 // roles returns the groups whose members can do anything.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
@@ -21,25 +22,30 @@ var sampleNames = strings.Fields("Ada Ben Cleo Dev Eli Fay Gus Hana Ivo Jun Kai 
 // need, but no more than the file lists, so a policy that is short of people shows it.
 func cast(file *config.Config) (map[config.GroupName]config.Group, []profile) {
 	roles := map[slacksim.UserID][]config.GroupName{}
-	userGroups := map[config.UserGroupID][]config.GroupName{}
+	entries := map[slacksim.UserID]config.Entry{} // that a sample person stands for
+	sources := map[config.Entry][]config.GroupName{}
 	for _, name := range slices.Sorted(maps.Keys(file.Groups)) {
 		for _, id := range file.Groups[name].Users {
 			roles[id] = append(roles[id], name)
 		}
-		for _, id := range file.Groups[name].UserGroups {
-			userGroups[id] = append(userGroups[id], name)
+		for _, source := range file.Groups[name].Sources() {
+			sources[source] = append(sources[source], name)
 		}
 	}
-	for id, role := range userGroups { // only Slack knows who is in these
-		role = withRequesters(file, role)
+	for source, role := range sources { // only Slack, or a command that is not run here, knows who is in these
+		role, stem := withRequesters(file, role), string(source)
+		if !strings.HasPrefix(stem, "S") {
+			stem = strings.ToUpper(string(request.DigestOf(source)[:8]))
+		}
 		for n := range peopleNeeded(file, role) {
-			roles[slacksim.UserID(fmt.Sprintf("U%.16sN%d", id, n))] = role
+			id := slacksim.UserID(fmt.Sprintf("U%.16sN%d", stem, n))
+			roles[id], entries[id] = role, source
 		}
 	}
 
 	groups, taken := map[config.GroupName]config.Group{}, map[string]int{}
 	for name := range file.Groups {
-		groups[name] = config.Group{}
+		groups[name] = config.Group{Later: map[config.Entry]config.Call{}}
 	}
 	var people []profile
 	add := func(id slacksim.UserID, role string) {
@@ -59,7 +65,10 @@ func cast(file *config.Config) (map[config.GroupName]config.Group, []profile) {
 		}
 		add(id, role)
 		for _, name := range roles[id] {
-			groups[name] = config.Group{Users: append(groups[name].Users, id)}
+			groups[name] = config.Group{Users: append(groups[name].Users, id), Later: groups[name].Later}
+			if call, later := file.Groups[name].Later[cmp.Or(entries[id], config.Entry(id))]; later {
+				groups[name].Later[config.Entry(id)] = call
+			}
 		}
 	}
 	add(bystander, "")

@@ -28,7 +28,7 @@ type Group struct {
 // A Failure is a user group or look-up whose people are not known.
 type Failure struct {
 	Source config.Entry
-	Err    error
+	Err    error `json:"-"`
 }
 
 // Err says why the group may have more members, or is nil if all are known.

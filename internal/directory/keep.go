@@ -96,11 +96,11 @@ func (c *Cache) snapshot(groups map[config.GroupName]config.Group) *Snapshot {
 }
 
 // restore takes over the stored answers that are newer than this process's own. Each
-// counts as at least [interactAge] old, whatever its date and whatever the clock does later.
+// counts as well over [interactAge] old, whatever its date and whatever the clock does later.
 // So none ever lets anybody ask, approve or start: they serve calls, stops and [Cache.Known].
 func (c *Cache) restore(s *Snapshot) {
 	now := time.Now()
-	aged := func(asked time.Time) time.Time { return now.Add(-max(now.Sub(asked), interactAge)) }
+	aged := func(asked time.Time) time.Time { return now.Add(-max(now.Sub(asked), 2*interactAge)) }
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for id, stored := range s.Accounts {

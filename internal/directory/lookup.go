@@ -38,18 +38,6 @@ func (s *sharedAnswers) get(entry config.Entry) answer[request.Answer] {
 	return s.last[entry]
 }
 
-// LookUps returns those of the named groups, each once.
-func (d *Directory) LookUps(names ...config.GroupName) (lookUps []config.LookUp) {
-	for _, name := range names {
-		for _, l := range d.groups[name].LookUps {
-			if !slices.ContainsFunc(lookUps, func(other config.LookUp) bool { return other.Entry == l.Entry }) {
-				lookUps = append(lookUps, l)
-			}
-		}
-	}
-	return lookUps
-}
-
 // Run runs the look-ups side by side, and returns their answers. The job gives the folder, and
 // the values for placeholders, whose earlier answers are in kept. The directory keeps the others' itself.
 func (d *Directory) Run(ctx context.Context, job runner.Job, kept request.Answers, lookUps ...config.LookUp) request.Answers {
@@ -87,7 +75,7 @@ func (d *Directory) Run(ctx context.Context, job runner.Job, kept request.Answer
 // RunShared runs every look-up that has no placeholders, for a report.
 func (d *Directory) RunShared(ctx context.Context, dir string) {
 	for name := range d.groups {
-		unasked := slices.DeleteFunc(d.LookUps(name), func(l config.LookUp) bool { return l.PerRequest() || !d.shared.get(l.Entry).Asked.IsZero() })
+		unasked := slices.DeleteFunc(slices.Clone(d.groups[name].LookUps), func(l config.LookUp) bool { return l.PerRequest() || !d.shared.get(l.Entry).Asked.IsZero() })
 		d.Run(ctx, runner.Job{Dir: dir}, nil, unasked...)
 	}
 }

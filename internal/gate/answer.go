@@ -57,7 +57,7 @@ func (g *Gate) answer(ctx context.Context, actor Actor, seen *request.Request, c
 		}
 		if e, right := tx.check(who.ID, r, c, a); right {
 			err := tx.accept(who, r, e)
-			answered = tx.view(r, who.ID, who.Groups())
+			answered = tx.view(r, who.ID, who.Roster)
 			return err
 		}
 		wrong = charge(tx, who, r, a)
@@ -117,6 +117,7 @@ func (tx *writeTx) accept(who *member, r *request.Request, e evidence) error {
 	if e.signature != nil {
 		proof.Signed = signers.Encode(*e.signature)
 	}
+	tx.recordMembers(who.Roster)
 	entry := audit.Entry{Event: audit.Approved, Role: r.Role(), Device: proof.Device, Grace: e.grace, Signed: proof.Signed}
 	if r.State == request.Unverified {
 		proof.Group = r.Requesters
@@ -125,6 +126,7 @@ func (tx *writeTx) accept(who *member, r *request.Request, e evidence) error {
 		tx.collectApprovals(r)
 		return nil
 	}
+	who = who.with(r.Answers)
 	proof.Groups = who.Among(r.GroupsFor(who.ID))
 	for _, seat := range r.Seating(request.Approver{ID: who.ID, Groups: proof.Groups}) {
 		if seat.By == who.ID && who.In(seat.Group) {
@@ -134,13 +136,16 @@ func (tx *writeTx) accept(who *member, r *request.Request, e evidence) error {
 	r.Approvals = append(r.Approvals, proof)
 	tx.advance(r, who.author(proof.Group), entry)
 	delete(r.Called, who.ID)
-	tx.scheduleIfApproved(r)
+	if !tx.scheduleIfApproved(r) && r.Calls.Next != nil { // their seat may be the one that it was for
+		tx.callAgain([]*request.Request{r})
+	}
 	return nil
 }
 
 func (tx *writeTx) collectApprovals(r *request.Request) {
 	// An outdated server that takes a stop may not know the operation.
 	tx.fail(r.Collect(tx.now, cmp.Or(tx.policy.Timing(r).Expires, r.Expires.Sub(tx.now))))
+	tx.lookUpSoon(r)
 	tx.callApprovers(r)
 }
 
@@ -153,6 +158,7 @@ func (tx *writeTx) callApprovers(r *request.Request) {
 func (tx *writeTx) remind(r *request.Request) {
 	r.RemindAt = time.Time{}
 	tx.saveRequest(r)
+	tx.lookUpSoon(r)
 	tx.queue(outbox.Message{Kind: outbox.Approvers, Request: r.ID, Reminder: true})
 }
 

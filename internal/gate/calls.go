@@ -3,7 +3,10 @@ package gate
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -27,30 +30,27 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 		kind, quorum = outbox.Glass, config.Quorum{{Group: g.policy.Reviewers(seen)}}
 	}
 	members := g.directory.Roster(ctx, directory.ToNotify, request.GroupsOf(quorum)...)
-	if err := members.Err(); err != nil {
-		return err
-	}
-	members, queue := g.directory.Active(members), g.Outbox()
+	members, queue := g.directory.Active(members.For(seen.Answers)), g.Outbox()
 	return g.writeRequest(ctx, item.Request, func(tx *writeTx, r *request.Request) error {
 		if removed, err := tx.db.RemoveMessage(item); !removed { // another replica was first, or the request has changed
 			return cmp.Or(err, queue.Finish(tx.db, item))
 		}
 		if (kind == outbox.Glass) == (r.Glass != nil) { // once glass is broken, no approver is wanted
-			tx.call(r, outbox.Message{Kind: kind, Request: r.ID, Reminder: item.Reminder}, members.Candidates(quorum))
-		}
-		if r.State == request.Pending && !policy.IsBuiltin(r.Operation) { // a requester can vouch for their own device
-			tx.checkStranded(r, members)
+			tx.call(r, outbox.Message{Kind: kind, Request: r.ID, Reminder: item.Reminder}, quorum, members)
 		}
 		return nil
 	})
 }
 
-// call queues a message for each of the people whom the request awaits. Somebody who is locked
-// out is called too, since they can still deny or flag, and again once they can answer.
-func (tx *writeTx) call(r *request.Request, m outbox.Message, people []request.Approver) {
-	called := map[UserID]request.Barrier{}
-	for _, a := range people {
-		s := tx.view(r, a.ID, a.Groups).Status
+// call queues a message for each of the people whom the request awaits, and whose time has come. Somebody
+// who is locked out is called too, since they can still deny or flag, and again once they can answer.
+func (tx *writeTx) call(r *request.Request, m outbox.Message, quorum config.Quorum, members directory.Roster) {
+	due, called := tx.planCalls(r, quorum, members), map[UserID]request.Barrier{}
+	if members.Err() != nil { // those who are missing from it have not forgotten their call
+		maps.Copy(called, r.Called)
+	}
+	for _, a := range due.Candidates(quorum) {
+		s := tx.view(r, a.ID, members).Status
 		if !s.Awaits() || (s.Barrier != request.NoBarrier && s.Barrier != request.LockedOut) {
 			continue
 		}
@@ -61,24 +61,49 @@ func (tx *writeTx) call(r *request.Request, m outbox.Message, people []request.A
 		}
 		called[a.ID] = s.Barrier
 	}
-	if !maps.Equal(called, r.Called) {
-		r.Called = called
-		tx.saveRequest(r)
-	}
+	r.Called = called
+	tx.saveRequest(r)
 }
 
-// checkStranded tells the requester when too few approvers are left who could answer before the request expires.
-func (tx *writeTx) checkStranded(r *request.Request, approvers directory.Roster) {
-	unable := func(id UserID) bool {
-		return r.Barred(id) || (!r.ApprovedBy(id) && tx.person(id).Barrier(r.Expires.Add(-time.Second)) != request.NoBarrier)
+// planCalls returns the people whose time has come, and stores who is to follow. It tells
+// the requester when those who are called are too few to approve before the request expires.
+func (tx *writeTx) planCalls(r *request.Request, quorum config.Quorum, members directory.Roster) directory.Roster {
+	able := func(id UserID) bool {
+		return !r.Barred(id) && (r.ApprovedBy(id) || tx.person(id).Barrier(r.Expires.Add(-time.Second)) == request.NoBarrier)
 	}
-	if stranded := approvers.Unfilled(r.Quorum, unable) > 0; stranded != r.Stranded {
-		r.Stranded = stranded
-		tx.redraw(r)
-		if stranded {
-			tx.tellRequester(r, outbox.Outcome)
+	knows := func(id UserID) bool {
+		_, called := r.Called[id]
+		return called || r.ApprovedBy(id)
+	}
+	before, calls := r.Calls, request.Calls{First: cmp.Or(r.Calls.First, tx.now)}
+	due, uncalled := members.Due(quorum, tx.now.Sub(calls.First), knows, able)
+	open := request.GroupsOf(quorum)
+	if r.Glass == nil {
+		open = r.OpenGroups()
+	}
+	later := members.Next(open, due, able)
+	if calls.Next = cmp.Or(uncalled, later); later != nil {
+		calls.Again = calls.First.Add(later.After)
+	}
+	for _, name := range request.GroupsOf(quorum) {
+		if err := members[name].Err(); err != nil {
+			calls.Again = request.Earlier(cmp.Or(calls.Again, request.Never), tx.now.Add(request.RecheckAfter))
+			if !errors.Is(err, directory.ErrPending) && slices.Contains(open, name) {
+				calls.Unlisted = append(calls.Unlisted, name)
+			}
 		}
 	}
+	if r.State == request.Pending && !policy.IsBuiltin(r.Operation) { // a requester can vouch for their own device
+		calls.Stranded = members.Unfilled(quorum, func(id UserID) bool { return !able(id) }) > 0
+	}
+	r.Calls = calls
+	if calls.Stranded != before.Stranded || !reflect.DeepEqual(calls.Next, before.Next) || !slices.Equal(calls.Unlisted, before.Unlisted) {
+		tx.redraw(r)
+	}
+	if r.State == request.Pending && calls.Stuck() && !before.Stuck() {
+		tx.tellRequester(r, outbox.Outcome)
+	}
+	return due
 }
 
 // reconsider follows a change in whether a person can give a code. Their messages are
@@ -117,18 +142,16 @@ func (g *Gate) followMembers(ctx context.Context) {
 	}
 }
 
-// checkMembers takes and returns a digest of the members that the messages go by.
+// checkMembers logs the answers that have changed. It takes and returns a digest of the members that the messages go by.
 func (g *Gate) checkMembers(ctx context.Context, known request.Digest) request.Digest {
 	roster := g.directory.Roster(ctx, directory.ToNotify, g.policy.AllGroups()...)
-	if roster.Err() != nil {
-		return known
-	}
 	now := request.DigestOf(g.directory.Active(roster))
 	if now == known {
 		return known
 	}
 	err := g.write(ctx, func(tx *writeTx) error {
 		live := tx.live()
+		tx.recordMembers(roster)
 		tx.redrawMessages(live...)
 		tx.callAgain(live)
 		return nil

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
+	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -69,7 +73,7 @@ func (g *Gate) Challenge(ctx context.Context, actor Actor, id request.ID, finger
 
 // mayProve refuses a person whose code would not count for an open request.
 func (tx *readTx) mayProve(who *member, r *request.Request) error {
-	if err := wants(r, who); err != nil {
+	if err := wants(r, who.with(r.Answers)); err != nil {
 		return err
 	}
 	if len(tx.devices(who.ID, r)) == 0 {
@@ -89,8 +93,10 @@ func wants(r *request.Request, who *member) error {
 			err = cmp.Or(err, who.require(group, "ask for "+string(r.Operation)))
 		}
 	case r.State != request.Unverified && !r.AskedBy(who.ID):
-		// With a group in doubt, their approval could take a seat that only they could spare.
-		err = cmp.Or(who.requireAny(groups, "approve this"), who.doubt(groups))
+		// With a group in doubt, their approval could take a seat that only they could spare. But a
+		// look-up may stay broken for long, and must not keep the group's other entries from counting.
+		passing := slices.DeleteFunc(slices.Clone(groups), func(g config.GroupName) bool { return errors.Is(who.Doubt(g), directory.ErrLookUpFailed) })
+		err = cmp.Or(who.requireAny(groups, "approve this"), who.doubt(passing))
 	}
 	if err == nil && cause != "" {
 		err = explain(r, cause)
@@ -137,7 +143,7 @@ func (tx *writeTx) prompt(who *member, r *request.Request) (Prompt, error) {
 		ch.InDialog = true
 		tx.saveChallenge(r, who.ID, ch)
 	}
-	v := tx.view(r, who.ID, who.Groups())
+	v := tx.view(r, who.ID, who.Roster)
 	earliest, opens := tx.policy.EarliestStart(r, tx.now)
 	if opens {
 		v.Status.Obstacle, v.Status.ObstacleEnds = r.Obstacle(tx.circumstances(r), earliest)

@@ -31,7 +31,7 @@ func (g *Gate) AdoptConfig(ctx context.Context) error {
 	return databaseBackoff.Do(ctx, func() (again bool, err error) {
 		err = g.writeAnyway(ctx, func(tx *writeTx) error {
 			if last := tx.site().Config; last != now {
-				tx.site().Config = now
+				tx.site().Config, tx.site().Sources = now, nil // a look-up's place in the file may now be another's
 				tx.saveSite()
 				tx.recordConfig(rules, last == "")
 				tx.redrawMessages(tx.live()...)
@@ -39,6 +39,8 @@ func (g *Gate) AdoptConfig(ctx context.Context) error {
 			for _, r := range tx.open(everyone) {
 				if tx.policy.Redefined(r) {
 					tx.voidRedefined(r)
+				} else if slices.ContainsFunc(tx.policy.OwnLookUps(r), r.Answers.Lack) {
+					tx.lookUpSoon(r)
 				}
 			}
 			return nil

@@ -3,8 +3,10 @@ package gate
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"time"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -58,7 +60,8 @@ func (e enrolment) accepted(p *Person, role verify.Role, now time.Time) {
 
 // inAnyGroup is who may enrol.
 func inAnyGroup(tx *readTx, who *member) error {
-	if len(who.Among(tx.policy.AllGroups())) > 0 {
+	anybodyMayApprove := slices.ContainsFunc(tx.policy.LookUps(tx.policy.AllGroups()...), config.LookUp.PerRequest)
+	if anybodyMayApprove || len(who.Among(tx.policy.AllGroups())) > 0 {
 		return nil
 	}
 	return cmp.Or[error](who.doubt(tx.policy.AllGroups()), refuse(Forbidden, "You are in none of Countersign's groups, so a device would be of no use to you."))

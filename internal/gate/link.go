@@ -82,7 +82,7 @@ func (tx *readTx) linkedChallenge(who *member, id request.ID, visit *Visit) erro
 	if err != nil {
 		return err
 	}
-	visit.View = tx.view(r, who.ID, who.Groups())
+	visit.View = tx.view(r, who.ID, who.Roster)
 	ch := r.Challenges[who.ID]
 	stands := tx.stands(who.ID, ch)
 	if tx.person(who.ID).Suspended || tx.stillOpen(r) != nil || (stands && ch.Misses >= maxMisses) {

@@ -32,6 +32,22 @@ func unconfirmed(what string, cause error) *Refusal {
 	return &Refusal{Kind: Unconfirmed, Message: "Countersign could not confirm " + what + ", so the answer is no for now.", Cause: cause}
 }
 
+// with adds the groups that the person is in for one request, by that request's answers.
+func (m *member) with(answers request.Answers) *member {
+	return &member{directory.Person{Account: m.Account, Roster: m.Roster.For(answers)}}
+}
+
+// participant takes the error of [Gate.identify]. Doubt about a needed group leaves the person unchecked.
+func (m *member) participant(groups, needed []config.GroupName, err error) request.Participant {
+	switch err = cmp.Or(err, m.doubt(needed)); {
+	case err == nil:
+		return request.Participant{Membership: request.Inside, Groups: m.Among(groups)}
+	case KindOf(err) == Unconfirmed:
+		return request.Participant{Membership: request.Unchecked}
+	}
+	return request.Participant{Membership: request.Outside}
+}
+
 // author names the person in the audit log, with the group that entitled them.
 func (m *member) author(group config.GroupName) author {
 	return author{audit.Actor(m.ID), m.Name, group}

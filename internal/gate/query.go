@@ -66,10 +66,9 @@ func (tx *readTx) affairs(who *member) Affairs {
 	s, err := tx.db.OwnSnapshot(who.ID, latest)
 	tx.fail(err)
 	var views []View
-	groups := who.Groups()
 	for _, r := range tx.keep(who.ID, s) {
 		if r.State != request.Succeeded || policy.Target(r) == "" { // that shows on the request that it was about
-			views = append(views, tx.view(r, who.ID, groups))
+			views = append(views, tx.view(r, who.ID, who.Roster))
 		}
 	}
 	return Affairs{tx.person(who.ID), tx.site().Freeze, tx.intact(), views}
@@ -93,13 +92,13 @@ func (g *Gate) Overview(ctx context.Context, user UserID) (o Overview, err error
 }
 
 func (tx *readTx) overview(who *member) Overview {
-	o, groups := Overview{Affairs: tx.affairs(who), Offer: offerTo(who, tx.policy)}, who.Groups()
+	o := Overview{Affairs: tx.affairs(who), Offer: offerTo(who, tx.policy)}
 	for _, name := range tx.policy.AllGroups() {
 		o.Partial = cmp.Or(o.Partial, who.Doubt(name))
 	}
 	for _, r := range tx.live() {
 		if r.Requester != who.ID && tx.concerns(r, who) {
-			o.Others = append(o.Others, tx.view(r, who.ID, groups))
+			o.Others = append(o.Others, tx.view(r, who.ID, who.Roster))
 		}
 	}
 	if o.Admin {
@@ -119,7 +118,7 @@ func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (v View, er
 		if !tx.concerns(r, who) {
 			return errNoSuchRequest
 		}
-		v = tx.view(r, user, who.Groups())
+		v = tx.view(r, user, who.Roster)
 		v.Output = tx.outputFor(user, r)
 		return nil
 	})

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -19,7 +18,9 @@ type precheck struct {
 	people      map[UserID]request.Participant // as far as the directory knows
 	deactivated bool                           // the person behind a pipeline is, or its remaining holders are
 	preview     runner.Result
-	at          time.Time // zero if nothing was looked up
+	answers     request.Answers    // of the look-ups, which have just run
+	groups      []directory.Roster // each person's
+	at          time.Time          // zero if nothing was looked up
 }
 
 // start moves a scheduled request to running, and returns it only after that
@@ -35,6 +36,10 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 	err = g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
 		if g.opt.Reachable != nil && tx.makeUpForOutage(r) {
 			return nil
+		}
+		if pre.people != nil && r.State.Open() {
+			tx.recordMembers(pre.groups...)
+			tx.keepAnswers(r, pre.answers)
 		}
 		facts := tx.facts(r, pre)
 		switch d := request.Decide(r, facts); d.Verdict {
@@ -70,7 +75,7 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 	return started, nil
 }
 
-// precheck runs the preview again and looks everybody up, if the start
+// precheck runs the preview and the look-ups again, and then asks Slack about everybody, if the start
 // depends on nothing else.
 func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err error) {
 	var r *request.Request
@@ -88,31 +93,27 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 	if r.Preview != nil {
 		pre.preview = g.runPreview(ctx, r)
 	}
+	pre.answers = g.runLookUps(ctx, r, g.policy.LookUps(append(r.GroupsFor(r.Requester), r.ApproverGroups()...)...))
 	pre.people, pre.at = map[UserID]request.Participant{}, g.Now()
 	var lookups sync.WaitGroup
 	var mu sync.Mutex
 	for _, proof := range r.Proofs() {
 		lookups.Go(func() {
-			participant := g.lookUp(ctx, proof.User, directory.ToStart, r.GroupsFor(proof.User))
+			groups := r.GroupsFor(proof.User)
+			who, err := g.identify(ctx, proof.User, directory.ToStart, groups...)
+			needed := groups
+			if len(proof.Groups) > 0 && proof.User != r.Requester { // a group that they did not approve for may stay in doubt
+				needed = proof.Groups
+			}
 			mu.Lock()
 			defer mu.Unlock()
-			pre.people[proof.User] = participant
+			pre.groups = append(pre.groups, who.Roster)
+			pre.people[proof.User] = who.with(pre.answers).participant(groups, needed, err)
 		})
 	}
 	pre.deactivated = g.directory.AllDeactivated(ctx, r.For) || g.directory.AllDeactivated(ctx, holders...)
 	lookups.Wait()
 	return pre, ctx.Err()
-}
-
-func (g *Gate) lookUp(ctx context.Context, user UserID, why directory.Purpose, groups []config.GroupName) request.Participant {
-	who, err := g.identify(ctx, user, why, groups...)
-	switch err = cmp.Or(err, who.doubt(groups)); {
-	case err == nil:
-		return request.Participant{Membership: request.Inside, Groups: who.Among(groups)}
-	case KindOf(err) == Unconfirmed:
-		return request.Participant{Membership: request.Unchecked}
-	}
-	return request.Participant{Membership: request.Outside}
 }
 
 func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {

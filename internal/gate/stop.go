@@ -13,7 +13,7 @@ import (
 
 var (
 	toDeny  = attempt{verb: "deny", stop: true}
-	errHeld = refuse(Held, "Countersign cannot check right now that you may deny this. The request will not start until it can, and your denial then counts.")
+	errHeld = refuse(Held, "Countersign cannot check right now that you may deny this. The request will not start until it can, and your denial then counts if you are among its approvers.")
 )
 
 // BeginDenial refuses whom Deny would refuse, before they write a note, and keeps the
@@ -21,13 +21,13 @@ var (
 func (g *Gate) BeginDenial(ctx context.Context, actor Actor, id request.ID) (v View, err error) {
 	err = g.actOn(ctx, actor, id, toDeny, func(tx *writeTx, who *member, r *request.Request) error {
 		group, err := tx.mayDeny(r, who)
-		if err == nil {
+		if _, again := r.Pauses[who.ID]; err == nil && (group != "" || !again) { // whoever may be no approver gets one pause
 			r.Pause(who.ID, tx.now)
 			tx.saveRequest(r)
 			tx.recheckHolds(r)
 		}
 		if group != "" { // otherwise nobody knows whether they may see it
-			v = tx.view(r, who.ID, who.Groups())
+			v = tx.view(r, who.ID, who.Roster)
 		}
 		return err
 	})
@@ -37,8 +37,8 @@ func (g *Gate) BeginDenial(ctx context.Context, actor Actor, id request.ID) (v V
 // DropDenial ends the pause of somebody who has closed the dialog without denying.
 func (g *Gate) DropDenial(ctx context.Context, user UserID, id request.ID) error {
 	return g.writeAnyway(ctx, withRequest(id, func(tx *writeTx, r *request.Request) error {
-		if _, paused := r.Pauses[user]; paused {
-			delete(r.Pauses, user)
+		if r.Pauses[user].After(tx.now) {
+			r.Pauses[user] = tx.now
 			tx.saveRequest(r)
 			tx.recheckHolds(r)
 		}
@@ -72,7 +72,10 @@ func (g *Gate) Deny(ctx context.Context, actor Actor, id request.ID, typedNote s
 func (tx *readTx) mayDeny(r *request.Request, who *member) (config.GroupName, error) {
 	group, err := tx.may(request.Deny, r, who)
 	outdated := KindOf(err) == Forbidden && !r.AskedBy(who.ID) && KindOf(tx.mayDecide()) == Busy // a newer configuration may list them
-	if KindOf(err) == Unconfirmed || outdated {
+	// A look-up's answer may be old, so it runs again, once, for whoever it omits.
+	omitted := KindOf(err) == Forbidden && r.Refuses(request.Deny, request.Viewer{}, tx.circumstances(r)) == "" && !r.AskedBy(who.ID) &&
+		len(tx.policy.LookUps(r.ApproverGroups()...)) > 0 && !slices.Contains(r.Overruled, who.ID)
+	if KindOf(err) == Unconfirmed || outdated || omitted {
 		return "", nil
 	}
 	return group, err
@@ -85,13 +88,25 @@ func (tx *writeTx) deny(r *request.Request, by author, note string) {
 // checkObjections turns each into a denial, or drops it, once the directory answers.
 func (g *Gate) checkObjections(ctx context.Context, seen *request.Request) error {
 	groups, people := seen.ApproverGroups(), map[UserID]request.Participant{}
+	answers := g.runLookUps(ctx, seen, g.policy.LookUps(groups...))
 	for _, o := range seen.Objections {
-		people[o.User] = g.lookUp(ctx, o.User, directory.ToStart, groups)
+		who, err := g.identify(ctx, o.User, directory.ToStart, groups...)
+		needed := groups
+		if who = who.with(answers); len(who.Among(groups)) > 0 { // one group is enough to deny
+			needed = nil
+		}
+		people[o.User] = who.participant(groups, needed, err)
 	}
 	return g.writeRequest(ctx, seen.ID, func(tx *writeTx, r *request.Request) error {
+		if !r.State.Open() {
+			return nil
+		}
+		tx.keepAnswers(r, answers)
 		for _, o := range r.Objections {
-			if entitling := people[o.User].Groups; len(entitling) > 0 && r.State.Open() {
-				tx.deny(r, author{id: audit.Actor(o.User), group: entitling[0]}, o.Note)
+			if who := people[o.User]; len(who.Groups) > 0 && r.State.Open() {
+				tx.deny(r, author{id: audit.Actor(o.User), group: who.Groups[0]}, o.Note)
+			} else if who.Membership != request.Unchecked {
+				r.Overruled = append(r.Overruled, o.User)
 			}
 		}
 		r.Objections = slices.DeleteFunc(r.Objections, func(o request.Objection) bool { return people[o.User].Membership != request.Unchecked })

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/mod/sumdb/tlog"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/inbox"
 	"github.com/countersign-bot/countersign/internal/outbox"
@@ -119,6 +120,14 @@ type Installation struct {
 	// Reachable is when a server that could take a denial last wrote. They keep that up until VetoesEnd.
 	Reachable time.Time `json:"reachable,omitzero"`
 	VetoesEnd time.Time `json:"vetoes_end,omitzero"`
+
+	Sources map[config.Entry]SourceState `json:"sources,omitempty"`
+}
+
+// A SourceState keeps servers from repeating what one has said about a user group or look-up.
+type SourceState struct {
+	Logged  request.Digest `json:"logged,omitempty"` // of its last answer in the audit log
+	Alarmed time.Time      `json:"alarmed,omitzero"` // when the admins last heard that it fails
 }
 
 // Posted says when a checkpoint last went to the channel, and of what size.

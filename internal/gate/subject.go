@@ -18,7 +18,7 @@ type Subject struct {
 	// Doubt is why the recipient's groups are not all known. The view may then offer too little.
 	Doubt error
 
-	groups []config.GroupName
+	groups directory.Roster
 }
 
 // Subject returns what a queued message about a request is to show.
@@ -44,13 +44,13 @@ func (g *Gate) subjects(ctx context.Context, id request.ID, list func(*readTx) (
 			return err
 		}
 		positions, err := list(tx)
+		roster := roster.For(r.Answers)
 		subjects = nil
 		for _, p := range positions {
 			if p.To != "" && !r.Due().IsZero() { // once a request is over, nobody's groups matter
 				wanted = tx.policy.GroupsOf(r)
 			}
-			s := Subject{Where: p, groups: roster.GroupsOf(p.To)}
-			s.Doubt = roster.Doubt(p.To)
+			s := Subject{Where: p, groups: roster, Doubt: roster.Doubt(p.To)}
 			s.View = tx.viewFor(r, s)
 			subjects = append(subjects, s)
 		}

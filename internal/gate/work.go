@@ -30,6 +30,11 @@ func (g *Gate) Work(ctx, running context.Context) {
 	workers.Go(func() { g.enforceRetention(ctx) })
 	workers.Go(func() { g.followMembers(ctx) })
 	workers.Go(func() { g.stayReachable(ctx) })
+	for _, l := range g.policy.LookUps(g.policy.AllGroups()...) {
+		if !l.PerRequest() {
+			workers.Go(func() { g.followLookUp(ctx, l) })
+		}
+	}
 	for ; ctx.Err() == nil; g.work.wait(ctx) {
 		due, err := g.findWork(ctx)
 		if err != nil && KindOf(err) == "" && ctx.Err() == nil {
@@ -120,6 +125,14 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 		return quick((*writeTx).giveUp)
 	case request.CheckObjections:
 		return g.checkObjections(ctx, r)
+	case request.FindApprovers:
+		return within(g.runs, func(context.Context, request.ID) error { return g.findApprovers(waiting, r) })
+	case request.CallAgain:
+		return quick(func(tx *writeTx, r *request.Request) {
+			r.Calls.Again = time.Time{}
+			tx.saveRequest(r)
+			tx.callAgain([]*request.Request{r})
+		})
 	case request.RunPreview:
 		return within(g.runs, g.firstPreview)
 	case request.TryStart:

@@ -102,6 +102,23 @@ func (p *Policy) Lockout() verify.Lockout {
 // AllGroups returns the names of the groups, in order.
 func (p *Policy) AllGroups() []config.GroupName { return slices.Sorted(maps.Keys(p.Groups)) }
 
+// LookUps returns those of the named groups, each once.
+func (p *Policy) LookUps(names ...config.GroupName) (lookUps []config.LookUp) {
+	for _, name := range names {
+		for _, l := range p.Groups[name].LookUps {
+			if !slices.ContainsFunc(lookUps, func(other config.LookUp) bool { return other.Entry == l.Entry }) {
+				lookUps = append(lookUps, l)
+			}
+		}
+	}
+	return lookUps
+}
+
+// OwnLookUps returns those whose answers are kept with the request.
+func (p *Policy) OwnLookUps(r *request.Request) []config.LookUp {
+	return slices.DeleteFunc(p.LookUps(r.ApproverGroups()...), func(l config.LookUp) bool { return !l.PerRequest() })
+}
+
 // Reviewers returns who reviews a use of break glass: the admins, if the group that was to has since gone.
 func (p *Policy) Reviewers(r *request.Request) config.GroupName {
 	if _, ok := p.Groups[r.Glass.Reviewers]; !ok {

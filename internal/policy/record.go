@@ -28,6 +28,9 @@ func (p *Policy) Describe() map[string]string {
 	}
 	for name, group := range p.Groups {
 		facts["group."+string(name)] = fmt.Sprintf("users %v, user groups %v", group.Users, group.UserGroups)
+		for _, l := range group.LookUps {
+			facts["group."+string(name)] += fmt.Sprintf(", look-up %s %.16s", l.Entry, request.LookUpKey(l))
+		}
 	}
 	for _, op := range p.Operations {
 		var rules []string

@@ -88,6 +88,9 @@ func (r *Request) Entitling(action Action, c Circumstances) []config.GroupName {
 func (r *Request) Refuses(action Action, v Viewer, c Circumstances) Cause {
 	stale, asked := r.Stale(c.Now, c.Redefined), r.AskedBy(v.ID)
 	outsider := unless(v.inAny(r.Entitling(action, c)), NotEntitled)
+	if c.CommitsLost && slices.Contains([]Action{BreakGlass, Accept, RevertEarly, RetryRevert, Settle}, action) { // each is a new request
+		return cmp.Or(unless(asked || outsider == "", NotEntitled), CommitsLost)
+	}
 	switch action {
 	case Confirm:
 		return cmp.Or(stale, unless(r.State == Unverified && v.ID == r.Requester, NotVerified))
@@ -101,7 +104,7 @@ func (r *Request) Refuses(action Action, v Viewer, c Circumstances) Cause {
 	case Cancel:
 		return cmp.Or(unless(r.State.Open(), Closed), unless(asked || outsider == "", NotEntitled))
 	case BreakGlass:
-		return cmp.Or(unless(v.ID == r.Requester, NotVerified), r.RefusesGlass(c), outsider, unless(!c.Frozen, Frozen), unless(!c.CommitsLost, CommitsLost))
+		return cmp.Or(unless(v.ID == r.Requester, NotVerified), r.RefusesGlass(c), outsider, unless(!c.Frozen, Frozen))
 	case Accept, Flag:
 		return cmp.Or(unless(r.Glass != nil, NotVerified), unless(!r.Barred(v.ID), OwnReview), outsider, unless(r.Glass.AwaitsReview(), Reviewed))
 	case RevertEarly:

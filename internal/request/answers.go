@@ -17,3 +17,9 @@ type Answers map[Digest]Answer
 
 // LookUpKey identifies what a look-up runs.
 func LookUpKey(l config.LookUp) Digest { return DigestOf(l.Step) }
+
+// Lack reports whether the look-up has yet to run.
+func (a Answers) Lack(l config.LookUp) bool {
+	_, ran := a[LookUpKey(l)]
+	return !ran
+}

@@ -15,6 +15,8 @@ const (
 	Expire               // the request has been open for too long
 	Void                 // its operation has changed
 	CheckObjections      // look up whoever denied it and could not be checked
+	FindApprovers        // run the look-ups that take its values
+	CallAgain            // look for more people to call
 	RunPreview
 	TryStart  // ask [Decide]
 	Release   // end a hold, so that the caller can claim the request
@@ -43,6 +45,12 @@ func (r *Request) timers() (timers []timer) {
 	}
 	if r.Objected() {
 		add(CheckObjections, r.RecheckAt)
+	}
+	if r.State.Open() && !r.LookUpAt.IsZero() {
+		add(FindApprovers, r.LookUpAt)
+	}
+	if (r.State == Pending || r.Glass.AwaitsReview()) && !r.Calls.Again.IsZero() {
+		add(CallAgain, r.Calls.Again)
 	}
 	var heldUntil time.Time
 	if r.Hold != nil {

@@ -49,8 +49,12 @@ type Request struct {
 	Pauses     map[config.UserID]time.Time `json:"pauses,omitempty"` // see [Request.Pause]
 	// Called are the approvers, or after break glass the reviewers, who know that it waits for them.
 	Called map[config.UserID]Barrier `json:"called,omitempty"` // with what kept them from answering then
-	// Stranded means that too few of the approvers could give a code, when they were last looked up.
-	Stranded bool `json:"stranded,omitempty"`
+	Calls  Calls                     `json:"calls,omitzero"`
+	// Answers are of the look-ups that take its values, which are due to run at LookUpAt.
+	Answers  Answers   `json:"answers,omitempty"`
+	LookUpAt time.Time `json:"look_up_at,omitzero"`
+	// Overruled are those whose objection was checked, and who turned out to be no approvers.
+	Overruled []config.UserID `json:"overruled,omitempty"`
 
 	Glass   *Glass   `json:"glass,omitempty"`
 	Overlap *Overlap `json:"overlap,omitempty"`

@@ -60,7 +60,7 @@ func (r *Request) Collect(now time.Time, wait time.Duration) error {
 // Schedule lets the request start at runAt, or at most wait later: an approval
 // must not outlast a long outage or freeze.
 func (r *Request) Schedule(runAt time.Time, veto, wait time.Duration) error {
-	r.Unseen, r.Veto, r.Stranded = veto, nil, false
+	r.Unseen, r.Veto, r.Calls = veto, nil, Calls{}
 	r.RunAt, r.Expires, r.RemindAt, r.Challenges = runAt, runAt.Add(wait), time.Time{}, nil
 	return move(transitions, &r.State, Scheduled)
 }

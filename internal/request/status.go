@@ -124,7 +124,7 @@ func (r *Request) phase(c Circumstances) (Phase, Cause, time.Time) {
 		return AwaitingCode, "", r.Expires
 	case r.AwaitsPreview():
 		return AwaitingPreview, "", time.Time{}
-	case r.State == Pending && r.Stranded:
+	case r.State == Pending && r.Calls.Stranded:
 		return AwaitingApproval, TooFewApprovers, r.Expires
 	case r.State == Pending:
 		return AwaitingApproval, "", r.Expires

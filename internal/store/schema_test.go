@@ -23,7 +23,7 @@ const (
 			|| CASE is_nullable WHEN 'NO' THEN ' required' ELSE '' END || CASE WHEN constraint_name IS NULL THEN '' ELSE ' key' END
 		FROM information_schema.columns LEFT JOIN information_schema.key_column_usage USING (table_schema, table_name, column_name)
 		WHERE table_schema = 'public' AND table_name <> $1
-		UNION ALL SELECT lower(regexp_replace(regexp_replace(indexdef, 'public\.| USING btree', '', 'g'), 'WHERE \((.*)\)', 'WHERE \1'))
+		UNION ALL SELECT lower(regexp_replace(regexp_replace(indexdef, 'public\.| USING btree|::text', '', 'g'), 'WHERE \((.*)\)', 'WHERE \1'))
 		FROM pg_indexes WHERE schemaname = 'public' AND indexname NOT LIKE '%_pkey'`
 )
 

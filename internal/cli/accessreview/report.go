@@ -69,7 +69,7 @@ type Device struct {
 	Enrolled    time.Time          `json:"enrolled"`
 }
 
-// An Operation lists its groups' people, and the user groups that stay unexpanded.
+// An Operation lists its groups' people, and the user groups and look-ups that stay unexpanded.
 type Operation struct {
 	Name       config.OperationName `json:"name"`
 	Approvals  int                  `json:"approvals"`  // the fewest
@@ -105,13 +105,9 @@ func Gather(ctx context.Context, cfg *config.Config, host gate.Host, source dire
 		}
 	}
 	dir := directory.New(cfg.Groups, directory.Patient(source), nil)
+	dir.RunShared(ctx, cfg.Dir)
 	groups := dir.Roster(ctx, directory.ToReport, slices.Collect(maps.Keys(cfg.Groups))...)
-	for _, group := range groups {
-		r.Unexpanded = append(r.Unexpanded, group.Unlisted()...)
-	}
-	slices.Sort(r.Unexpanded)
-	r.Unexpanded = slices.Compact(r.Unexpanded)
-	r.noteGap("the members of these user groups have access, but could not be listed", groups.Err(), words(r.Unexpanded))
+	r.noteUnlisted(cfg, groups)
 	for _, op := range cfg.Operations {
 		r.Operations = append(r.Operations, r.operation(cfg, op, groups))
 	}
@@ -129,6 +125,22 @@ func Gather(ctx context.Context, cfg *config.Config, host gate.Host, source dire
 	}
 	r.noteGap("names and standing in Slack were not checked", cause, missed)
 	return r, nil
+}
+
+func (r *Report) noteUnlisted(cfg *config.Config, groups directory.Roster) {
+	var cause error
+	for _, name := range slices.Sorted(maps.Keys(groups)) {
+		for _, failure := range groups[name].Failures {
+			if id := config.UserGroupID(failure.Source); slices.Contains(cfg.Groups[name].UserGroups, id) {
+				r.Unexpanded, cause = append(r.Unexpanded, id), cmp.Or(cause, failure.Err)
+			} else {
+				r.noteGap("more people may be in "+string(name), failure.Err, []string{string(failure.Source)})
+			}
+		}
+	}
+	slices.Sort(r.Unexpanded)
+	r.Unexpanded = slices.Compact(r.Unexpanded)
+	r.noteGap("the members of these user groups have access, but could not be listed", cause, words(r.Unexpanded))
 }
 
 func (r *Report) noteGap(what string, cause error, ids []string) {

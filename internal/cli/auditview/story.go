@@ -104,6 +104,8 @@ func story(r audit.Report) string {
 var sentences = map[audit.Event]string{
 	audit.Requested:       "{actor} asked to run {operation}.",
 	audit.Verified:        "{actor} confirmed it with {answer}.",
+	audit.MembersListed:   "A look-up listed approvers.",
+	audit.LookUpFailing:   "A look-up of its approvers kept failing.",
 	audit.Previewed:       "The preview ran.",
 	audit.Approved:        "{actor} approved it with {answer}.",
 	audit.ApprovalDropped: "The approval of {person} was dropped.",

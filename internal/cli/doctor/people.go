@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -26,6 +27,7 @@ func (e *examination) checkPeople(ctx context.Context, w *workspace, s *snapshot
 		e.skip(aWorkingToken, Groups, Devices, Quorum, Leavers)
 		return
 	}
+	w.directory.RunShared(ctx, e.cfg.Dir)
 	r := &roster{directory.Roster{}, map[gate.UserID]directory.Account{}, map[gate.UserID]bool{}}
 	for _, name := range slices.Sorted(maps.Keys(e.cfg.Groups)) {
 		e.checkGroup(ctx, w, r, name)
@@ -46,7 +48,7 @@ func (e *examination) checkPeople(ctx context.Context, w *workspace, s *snapshot
 func (e *examination) checkGroup(ctx context.Context, w *workspace, r *roster, name config.GroupName) {
 	setting := "groups." + string(name)
 	group := w.directory.Roster(ctx, directory.ToReport, name)[name]
-	e.checkUserGroups(ctx, w, setting, group)
+	e.checkSources(ctx, w, name, group)
 	for _, id := range group.Members {
 		account, err := w.directory.Account(ctx, id, directory.ToReport)
 		if err != nil {
@@ -67,12 +69,26 @@ func (e *examination) checkGroup(ctx context.Context, w *workspace, r *roster, n
 	}
 }
 
-func (e *examination) checkUserGroups(ctx context.Context, w *workspace, setting string, group directory.Group) {
+func (e *examination) checkSources(ctx context.Context, w *workspace, name config.GroupName, group directory.Group) {
+	setting := "groups." + string(name)
 	for _, failure := range group.Failures {
-		e.slackFailed(Groups, setting+": cannot list the user group "+string(failure.UserGroup), failure.Err,
-			"user groups need a paid plan and the scope usergroups:read; without them, list user ids")
+		if errors.Is(failure.Err, directory.ErrLookUpFailed) {
+			e.fail(Groups, setting+": "+failure.Err.Error(), "run the command of "+string(failure.Source)+" by hand: it must exit 0, and print one user id or e-mail address a line")
+		} else {
+			e.slackFailed(Groups, setting+": cannot list the user group "+string(failure.Source), failure.Err,
+				"user groups need a paid plan and the scope usergroups:read; without them, list user ids")
+		}
 	}
-	for _, id := range group.Empty { // the directory takes a missing group for an empty one
+	for _, l := range e.cfg.Groups[name].LookUps {
+		if unknown := group.Answers[l.Entry].Unknown; len(unknown) > 0 {
+			e.warn(Groups, setting+": Slack knows no active account for "+strings.Join(unknown, ", "), "correct the address where "+string(l.Entry)+" reads it, or in Slack")
+		}
+	}
+	for _, id := range e.cfg.Groups[name].UserGroups {
+		if answer, listed := group.Answers[config.Entry(id)]; !listed || len(answer.People) > 0 {
+			continue
+		}
+		// The directory takes a missing group for an empty one.
 		members, err := withRetry(ctx, func(ctx context.Context) ([]string, error) { return w.api.GetUserGroupMembersContext(ctx, string(id)) })
 		switch {
 		case slackerr.Is(err, "no_such_subteam"):

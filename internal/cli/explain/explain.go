@@ -17,7 +17,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/text/describe"
-	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/internal/text/quantity"
 )
 
@@ -110,7 +109,7 @@ func (a *Answer) ask(p *policy.Policy, op *config.Operation, typed map[string]st
 		requester = directory.Account{ID: request.TokenPrefix + "pipeline"}
 	}
 	in := func(name config.GroupName) (bool, error) {
-		a.noteUserGroups(roster, name, q.As)
+		a.noteSources(roster, name, q.As)
 		return roster.Has(name, q.As), nil
 	}
 	t, err := p.Terms(op, draft, requester, request.Requester{Pipeline: q.As == "", In: in}, q.At)
@@ -127,18 +126,18 @@ func withMembers(configured map[config.GroupName]config.Group, members []string)
 	groups := maps.Clone(configured)
 	for _, member := range members {
 		user, of, _ := strings.Cut(member, "=")
-		id, userGroups, joined := config.UserID(user), []config.UserGroupID{config.UserGroupID(of)}, false
-		if named := groups[config.GroupName(of)].UserGroups; len(named) > 0 {
-			userGroups = named // the person is in one of these, so in any group that has them all
+		id, sources, joined := config.UserID(user), []config.Entry{config.Entry(of)}, false
+		if named := groups[config.GroupName(of)].Sources(); len(named) > 0 {
+			sources = named // the person is in one of these, so in any group that has them all
 		}
 		for name, group := range groups {
-			if !slices.ContainsFunc(userGroups, func(s config.UserGroupID) bool { return !slices.Contains(group.UserGroups, s) }) {
+			if !slices.ContainsFunc(sources, func(s config.Entry) bool { return !slices.Contains(group.Sources(), s) }) {
 				group.Users = append(slices.Clip(group.Users), id)
 				groups[name], joined = group, true
 			}
 		}
 		if !id.Valid() || !joined {
-			return nil, errors.New("--member takes USER=GROUP: a Slack user id, and a user group's id (S…) from the file or the name of a group that has one")
+			return nil, errors.New("--member takes USER=GROUP: a Slack user id, and a user group's id (S…) from the file or the name of a group that has one or a look-up")
 		}
 	}
 	return groups, nil
@@ -203,17 +202,17 @@ func (a *Answer) seat(r *request.Request, q Question, roster directory.Roster) {
 		default:
 			a.note("%s would fill no open seat", id)
 			for _, name := range r.ApproverGroups() {
-				a.noteUserGroups(roster, name, id)
+				a.noteSources(roster, name, id)
 			}
 		}
 	}
 	a.Seats, a.Runs = append([]request.Seat{}, r.Seating()...), r.Approved()
 }
 
-// noteUserGroups explains a "no" that Slack might have answered otherwise.
-func (a *Answer) noteUserGroups(roster directory.Roster, name config.GroupName, id config.UserID) {
+// noteSources explains a "no" that Slack or a look-up might have answered otherwise.
+func (a *Answer) noteSources(roster directory.Roster, name config.GroupName, id config.UserID) {
 	if ids := roster[name].Unlisted(); len(ids) > 0 && !roster.Has(name, id) {
-		a.note("%s rests on Slack user groups (%s); put somebody in it with --member USER=%[1]s", name, phrase.Join(ids, ", "))
+		a.note("%s rests on %s; put somebody in it with --member USER=%[1]s", name, describe.Sources(ids))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/configdiff"
 	"github.com/countersign-bot/countersign/internal/directory"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/placeholder"
 )
 
@@ -77,6 +78,13 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 	if b := op.BreakGlass; b != nil && disjoint(c, op.Requesters, b.Requesters) {
 		r.warn("operations.%s.break_glass: nobody can use it, since nobody in %s is also in %s, which may ask", op.Name, b.Requesters, op.Requesters)
 	}
+	for _, l := range policy.New(c).LookUps(policy.ApproverGroups(op)...) {
+		for _, name := range l.Placeholders {
+			if _, chosen := op.Param(name); chosen && op.Run.Webhook == "" && !placeholder.Uses(op.Run.Command, name) {
+				r.warn("operations.%s: the requester chooses {%s}, and with it the approvers from %s, but run does not get it; they could pick their own approver", op.Name, name, l.Entry)
+			}
+		}
+	}
 	for _, p := range op.Params {
 		if p.Kind == config.UserParam && op.Revert != nil && !slices.Contains(op.Exclude, p.Name) {
 			r.warn("operations.%s: whoever is named as %s could approve their own grant; add exclude: [%[2]s]", op.Name, p.Name)
@@ -87,7 +95,7 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 // disjoint reports whether the file alone shows that two groups share nobody.
 func disjoint(c *config.Config, a, b config.GroupName) bool {
 	first, second := c.Groups[a], c.Groups[b]
-	return b != "" && len(first.UserGroups)+len(second.UserGroups) == 0 &&
+	return b != "" && len(first.Sources())+len(second.Sources()) == 0 &&
 		!slices.ContainsFunc(first.Users, func(id config.UserID) bool { return slices.Contains(second.Users, id) })
 }
 

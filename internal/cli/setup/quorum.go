@@ -70,8 +70,8 @@ func Fewest(c *config.Config, op *config.Operation) Quorum {
 		q.Ways, roles = append(q.Ways, Way{When: "breaking glass", BreakGlass: true, People: 1, Who: who}), append(roles, b.Requesters, b.Reviewers)
 	}
 	for _, name := range roles {
-		if ids := c.Groups[name].UserGroups; len(ids) > 0 {
-			q.note("%s rests on Slack user groups (%s): their members are not known here, and whoever can edit them can join", name, join(ids))
+		if sources := c.Groups[name].Sources(); len(sources) > 0 {
+			q.note("%s rests on %s: their members are not known here, and whoever can edit them can join", name, describe.Sources(sources))
 		}
 	}
 	easiest := slices.MinFunc(q.Ways, func(a, b Way) int { return cmp.Compare(a.People, b.People) })

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/internal/text/quantity"
 )
 
@@ -89,4 +90,24 @@ func Duration(d time.Duration) string {
 		return fmt.Sprintf("%dd", d/day)
 	}
 	return fmt.Sprintf("%dd%s", d/day, quantity.Duration(d%day))
+}
+
+// Sources names a group's user groups and look-ups.
+func Sources(sources []config.Entry) string {
+	var userGroups, lookUps []config.Entry
+	for _, source := range sources {
+		if strings.HasPrefix(string(source), "S") {
+			userGroups = append(userGroups, source)
+		} else {
+			lookUps = append(lookUps, source)
+		}
+	}
+	var kinds []string
+	if userGroups != nil {
+		kinds = append(kinds, "Slack user groups ("+phrase.Join(userGroups, ", ")+")")
+	}
+	if lookUps != nil {
+		kinds = append(kinds, "look-ups ("+phrase.Join(lookUps, ", ")+")")
+	}
+	return strings.Join(kinds, " and ")
 }

@@ -1,0 +1,60 @@
+package directory
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/request"
+)
+
+// Due returns the part of a roster that is to know of a request, so long after its first call, and who
+// comes next. While a seat would stay open among those who are able to approve, its next people come at once.
+func (r Roster) Due(quorum config.Quorum, waited time.Duration, knows, able func(config.UserID) bool) (due Roster, next *request.NextCall) {
+	reached := map[config.GroupName]time.Duration{}
+	for {
+		due = Roster{}
+		for name, g := range r {
+			due[name] = Group{Members: slices.DeleteFunc(slices.Clone(g.Members), func(id config.UserID) bool {
+				return g.Later[id].After > max(waited, reached[name]) && !knows(id)
+			})}
+		}
+		people := slices.DeleteFunc(due.Candidates(quorum), func(a request.Approver) bool { return !able(a.ID) })
+		var short []config.GroupName
+		for _, seat := range request.Assign(quorum, people) {
+			if seat.By == "" && !errors.Is(r[seat.Group].Err(), ErrPending) { // an answer that is on its way may fill it
+				short = append(short, seat.Group)
+			}
+		}
+		name, next := r.next(short, due, able)
+		if next == nil || next.After == config.NeverCalled {
+			return due, next
+		}
+		reached[name] = next.After
+	}
+}
+
+// Next returns who would be called next for a seat of one of the groups, or nil if nobody would.
+func (r Roster) Next(groups []config.GroupName, due Roster, able func(config.UserID) bool) *request.NextCall {
+	if _, next := r.next(groups, due, able); next != nil && next.After != config.NeverCalled {
+		return &request.NextCall{Call: next.Call}
+	}
+	return nil
+}
+
+func (r Roster) next(groups []config.GroupName, due Roster, able func(config.UserID) bool) (of config.GroupName, next *request.NextCall) {
+	for _, name := range groups {
+		for _, id := range r[name].Members {
+			switch call := r[name].Later[id]; {
+			case due.Has(name, id) || !able(id):
+			case next == nil || cmp.Less(call.After, next.After):
+				of, next = name, &request.NextCall{Call: call, People: []config.UserID{id}}
+			case call == next.Call && !slices.Contains(next.People, id):
+				next.People = append(next.People, id)
+			}
+		}
+	}
+	return of, next
+}
