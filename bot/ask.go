@@ -97,6 +97,9 @@ func (b *Bot) ask(ctx context.Context, actor gate.Actor, draft policy.Draft) (re
 }
 
 func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
+	if err := pickedNotice(e); err != nil {
+		return reply{}, err
+	}
 	draft := policy.Draft{Operation: e.memo.Operation, Source: e.memo.Source, Params: map[string]string{}}
 	for name, in := range e.inputs.Reveal() {
 		draft.Params[name] = plain.Spaces(in.text())

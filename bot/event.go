@@ -22,7 +22,7 @@ type event struct {
 	user        gate.UserID
 	trigger     string
 	responseURL secret.Value[string]
-	typed       secret.Value[string] // a command's text
+	typed       secret.Value[string] // a command's text, or a search's
 
 	action actionID // the button or menu, or the submitted view's purpose
 	value  string
@@ -42,6 +42,7 @@ const (
 	click      eventKind = "click"
 	submission eventKind = "submission"
 	closing    eventKind = "closing" // of a modal that asked to be told
+	suggestion eventKind = "search"  // somebody types in a menu that searches
 	homeOpened eventKind = "home"
 )
 
@@ -128,6 +129,8 @@ type interaction struct {
 	Type        string `json:"type"`
 	Trigger     string `json:"trigger_id"`
 	ResponseURL string `json:"response_url"`
+	Menu        string `json:"action_id"` // in which somebody searches
+	Query       string `json:"value"`
 	User        struct {
 		ID gate.UserID `json:"id"`
 	} `json:"user"`
@@ -160,6 +163,8 @@ func decodeInteraction(payload []byte) (*event, error) {
 		e.kind, e.action = submission, p.View.Callback
 	case p.Type == "view_closed":
 		e.kind, e.action = closing, p.View.Callback
+	case p.Type == "block_suggestion":
+		e.kind, e.action, e.value, e.typed = suggestion, p.View.Callback, p.Menu, secret.New(p.Query)
 	case p.Type == "block_actions" && len(p.Actions) == 1:
 		e.kind, e.action, e.value = click, p.Actions[0].ID, p.Actions[0].text()
 	}

@@ -87,6 +87,9 @@ func defaultInWords(p config.Param) string {
 }
 
 func control(p config.Param, value string) slack.BlockElement {
+	if p.Search != nil && policy.Pickable(value) {
+		return searchMenu(p, value)
+	}
 	var items []string
 	if value != "" {
 		items = p.Items(value)

@@ -59,7 +59,8 @@ var handlers = map[eventKind]map[actionID]handler{
 		openInbox: (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
 		commitInbox: (*Bot).commitClicked, discardInbox: (*Bot).discardClicked,
 	},
-	closing: {denyRequest: (*Bot).denyClosed},
+	suggestion: {submitForm: (*Bot).searched},
+	closing:    {denyRequest: (*Bot).denyClosed},
 	submission: {
 		submitForm: (*Bot).formSubmitted, submitCode: (*Bot).codeSubmitted, submitVouch: (*Bot).vouchSubmitted,
 		denyRequest: (*Bot).denySubmitted, flagReview: (*Bot).flagSubmitted, pasteInbox: (*Bot).pasteSubmitted, editPolicy: (*Bot).policySubmitted,

@@ -41,7 +41,7 @@ func (b *Bot) receive(e *event, ack func(payload json.RawMessage)) (taken bool) 
 		switch e.kind {
 		case command:
 			ack(busyReply)
-		case submission:
+		case submission, suggestion:
 			payload, _ := b.present(e, b.problem(e, errBusy))
 			ack(payload)
 		case click, closing, homeOpened, ignored:

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/metrics"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/quantity"
 )
 
@@ -40,6 +41,8 @@ func (b *Bot) problem(e *event, err error) reply {
 	refusal := b.refusalOf(e, err)
 	inputs := e.inputs.Reveal()
 	switch {
+	case e.kind == suggestion:
+		return b.suggest(e, policy.Matches{}, refusal.Message)
 	case refusal.Kind == gate.Repeated && e.kind != submission:
 		return reply{}
 	case e.kind != submission || len(inputs) == 0:

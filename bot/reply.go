@@ -22,6 +22,7 @@ type reply struct {
 	words  []slack.Block
 	modal  *modal
 	faults map[string]string // by block id; a submitted form stays as it was typed
+	menu   json.RawMessage   // the options that answer a search
 
 	// instead, with modal, is done if Slack does not open it.
 	instead func(context.Context) (reply, error)
@@ -49,6 +50,8 @@ func (b *Bot) present(e *event, r reply) (payload json.RawMessage, then followUp
 		}
 	}
 	switch {
+	case r.menu != nil:
+		return r.menu, nil
 	case r.faults != nil:
 		return encode(slack.NewErrorsViewSubmissionResponse(r.faults)), nil
 	case r.modal != nil && e.kind == submission:

@@ -43,6 +43,8 @@ type Param struct {
 	Decimals int    `json:",omitzero"` // places after the point
 	Default  string `json:",omitzero"` // as [Param.Check] returns it, or "now" for a time
 	Hint     string `json:",omitzero"` // Pattern in plain words
+
+	Search *Step `json:",omitzero"` // a look-up that suggests values in the form; see [SearchQuery]
 }
 
 var userID = regexp.MustCompile(`^[UW][A-Z0-9]{2,20}$`)

@@ -28,7 +28,7 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		Title: s.required("title", "Delete an account").caption(maxLabelLength),
 		Risk:  base.Risk, Expires: base.Expires, Delay: base.Delay,
 		Cooldown: s.optional("cooldown").duration(0, 0, year),
-		Params:   readParams(s.optional("params")),
+		Params:   readParams(s.optional("params"), vars),
 		Channel:  s.optional("channel").channel(),
 		Reason:   readReason(s.optional("reason")),
 		Window:   readWindow(s.optional("window"), schedules),
@@ -47,6 +47,9 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		// Only a pipeline can ask, and its token says which operations it may ask for.
 		op.Requesters = known.role(s.optional("requesters"))
 		s.forbid("break_glass", onlyPipelines)
+		if op.Searches() {
+			e.refuse("has a search, which %s", onlyPipelines)
+		}
 		if (op.Preview != nil && placeholder.Uses(op.Preview.Command, placeholder.Requester)) ||
 			(op.Revert != nil && placeholder.Uses(op.Revert.Command, placeholder.Requester)) {
 			e.refuse("uses {%s}, which %s", placeholder.Requester, onlyPipelines)

@@ -22,20 +22,20 @@ const (
 	maxListItems     = 100
 )
 
-func readParams(v value) []Param {
+func readParams(v value, vars *variables) []Param {
 	var params []Param
 	for _, e := range v.named(maxParams) {
 		if e.key == "reason" {
 			e.refuse("is reserved: every request already has a reason; choose another name")
 		}
-		params = append(params, readParam(e))
+		params = append(params, readParam(e, vars))
 	}
 	return params
 }
 
-func readParam(e entry) Param {
+func readParam(e entry, vars *variables) Param {
 	before := len(e.problems.list)
-	s := e.section("pattern", "choices", "min", "max", "decimals", "duration", "time", "user", "label", "hint", "list", "default")
+	s := e.section("pattern", "choices", "min", "max", "decimals", "duration", "time", "user", "label", "hint", "list", "default", "search")
 	p := Param{
 		Name:  e.key,
 		Label: cmp.Or(s.optional("label").caption(maxLabelLength), e.key),
@@ -81,6 +81,7 @@ func readParam(e entry) Param {
 		p.Kind = "" // what refers to it need not complain again
 	}
 	p.Default = p.readDefault(s.optional("default"))
+	p.Search = p.readSearch(s.optional("search"), vars)
 	return p
 }
 

@@ -14,7 +14,7 @@ import (
 type stepReader struct {
 	op   Operation // with its parameters
 	vars *variables
-	// anyParam is for a group's look-up, whose placeholders are checked by each operation that uses it.
+	// anyParam is for a look-up, whose placeholders are checked afterwards: a group's by each operation that uses it.
 	anyParam bool
 }
 

@@ -37,6 +37,7 @@ func TestManifestsDifferOnlyInTransport(t *testing.T) {
 	const url = "https://countersign.example.com/slack/events"
 	command["url"] = url
 	settings["interactivity"].(object)["request_url"] = url
+	settings["interactivity"].(object)["message_menu_options_url"] = url
 	settings["event_subscriptions"].(object)["request_url"] = url
 	settings["socket_mode_enabled"] = false
 	if !reflect.DeepEqual(http, socket) {

@@ -1,6 +1,6 @@
 # Countersign's Slack app, for signed HTTP delivery (slack.mode: http).
 # Paste it at https://api.slack.com/apps under "Create New App", "From a manifest".
-# First put your own host in all three addresses.
+# First put your own host in all four addresses.
 display_information:
   name: Countersign
   description: Runs a high-risk operation only after its requester and approvers have each signed for it.
@@ -31,6 +31,8 @@ settings:
   interactivity:
     is_enabled: true
     request_url: https://countersign.example.com/slack/events
+    # Only a parameter with a search uses this one.
+    message_menu_options_url: https://countersign.example.com/slack/events
   event_subscriptions:
     request_url: https://countersign.example.com/slack/events
     bot_events:

@@ -35,6 +35,12 @@ operations:
     preview: {command: [RECORD, --preview]}
     run: {command: [RECORD, '--to={to}', '{request.requester}'], env: [TMPDIR]}
     revert: {after: 1s, webhook: "http://ADDRESS/take"}
+  find:
+    title: Find
+    requesters: staff
+    approvals: 0
+    params: {name: {pattern: '.+', search: {command: [RECORD, '{query}']}}}
+    run: {command: [RECORD, '{name}']}
   deploy:
     title: Deploy
     approvals: {admins: 1}
@@ -70,6 +76,9 @@ func TestDemoRehearsesAFileAndRunsNothingOfIt(t *testing.T) {
 		}
 	}
 	staff := roles["staff"][0]
+	staff.slash("find")
+	wantAbsent(t, staff.modal("Reason").Modals[0], "Type to search")
+	staff.do("close", demoGesture{})
 	staff.slash("lend reason=cover")
 	if _, payload, err := challengeIn(staff.modal("cs1.").Modals[0]); err != nil || payload.Site == "acme-prod" {
 		t.Errorf("the challenge is for the site %q (%v)", payload.Site, err)

@@ -3,6 +3,7 @@ package tests
 import (
 	"net/http"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/countersign-bot/countersign/internal/audit"
@@ -29,6 +30,7 @@ const accessTerms = `
     approvals: {supervisors: 1}
     params:
       hosts: {pattern: 'db[0-9]', list: true}
+      team: {pattern: '[a-z]+', default: dbas}
       for: {duration: {min: 15m, max: 8h}}
     preview: {command: [echo, "Zoë's <b>", '{hosts}']}`
 
@@ -38,8 +40,10 @@ func TestAReleasedExecutorServesThePresentServer(t *testing.T) {
 		host := executorHost(t, releasedExecutorConfig, everySigner)
 		host.program = r.binary(t)
 		webhook := "webhook: '" + host.startExecutor().url + "'"
+		// Only the server's file has a search, of which this executor knows nothing.
+		searching := strings.Replace(accessTerms, "default: dbas", "default: dbas, search: {command: [echo, '{query}']}", 1)
 		s := servedSite(t, siteOptions{
-			operations: "  access:\n    title: Access\n    signed: true" + accessTerms + "\n    run: {" + webhook + "}\n    revert: {after: '{for}', " + webhook + "}\n",
+			operations: "  access:\n    title: Access\n    signed: true" + searching + "\n    run: {" + webhook + "}\n    revert: {after: '{for}', " + webhook + "}\n",
 			env:        []string{"COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret},
 		}.lenient())
 		line := func(p *person) string { return signers.Line(p.id, p.key.SigningKey().String()) + "\n" }

@@ -121,6 +121,10 @@ func (d diff) param(a, b config.Param) {
 	text(d.at("label"), a.Label, b.Label, false)
 	text(d.at("hint"), a.Hint, b.Hint, false)
 	text(d.at("default"), a.Default, b.Default, false) // it is shown and signed like any value
+	// A search is a command that runs on a Slack account's word alone.
+	if at := d.at("search"); at.optional(a.Search != nil, b.Search != nil, true, false) {
+		at.step(*a.Search, *b.Search, more)
+	}
 	if a.Kind != b.Kind {
 		text(d, a.Kind, b.Kind, true)
 		return

@@ -31,10 +31,17 @@ func (g gesture) surface() slacksim.Surface {
 	return slacksim.Message{Channel: g.Channel, TS: g.TS}
 }
 
-func (d *Demo) serveAction(w http.ResponseWriter, r *http.Request, p *persona) error {
-	var g gesture
+func readGesture(w http.ResponseWriter, r *http.Request) (g gesture, err error) {
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBody)).Decode(&g); err != nil {
-		return fmt.Errorf("reading the action: %w", err)
+		return g, fmt.Errorf("reading the action: %w", err)
+	}
+	return g, nil
+}
+
+func (d *Demo) serveAction(w http.ResponseWriter, r *http.Request, p *persona) error {
+	g, err := readGesture(w, r)
+	if err != nil {
+		return err
 	}
 	return d.act(r.Context(), r.PathValue("action"), p, g)
 }

@@ -126,7 +126,11 @@ operations:
     requesters: ops
     reason: {pattern: '\bSUP-[0-9]+\b', hint: 'Name the ticket, such as SUP-12'}
     params:
-      account_id: {label: Account id, pattern: '[0-9]{1,12}'}
+      account_id:
+        label: Customer
+        pattern: '[0-9]{1,12}'
+        hint: Search by name, or type an account id
+        search: {command: [$SAMPLE, find, '{query}']}
       amount: {label: Dollars, min: 0.01, max: 50000, decimals: 2}
     rules:
       - when: {amount: {max: 500}}

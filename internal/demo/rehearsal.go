@@ -22,6 +22,10 @@ func (d *Demo) rehearse(cfg, file *config.Config) {
 	cfg.Operations = slices.Clone(file.Operations)
 	for i := range cfg.Operations {
 		op := &cfg.Operations[i]
+		op.Params = slices.Clone(op.Params)
+		for j := range op.Params {
+			op.Params[j].Search = nil // nothing can stand in for its matches, so the value is typed
+		}
 		op.Run = d.standIn(op.Run)
 		if op.Preview != nil {
 			op.Preview = new(d.standIn(*op.Preview))

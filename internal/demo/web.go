@@ -85,6 +85,7 @@ func (d *Demo) routes() (http.Handler, error) {
 	mux.Handle("POST "+responder.AnswersPath, proxy)
 	mux.Handle("GET /demo/{person}/link", d.asPersona(d.serveLink))
 	mux.Handle("GET /demo/{person}/state", d.asPersona(d.serveState))
+	mux.Handle("POST /demo/{person}/search", d.asPersona(serveSearch))
 	mux.Handle("POST /demo/{person}/{action}", d.asPersona(d.serveAction))
 	mux.Handle("GET /demo/protocol.js", asset(".js", responder.Script()))
 	files, err := pageFiles.ReadDir("page")

@@ -64,6 +64,7 @@ type Gate struct {
 	witness       *atomic.Pointer[witness]
 	superseded    atomic.Bool
 	runs, reverts *semaphore.Weighted
+	searches      *searches
 	work, mail    signal
 	watching      rate.Sometimes // see recentLogSize
 	logSize       atomic.Int64
@@ -130,7 +131,7 @@ func newGate(opt Options) (*Gate, error) {
 		work: make(signal, 1), mail: make(signal, 1), issuerWarning: rate.Sometimes{Interval: time.Minute},
 		watching: rate.Sometimes{Interval: watchEvery},
 	}
-	g.trusted = g.issuers()
+	g.trusted, g.searches = g.issuers(), newSearches()
 	if opt.Replaces != nil {
 		g.witness, g.opt.Replaces = opt.Replaces.witness, nil // so that the old gate can be freed
 	} else {

@@ -67,7 +67,7 @@ func defineStep(s *config.Step) *stepDefinition {
 	return &stepDefinition{s.Command, s.Env, s.Webhook, s.Secret, s.Caller, s.Timeout, s.Idempotent, s.SetEnv}
 }
 
-// define leaves out the wording, which decides nothing.
+// define leaves out the wording and the searches, which decide nothing.
 func define(op *config.Operation) definition {
 	d := definition{
 		Name: op.Name, Risk: op.Risk, Requesters: op.Requesters, Approvers: op.Approvers, Approvals: op.Approvals,

@@ -3,6 +3,7 @@ package policy_test
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/countersign-bot/countersign/config"
@@ -49,7 +50,7 @@ func TestEverySettingButTheWordingIsInTheDigest(t *testing.T) {
 	leaves(reflect.ValueOf(&op).Elem(), "", func(path string, v reflect.Value) {
 		before := digest()
 		vary(v)
-		if changed := digest() != before; changed == slices.Contains(wording, path) {
+		if changed := digest() != before; changed == (slices.Contains(wording, path) || strings.HasPrefix(path, ".Params.Search.")) {
 			t.Errorf("changing %s changes the digest: %v", path, changed)
 		}
 	})

@@ -88,7 +88,7 @@ func carryOver(old Values, blocks []blockkit.Block) Values {
 			o, ok := f.Option(value)
 			return !ok || o.Value != value
 		}
-		if !kept || len(f.Choices()) > 0 && slices.ContainsFunc(held, gone) {
+		if !kept || (len(f.Choices()) > 0 || f.Type == blockkit.ExternalSelect) && slices.ContainsFunc(held, gone) {
 			held = f.Initial()
 		}
 		values[f.key()] = held
@@ -166,7 +166,7 @@ func (f field) wire(held []string) object {
 		state["selected_user"] = one
 	case blockkit.MultiUsersSelect:
 		state["selected_users"] = all
-	case blockkit.StaticSelect, blockkit.RadioButtons:
+	case blockkit.StaticSelect, blockkit.ExternalSelect, blockkit.RadioButtons:
 		state["selected_option"] = one
 	default:
 		state["selected_options"] = all

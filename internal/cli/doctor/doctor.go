@@ -4,7 +4,6 @@ package doctor
 
 import (
 	"context"
-	"fmt"
 	"os"
 
 	"github.com/countersign-bot/countersign/config"
@@ -33,15 +32,14 @@ func Examine(ctx context.Context, cfg *config.Config) *Report {
 
 func (e *examination) checkSteps() {
 	for _, op := range e.cfg.Operations {
-		for phase, step := range setup.Steps(&op) {
-			e.checkStep(op.Name, phase, step)
+		for _, step := range setup.Steps(&op) {
+			e.checkStep(step.Setting, step.Step)
 		}
 	}
 	e.otherwise(Steps, "every program and webhook secret is in place")
 }
 
-func (e *examination) checkStep(op config.OperationName, phase runner.Phase, step config.Step) {
-	setting := fmt.Sprintf("operations.%s.%s", op, phase)
+func (e *examination) checkStep(setting string, step config.Step) {
 	if err := runner.Check(step, e.cfg.Dir); err != nil {
 		fix := "install the program so that the server's user can run it, or correct " + setting + ".command"
 		if step.Webhook != "" {

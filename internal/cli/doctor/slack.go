@@ -119,6 +119,9 @@ func (e *examination) checkClock(rec recorder) {
 func (e *examination) checkTransport(ctx context.Context) {
 	if e.cfg.Slack.Mode == config.HTTPMode {
 		e.checkSigningSecret()
+		if slices.ContainsFunc(e.cfg.Operations, config.Operation.Searches) {
+			e.ok(Transport, "a search needs the app's Options Load URL to be its Request URL, which cannot be checked from here")
+		}
 		return
 	}
 	token, err := secret.FromEnv("SLACK_APP_TOKEN")

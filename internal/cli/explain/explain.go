@@ -80,6 +80,11 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 		return Answer{}, err
 	}
 	a, roster := Answer{Operation: op.Name, Params: map[string]string{}, Notes: []string{}}, directory.Listed(groups)
+	for _, p := range op.Params {
+		if p.Search != nil {
+			a.note("the search of %s was not run; it only suggests values, and any that fits the pattern can be typed", p.Name)
+		}
+	}
 	r, refusal := a.ask(policy.New(c), op, typed, q, roster)
 	if refusal != nil {
 		a.Refusal = strings.TrimSuffix(refusal.Error(), ".")

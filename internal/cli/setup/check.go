@@ -30,8 +30,8 @@ func Check(c *config.Config) Report {
 	for _, op := range c.Operations {
 		report.Operations = append(report.Operations, Fewest(c, &op))
 		report.checkPolicy(c, &op)
-		for phase, step := range Steps(&op) {
-			report.checkStep(&op, phase, step, c.Dir)
+		for _, step := range Steps(&op) {
+			report.checkStep(step, c.Dir)
 		}
 		for _, name := range unusedParams(op) {
 			report.warn("operations.%s.run: the command does not use {%s}, so approvers see a value that changes nothing", op.Name, name)

@@ -2,7 +2,6 @@ package setup
 
 import (
 	"errors"
-	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -12,17 +11,33 @@ import (
 	"github.com/countersign-bot/countersign/internal/secret"
 )
 
-// Steps yields those that an operation has, in the order in which they run.
-func Steps(op *config.Operation) iter.Seq2[runner.Phase, config.Step] {
-	return func(yield func(runner.Phase, config.Step) bool) {
-		if (op.Preview == nil || yield(runner.PreviewPhase, *op.Preview)) && yield(runner.RunPhase, op.Run) && op.Revert != nil {
-			yield(runner.RevertPhase, op.Revert.Step)
-		}
-	}
+// A Step is a step of the configuration, with its place there.
+type Step struct {
+	config.Step
+	Setting string         // such as operations.export.run
+	Params  []config.Param // whose values its command can get
 }
 
-func (r *Report) checkStep(op *config.Operation, phase runner.Phase, step config.Step, dir string) {
-	setting := "operations." + string(op.Name) + "." + string(phase)
+// Steps returns an operation's searches and steps, in the order in which they run.
+func Steps(op *config.Operation) (steps []Step) {
+	add := func(name string, step *config.Step, params ...config.Param) {
+		if step != nil {
+			steps = append(steps, Step{*step, "operations." + string(op.Name) + "." + name, params})
+		}
+	}
+	for _, p := range op.Params {
+		add("params."+p.Name+".search", p.Search, config.SearchQuery())
+	}
+	add("preview", op.Preview, op.Params...)
+	add("run", &op.Run, op.Params...)
+	if op.Revert != nil {
+		add("revert", &op.Revert.Step, op.Params...)
+	}
+	return steps
+}
+
+func (r *Report) checkStep(s Step, dir string) {
+	setting, step := s.Setting, s.Step
 	if err := runner.Check(step, dir); err != nil {
 		r.warn("%s: %v", setting, err)
 	}
@@ -37,9 +52,13 @@ func (r *Report) checkStep(op *config.Operation, phase runner.Phase, step config
 			r.warn("%s: %s can lead to Countersign's own credentials; give the command its own, under another name", setting, name)
 		}
 	}
-	for _, p := range op.Params {
+	for _, p := range s.Params {
 		if program := interpreterOf(step.Command, p.Name); program != "" && admitsSyntax(p) {
-			r.warn("%s: %s could take part of {%s} for code, since its rule admits quotes, spaces or shell punctuation; narrow the rule, or call a script of your own", setting, program, p.Name)
+			fix := "narrow the rule, or call a script of your own"
+			if strings.HasSuffix(setting, ".search") { // a query's rule is fixed
+				fix = "call a script of your own"
+			}
+			r.warn("%s: %s could take part of {%s} for code, since its rule admits quotes, spaces or shell punctuation; %s", setting, program, p.Name, fix)
 		}
 	}
 	hasHome := slices.Contains(step.Env, "HOME") || slices.ContainsFunc(step.SetEnv, func(v config.Variable) bool { return v.Name == "HOME" })
@@ -54,7 +73,7 @@ func QuotedSecrets(c *config.Config) (found []error) {
 	names := []string{"PGPASSWORD"}
 	for _, op := range c.Operations {
 		for _, step := range Steps(&op) {
-			names = append(append(names, step.Secret), runner.Reads(step)...)
+			names = append(append(names, step.Secret), runner.Reads(step.Step)...)
 		}
 	}
 	slices.Sort(names)

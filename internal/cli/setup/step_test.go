@@ -48,6 +48,15 @@ func TestAWideValueThatCouldBeCodeIsAWarning(t *testing.T) {
 	}
 }
 
+func TestASearchIsCheckedLikeAStep(t *testing.T) {
+	c := configWith(t, `pattern: '[0-9]+', search: {command: [psql, -c, "SELECT '{query}'"], env: [SAMPLE_UNSET]}`, "command: [x, '{v}']")
+	for _, want := range []string{"v.search: psql could take part of {query} for code", "v.search: SAMPLE_UNSET is not set"} {
+		if warnings := setup.Check(c).Warnings; !strings.Contains(fmt.Sprint(warnings), want) {
+			t.Errorf("%q is not among %q", want, warnings)
+		}
+	}
+}
+
 func TestOnlyACommandWithoutHomeIsNoted(t *testing.T) {
 	for run, noted := range map[string]bool{
 		"command: [git]": true, "command: [git], env: [HOME]": false, "command: [git], env: {HOME: /x}": false, "webhook: 'https://example.com'": false,

@@ -2,6 +2,7 @@
 // {use(action, control, text), open(url), values}, of which only `use` is required.
 import { byId, el, setText } from "./dom.js";
 import { richText, unsupported } from "./richtext.js";
+import { searchMenu } from "./search.js";
 import { state } from "./store.js";
 
 function confirmed({ title, text, confirm, deny }) {
@@ -56,6 +57,7 @@ const FIELDS = {
   datetimepicker: picker,
   plain_text_input: textInput,
   static_select: menu,
+  external_select: searchMenu,
   users_select: menu,
   multi_static_select: ticks("checkbox"),
   multi_users_select: ticks("checkbox"),
@@ -66,7 +68,7 @@ const FIELDS = {
 // entry returns what a field holds, with several choices one to a line.
 export function entry(field) {
   if (field.type === "datetime-local" && field.value) return new Date(field.value).toISOString();
-  return field.value ?? [...field.querySelectorAll(":checked")].map((tick) => tick.value).join("\n");
+  return field.picked ?? field.value ?? [...field.querySelectorAll(":checked")].map((tick) => tick.value).join("\n");
 }
 
 function control(block, c, surface) {
@@ -100,7 +102,7 @@ function input(block, surface) {
   field.setAttribute("aria-describedby", `${id}-notes`);
   return el("div.field", { "data-block": block.block_id },
     el("label", { htmlFor: id }, block.label.text, block.optional && el("span.aside", " (optional)")),
-    field,
+    field.popup ? el("div.search", field, field.popup) : field,
     el("div", { id: `${id}-notes` }, el("p.fault", { role: "alert" }), block.hint && el("p.aside", block.hint.text)),
   );
 }

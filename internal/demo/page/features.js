@@ -48,6 +48,11 @@ const FEATURES = {
     offers: () => ["49.90", "1200"].map((amount) => write(() => `refund account_id=${someAccount()} amount=${amount} reason="SUP-12, charged twice"`, `Refund $${amount}`)),
     tried: logged("request.succeeded", "refund"),
   },
+  search: {
+    title: "A customer, picked by name",
+    text: "In the refund's form, type part of a name, such as bak. A command searches the accounts as you type, and the request gets the account's id.",
+    offers: () => [write(() => "refund", "Use the form")],
+  },
   access: {
     title: "Access for as long as you choose",
     text: "Pick the database, the length and the start. Staging needs no approver. Choose Extend in Rhea's direct messages before it ends, and the later grant takes over.",

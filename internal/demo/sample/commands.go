@@ -29,6 +29,7 @@ var commands = map[string]struct {
 	run  func(*edit, []string) error
 }{
 	"describe":    {oneOrMore, eachAccount((*edit).describe)},
+	"find":        {1, (*edit).find},
 	"delete":      {oneOrMore, eachAccount((*edit).delete)},
 	"invoice":     {1, eachAccount((*edit).invoice)},
 	"write-off":   {1, eachAccount((*edit).writeOff)},
@@ -86,6 +87,15 @@ func eachAccount(act func(*edit, *Account)) func(*edit, []string) error {
 
 func (e *edit) describe(a *Account) {
 	e.say("account %s (%s): %s", a.ID, a.Name, phrase.Count(a.Invoices, "open invoice", "open invoices"))
+}
+
+func (e *edit) find(args []string) error {
+	for _, a := range e.Accounts {
+		if line := a.ID + "\t" + a.Name; strings.Contains(strings.ToLower(line), strings.ToLower(args[0])) {
+			e.say("%s", line)
+		}
+	}
+	return nil
 }
 
 func (e *edit) delete(a *Account) {

@@ -85,6 +85,7 @@ func (c *checker) blocks(blocks []Block, most int) {
 		c.block(b)
 		actionIDs := map[string]bool{}
 		for _, control := range b.Controls() {
+			c.require(control.Type != ExternalSelect || b.Type == Input, "an external select is simulated only in an input")
 			c.id("action_id", control.ActionID, actionIDs)
 			c.control(control)
 		}
@@ -163,6 +164,10 @@ func (c *checker) control(e *Control) {
 		c.length("initial_value", e.InitialValue, 0, e.limit())
 	case DateTimePicker:
 		c.require(e.InitialDateTime == 0 || 1e9 <= e.InitialDateTime && e.InitialDateTime < 1e10, "initial_date_time must have 10 digits")
+	case ExternalSelect:
+		if e.InitialOption != nil {
+			c.options(&Control{Options: e.initialOptions()})
+		}
 	case UsersSelect, MultiUsersSelect:
 		for _, id := range e.Initial() {
 			c.require(userID.MatchString(id), "initial user %q is not a user id", id)

@@ -33,6 +33,7 @@ var (
 		TextInput:         "action_id placeholder initial_value multiline min_length max_length focus_on_load dispatch_action_config",
 		StaticSelect:      menu + "placeholder options option_groups initial_option",
 		MultiStaticSelect: menu + "placeholder options option_groups initial_options max_selected_items",
+		ExternalSelect:    menu + "placeholder initial_option min_query_length",
 		UsersSelect:       menu + "placeholder initial_user",
 		MultiUsersSelect:  menu + "placeholder initial_users max_selected_items",
 		Checkboxes:        menu + "options initial_options",

@@ -6,6 +6,8 @@
 // through. Types and properties that it does not model are refused.
 package blockkit
 
+import "slices"
+
 // A Type is the "type" of a block, an element, a text or a view.
 type Type string
 
@@ -32,6 +34,7 @@ const (
 	TextInput         Type = "plain_text_input"
 	StaticSelect      Type = "static_select"
 	MultiStaticSelect Type = "multi_static_select"
+	ExternalSelect    Type = "external_select"
 	UsersSelect       Type = "users_select"
 	MultiUsersSelect  Type = "multi_users_select"
 	Checkboxes        Type = "checkboxes"
@@ -137,10 +140,16 @@ type Control struct {
 	InitialUsers       []string      `json:"initial_users,omitempty"`
 	InitialDateTime    int64         `json:"initial_date_time,omitempty"`
 	Dispatch           *Dispatch     `json:"dispatch_action_config,omitempty"`
+	MinQueryLength     *int          `json:"min_query_length,omitempty"`
+
+	Offered []Option `json:"-"` // to an external select, by the searches so far
 }
 
 // Choices returns the control's options, grouped or not.
 func (c *Control) Choices() []Option {
+	if c.Type == ExternalSelect {
+		return slices.Concat(c.Offered, c.initialOptions())
+	}
 	all := append([]Option(nil), c.Options...)
 	for _, group := range c.OptionGroups {
 		all = append(all, group.Options...)
