@@ -47,8 +47,8 @@ func (b *Bot) searched(ctx context.Context, e *event) (reply, error) {
 	return b.suggest(e, found, notice), nil
 }
 
-// suggest answers a search with a notice if there is one, the matches, and what
-// was typed if the parameter can have it. So a value can be given whatever the search does.
+// suggest answers a search with the matches, what was typed if the parameter can
+// have it, and any notice. So a value can be given whatever the search does.
 func (b *Bot) suggest(e *event, found policy.Matches, notice string) reply {
 	typed := b.typedValue(e)
 	for {
@@ -62,9 +62,6 @@ func (b *Bot) suggest(e *event, found policy.Matches, notice string) reply {
 		for _, m := range found.List {
 			matches = append(matches, matchOption(m))
 		}
-		if notice != "" {
-			add("Notice", noticeOption(notice))
-		}
 		if found.More {
 			add(fmt.Sprintf("The first %d; type more to narrow them", len(matches)), matches...)
 		} else {
@@ -72,6 +69,9 @@ func (b *Bot) suggest(e *event, found policy.Matches, notice string) reply {
 		}
 		if typed != "" && !slices.ContainsFunc(found.List, func(m policy.Match) bool { return m.Value == typed }) {
 			add("As typed", matchOption(policy.Match{Value: typed}))
+		}
+		if notice != "" { // last, since Enter picks the first option
+			add("Notice", noticeOption(notice))
 		}
 		if menu := encode(slack.OptionGroupsResponse{OptionGroups: groups}); len(menu) <= maxAck {
 			return reply{menu: menu}

@@ -83,7 +83,7 @@ func TestACustomerIsPickedByName(t *testing.T) {
 		// A value that the search does not know is typed, and asked for again without a search.
 		p.openSearch()
 		p.wantMenu("4521", "Matches: Sample Bakery (4521)")
-		p.wantMenu("9", "Notice: The search found nothing.", "As typed: 9")
+		p.wantMenu("9", "As typed: 9", "Notice: The search found nothing.")
 		wantText(t, p.submit(slacksim.Form{"Customer": "The search found nothing.", "Reason": "ticket 89"}), "only a notice")
 		p.submit(slacksim.Form{"Customer": "9"})
 		id = p.answer()
@@ -106,17 +106,17 @@ func TestABrokenSearchSaysSoAndLetsAValueBeTyped(t *testing.T) {
 		const failed = "Notice: The search failed. Tell whoever runs Countersign if it goes on."
 		p := s.requester
 		p.openSearch()
-		p.wantMenu("500", failed, "As typed: 500")
+		p.wantMenu("500", "As typed: 500", failed)
 		p.wantMenu("binary", failed)
-		p.wantMenu("rubbish", "Notice: The search gave 2 results that this field cannot take. Tell whoever runs Countersign.",
-			`Matches: <!channel> *Bold*\u{1B}[2J Inc (7)`, "Matches: 8")
+		p.wantMenu("rubbish", `Matches: <!channel> *Bold*\u{1B}[2J Inc (7)`, "Matches: 8",
+			"Notice: The search gave 2 results that this field cannot take. Tell whoever runs Countersign.")
 		if menu := p.search("many"); len(menu.Choices()) != 25 || !strings.HasSuffix(menu.String(), "The first 25; type more to narrow them: 25") {
 			t.Errorf("a long answer gives:\n%s", menu)
 		}
 		wide := p.search("wide") // too large for a socket as it stands
 		wantText(t, wide, fmt.Sprintf("The first %d; type more", len(wide.Choices())))
 
-		p.wantMenu("408", "Notice: The search took too long. Try again, or type the value itself.", "As typed: 408")
+		p.wantMenu("408", "As typed: 408", "Notice: The search took too long. Try again, or type the value itself.")
 		if _, err := os.Stat(filepath.Join(s.dir, "outlived")); err == nil {
 			t.Error("the answer waited for a command that ignores SIGTERM")
 		}
@@ -160,7 +160,7 @@ func TestOnlyRequestersSearchAndOnlyForValidText(t *testing.T) {
 	s.admin.ask("unfreeze")
 	s.bystander.sees(saysFreezeEnded)
 	s.admin.openSearch()
-	p.window().slash("suspend")
+	s.admin2.slash("suspend <@U0REQUESTER>")
 	wantText(t, p.search("bak"), "suspended")
 	s.configure(func(text string) string { return strings.Replace(text, "U0REQUESTER, U0ADMIN,", "U0REQUESTER,", 1) })
 	s.running()[0].reload("reloaded the configuration")
@@ -209,7 +209,7 @@ func TestDemoPicksACustomerByName(t *testing.T) {
 	v.WaitText(".options", "Sample Nursery (4525)")
 	v.Screenshots("demo-search")
 	v.Press(kb.ArrowDown + kb.Enter)
-	v.Wait(`document.activeElement.value === "Sample Nursery (4525)"`)
+	v.Wait(`document.querySelector("[role=combobox]").value === "Sample Nursery (4525)"`)
 	v.Type("[role=combobox]", "flor")
 	v.WaitText(".options", "Sample Florist (4522)")
 	v.Click("[role=option]")

@@ -30,12 +30,12 @@ export function searchMenu(control, [held = ""], key) {
   }
 
   function show(groups) {
-    let count = 0;
-    const row = (option) => el("div", { role: "option", id: `${popup.id}-${count++}`, onclick: () => pick(option) },
+    const row = (option) => el("div", { role: "option", onclick: () => pick(option) },
       option.text.text, option.description && el("p.aside", option.description.text));
     popup.replaceChildren(...groups.map(({ label, options }) =>
       el("div", { role: "group", ariaLabel: label.text }, el("p.aside", { ariaHidden: "true" }, label.text), options.map(row))));
     rows = [...popup.querySelectorAll("[role=option]")];
+    rows.forEach((row, i) => Object.assign(row, { id: `${popup.id}-${i}`, onmousemove: () => highlight(i) }));
     popup.hidden = !rows.length;
     field.ariaExpanded = String(!popup.hidden);
     popup.scrollIntoView({ block: "nearest" });
