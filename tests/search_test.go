@@ -23,7 +23,7 @@ case "$1" in
 500) echo "the password is hunter2"; exit 3 ;;
 408) trap '' TERM; sleep 5; : > outlived ;;
 binary) printf '\377\000\001' ;;
-rubbish) printf '<html>\n-1\tAn option\n7\t<!channel> *Bold*\033[2J\tInc\n7\tAgain\n8\n' ;;
+rubbish) printf '<html>\n-1\tAn option\n7\t<!channel> *Bold*\033[2J\tInc\n7\tAgain\n\033[32m8\033[0m\n' ;;
 many) seq 100000 ;;
 wide) for i in $(seq 25); do printf '%0150d\t%0200d\n' "$i" 0 | tr 0 '<'; done ;;
 *) printf '4521\tSample Bakery\n4522\tSample Florist\n4523\tSample Bakery\n' | grep -iF -e "$1" || true ;;

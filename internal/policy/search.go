@@ -52,7 +52,7 @@ func (p *Policy) Query(typed string, now time.Time) (string, error) {
 func MatchesIn(lines []string, param config.Param) Matches {
 	found := Matches{More: len(lines) > maxMatches}
 	for _, line := range lines[:min(len(lines), maxMatches)] {
-		printed, label, _ := strings.Cut(line, "\t")
+		printed, label, _ := strings.Cut(string(plain.Unstyled([]byte(line))), "\t")
 		// A value that fits only after tidying would not be the one that the label names.
 		switch value, err := param.Check(printed); {
 		case err != nil || value != strings.TrimSpace(printed) || !Pickable(value) || secretIn(value) != "":
