@@ -62,7 +62,7 @@ func TestThisWasNotMe(t *testing.T) {
 		p.submit(slacksim.Form{"Code": otherCode(code)})
 	}
 	wantAbsent(t, s.bystander.sees("@u0admin2 was locked out"), "This wasn't me")
-	p.click(p.hears("is locked out"), "This wasn't me")
+	p.click(p.hears("was locked out"), "This wasn't me")
 	s.bystander.sees("@u0admin2 was suspended")
 	wantText(t, p.slash("restore @u0admin2"), "suspended")
 	s.wantRuns()

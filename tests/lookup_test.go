@@ -7,7 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-bot/countersign/deploy"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
@@ -18,7 +20,11 @@ const lookUpScript = "#!/bin/sh\n. ./$1\n"
 // withLookUps makes a site with more groups, each line indented by two, and the files that their look-ups follow.
 func withLookUps(t *testing.T, groups, operations string, answers map[string]string) *site {
 	answers["look-up"] = lookUpScript
-	return servedSite(t, siteOptions{edit: strings.NewReplacer("  supervisors:", groups+"\n  supervisors:").Replace, operations: operations, files: answers})
+	t.Parallel()
+	s := newSite(t, siteOptions{edit: strings.NewReplacer("  supervisors:", groups+"\n  supervisors:").Replace, operations: operations, files: answers})
+	s.sim.SetScopes(append(deploy.Scopes(), directory.AddressScope)...)
+	s.start()
+	return s
 }
 
 func approvedBy(approvals, more string) string {
@@ -48,7 +54,7 @@ func TestWhoeverIsOnCallApproves(t *testing.T) {
 		map[string]string{"rota": `printf '\357\273\277U0Super1@Example.com\r\n\r\ngone@example.com\r\n'`})
 	id := s.requester.ask("restart reason=stuck")
 	s.super1.hears(id, "[Approve]")
-	wantText(t, s.super2.click(s.super2.sees(id, "[Approve]"), "Approve"), "Only members of oncall")
+	s.super2.pressRefused(s.super2.sees(id, "[Approve]"), "Approve", "Only members of oncall")
 	wantText(t, printed(s.cli("admin", "people")), "oncall")
 	wantText(t, printed(s.cli("doctor")), "gone@example.com")
 
@@ -87,7 +93,7 @@ func TestTheOwnersOfOneServiceApprove(t *testing.T) {
 	even, odd := s.requester.ask("restart service=service-38 reason=stuck"), s.requester.ask("restart service=service-39 reason=stuck")
 	s.super1.hears(even, "[Approve]")
 	s.super2.hears(odd, "[Approve]")
-	wantText(t, s.super1.click(s.super1.sees(odd, "[Approve]"), "Approve"), "Only members of owners")
+	s.super1.pressRefused(s.super1.sees(odd, "[Approve]"), "Approve", "Only members of owners")
 	s.super2.approve(odd)
 	s.requester.hears(odd, "Succeeded")
 	s.wantRuns("restart service-39")
@@ -137,7 +143,7 @@ func TestALookUpThatFails(t *testing.T) {
 			s := withLookUps(t, groups, approvedBy("{owners: 1, admins: 1}", serviceRestart), map[string]string{"owners": script})
 			id := s.requester.ask("restart service=shop reason=stuck")
 			s.super2.hears(id, "[Approve]")
-			wantText(t, s.super1.click(s.super1.sees(id, "could not find out everybody who is in owners"), "Approve"), "could not confirm")
+			s.super1.pressRefused(s.super1.sees(id, "could not find out everybody who is in owners"), "Approve", "could not confirm")
 			s.eventually("the admins to be told", func() bool {
 				s.amend(id, func(r *request.Request) { r.LookUpAt = request.Earlier(r.LookUpAt, time.Now()) })
 				return len(s.logged(audit.LookUpFailing)) > 0
@@ -182,13 +188,11 @@ func TestADenialByWhomALookUpOmits(t *testing.T) {
 		wantText(t, p.submit(slacksim.Form{"Note": "not now"}), "will not start until")
 	}
 	object(s.bystander)
-	s.eventually("the objection to be dropped", func() bool {
-		return !strings.Contains(s.bystander.sees(id).String(), "could not be checked") && len(s.logged(audit.Objected)) == 1
+	s.eventually("the objection to be overruled", func() (overruled bool) {
+		s.amend(id, func(r *request.Request) { overruled = len(r.Overruled) > 0 })
+		return overruled
 	})
-	s.eventually("a second denial to be refused", func() bool {
-		s.bystander.closeModals()
-		return strings.Contains(s.bystander.click(s.bystander.sees(id, "[Deny]"), "Deny").String(), "Only members of oncall")
-	})
+	s.bystander.pressRefused(s.bystander.sees(id, "[Deny]"), "Deny", "Only members of oncall")
 
 	s.write("rota", "echo U0SUPER2") // a shift has begun, which no server knows yet
 	object(s.super2)

@@ -52,7 +52,7 @@ func TestTheCommandWaitsWhileAVetoIsTyped(t *testing.T) {
 		s.wantRuns()
 		if vetoed {
 			s.super2.submit(slacksim.Form{"Note": "not today"})
-			s.super1.hears(id, "Denied", "not today")
+			s.requester.hears(id, "Denied", "not today")
 		} else {
 			s.super2.closeModals()
 			s.requester.hears(id, "Succeeded")

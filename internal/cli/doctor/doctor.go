@@ -31,10 +31,8 @@ func Examine(ctx context.Context, cfg *config.Config) *Report {
 }
 
 func (e *examination) checkSteps() {
-	for _, op := range e.cfg.Operations {
-		for _, step := range setup.Steps(&op) {
-			e.checkStep(step.Setting, step.Step)
-		}
+	for _, step := range setup.AllSteps(e.cfg) {
+		e.checkStep(step.Setting, step.Step)
 	}
 	e.otherwise(Steps, "every program and webhook secret is in place")
 }

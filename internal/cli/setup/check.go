@@ -30,12 +30,12 @@ func Check(c *config.Config) Report {
 	for _, op := range c.Operations {
 		report.Operations = append(report.Operations, Fewest(c, &op))
 		report.checkPolicy(c, &op)
-		for _, step := range Steps(&op) {
-			report.checkStep(step, c.Dir)
-		}
 		for _, name := range unusedParams(op) {
 			report.warn("operations.%s.run: the command does not use {%s}, so approvers see a value that changes nothing", op.Name, name)
 		}
+	}
+	for _, step := range AllSteps(c) {
+		report.checkStep(step, c.Dir)
 	}
 	return report
 }

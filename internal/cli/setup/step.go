@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/secret"
 )
@@ -18,8 +19,26 @@ type Step struct {
 	Params  []config.Param // whose values its command can get
 }
 
-// Steps returns an operation's searches and steps, in the order in which they run.
-func Steps(op *config.Operation) (steps []Step) {
+// AllSteps returns the groups' look-ups, and then the steps of each operation.
+func AllSteps(c *config.Config) (steps []Step) {
+	p := policy.New(c)
+	for _, l := range p.LookUps(p.AllGroups()...) {
+		step := Step{Step: l.Step, Setting: string(l.Entry)}
+		for _, op := range c.Operations {
+			if slices.ContainsFunc(policy.ApproverGroups(&op), func(name config.GroupName) bool { return slices.Contains(c.Groups[name].Sources(), l.Entry) }) {
+				step.Params = append(step.Params, op.Params...)
+			}
+		}
+		steps = append(steps, step)
+	}
+	for _, op := range c.Operations {
+		steps = append(steps, stepsOf(&op)...)
+	}
+	return steps
+}
+
+// stepsOf returns an operation's searches and steps, in the order in which they run.
+func stepsOf(op *config.Operation) (steps []Step) {
 	add := func(name string, step *config.Step, params ...config.Param) {
 		if step != nil {
 			steps = append(steps, Step{*step, "operations." + string(op.Name) + "." + name, params})
@@ -71,10 +90,8 @@ func (r *Report) checkStep(s Step, dir string) {
 // a server reads only when it comes to need them.
 func QuotedSecrets(c *config.Config) (found []error) {
 	names := []string{"PGPASSWORD"}
-	for _, op := range c.Operations {
-		for _, step := range Steps(&op) {
-			names = append(append(names, step.Secret), runner.Reads(step.Step)...)
-		}
+	for _, step := range AllSteps(c) {
+		names = append(append(names, step.Secret), runner.Reads(step.Step)...)
 	}
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
