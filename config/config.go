@@ -1,4 +1,4 @@
-// Package config loads and validates Countersign's one configuration file.
+// Package config loads and validates Countersign's configuration.
 // docs/configuration.md describes every setting.
 package config
 
@@ -21,6 +21,8 @@ type Config struct {
 	Operations    []Operation // in the file's order
 	OIDC          []Trust     `json:",omitzero"` // likewise
 	Retention     Retention   `json:",omitzero"`
+	// Included are the absolute paths of the included files. Where a setting is written changes nothing, so they are not stored.
+	Included []string `json:"-"`
 }
 
 // Slack says how the bot reaches Slack.

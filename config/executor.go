@@ -38,11 +38,11 @@ func LoadExecutor(path string) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data, filepath.Dir(path), readExecutor)
+	return parse(path, data, filepath.Dir(path), filepath.Dir(path), readExecutor)
 }
 
-func readExecutor(root value, dir string) *Executor {
-	s := root.section("site", "listen", "signers", "database", "groups", "schedules", "operations")
+func readExecutor(root value, files included, dir string) *Executor {
+	s := files.addTo(root.section("site", "listen", "signers", "database", "groups", "schedules", "operations", "include"))
 	x := &Executor{
 		Dir:        dir,
 		Site:       s.required("site", "acme-prod").text(maxSiteLength),
@@ -104,10 +104,9 @@ func readPipelines(v value) map[string][]UserID {
 func refuseUnenforceable(op section) {
 	// Whatever else is wrong in these parts has had its complaint.
 	forbid := func(v value, why string, keys ...string) {
-		entries, _ := value{node: v.node, path: v.path, problems: &problems{}}.entries()
-		for _, e := range entries {
-			if e.problems = v.problems; slices.Contains(keys, e.key) {
-				e.refuse("%s; remove it", why)
+		for _, key := range keys {
+			if setting := v.setting(key); !setting.absent() {
+				setting.refuse("%s; remove it", why)
 			}
 		}
 	}

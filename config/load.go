@@ -18,30 +18,37 @@ import (
 
 const (
 	maxFileSize = 1 << 20
-	// maxExpandedSize bounds the work that anchors can multiply a file into.
+	// maxExpandedSize bounds the work that anchors can multiply all the files into.
 	maxExpandedSize = 4 << 20
 )
 
-// Load reads and validates the file at path. See [Parse].
+// Load reads and validates the file at path, and those that it includes. See [Parse].
 func Load(path string) (*Config, error) {
-	data, err := textfile.ReadFile(path, maxFileSize)
+	c, err := LoadCopy(path, filepath.Dir(path))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; name the configuration with --config, or write one with 'countersign init'", err)
 	}
+	return c, err
+}
+
+// LoadCopy is [Load] for a copy of a configuration that belongs in dir. The files
+// that it includes are those beside the copy, and its other paths start from dir.
+func LoadCopy(path, dir string) (*Config, error) {
+	data, err := textfile.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data, filepath.Dir(path))
+	return parse(path, data, filepath.Dir(path), dir, readConfig)
 }
 
-// Parse validates a configuration whose relative paths start from dir. Its
-// error lists every problem on a line of its own, as "name:line: what to do",
-// and repeats no value that could be a secret.
+// Parse validates a configuration whose relative paths, also those of the files that
+// it includes, start from dir. Its error lists every problem on a line of its own,
+// as "name:line: what to do", and repeats no value that could be a secret.
 func Parse(name string, data []byte, dir string) (*Config, error) {
-	return parse(name, data, dir, readConfig)
+	return parse(name, data, dir, dir, readConfig)
 }
 
-func parse[T any](name string, data []byte, dir string, read func(root value, dir string) *T) (*T, error) {
+func parse[T any](name string, data []byte, includeDir, dir string, read func(root value, files included, dir string) *T) (*T, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, maxFileSize>>10)
 	}
@@ -52,12 +59,12 @@ func parse[T any](name string, data []byte, dir string, read func(root value, di
 	if dir, err = filepath.Abs(dir); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	found := &problems{file: name}
-	lines := lineBreak.Split(string(data), -1)
-	refusePastedSecrets(lines, found)
+	found, budget := newProblems(name), maxExpandedSize
 	var c *T
-	if root := readDocument(data, lines, found); root != nil {
-		c = read(value{node: root, line: root.Line, problems: found}, dir)
+	if root := readRoot(data, found, &budget, "'countersign init' writes a file to start from"); !root.absent() {
+		if files, ok := readIncluded(root, includeDir, &budget); ok {
+			c = read(root, files, dir)
+		}
 	}
 	if err := found.err(); err != nil {
 		return nil, err
@@ -67,8 +74,11 @@ func parse[T any](name string, data []byte, dir string, read func(root value, di
 
 var lineBreak = regexp.MustCompile(`\r\n|\r|\n`)
 
-// readDocument returns the file's one YAML document, or nil after a complaint.
-func readDocument(data []byte, lines []string, found *problems) *yaml.Node {
+// readRoot returns a file's one YAML document, which is absent after a complaint.
+// It takes the document's size from the budget.
+func readRoot(data []byte, found *problems, budget *int, adviceIfEmpty string) value {
+	lines := lineBreak.Split(string(data), -1)
+	refusePastedSecrets(lines, found)
 	var root *yaml.Node
 	for dec := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
@@ -78,7 +88,7 @@ func readDocument(data []byte, lines []string, found *problems) *yaml.Node {
 		}
 		if err != nil {
 			found.add(explainSyntax(err, lines))
-			return nil
+			return value{}
 		}
 		switch {
 		case len(document.Content) == 0 || isNull(document.Content[0]):
@@ -86,18 +96,18 @@ func readDocument(data []byte, lines []string, found *problems) *yaml.Node {
 			root = document.Content[0]
 		default:
 			found.add(document.Line, "a second YAML document starts here; remove the --- line")
-			return nil
+			return value{}
 		}
 	}
 	if root == nil {
-		found.add(1, "the file has no settings; 'countersign init' writes a file to start from")
-		return nil
+		found.add(1, "the file has no settings; "+adviceIfEmpty)
+		return value{}
 	}
-	if budget := maxExpandedSize; !fits(root, &budget, 0) {
+	if !fits(root, budget, 0) {
 		found.add(root.Line, "the settings nest too deeply, or their anchors expand to more than 4 MiB; write them out")
-		return nil
+		return value{}
 	}
-	return root
+	return value{node: root, line: root.Line, problems: found}
 }
 
 // fits walks n with its aliases expanded. The depth limit also ends an anchor

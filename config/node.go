@@ -16,6 +16,8 @@ type value struct {
 	path     string     // such as operations.export.run
 	line     int
 	problems *problems
+	// continued are the entries that included files add to this mapping.
+	continued []entry
 }
 
 func (v value) absent() bool { return v.node == nil }
@@ -76,14 +78,14 @@ type entry struct {
 }
 
 // entries reads a mapping in the file's order. What it merges with << comes
-// last, and yields to its own keys. It is not ok if v is something else.
+// next, and yields to its own keys. What included files add comes last. It is not ok if v is something else.
 func (v value) entries() (entries []entry, ok bool) {
 	if v.absent() || isNull(v.node) {
-		return nil, true
+		return v.withContinued(nil), true
 	}
 	if v.node.Kind != yaml.MappingNode {
 		v.refuse("must hold settings, each written as name: value")
-		return nil, false
+		return v.withContinued(nil), false
 	}
 	var merged []entry
 	lines := map[string]int{}
@@ -107,7 +109,20 @@ func (v value) entries() (entries []entry, ok bool) {
 			entries = append(entries, e)
 		}
 	}
-	return entries, true
+	return v.withContinued(entries), true
+}
+
+// setting finds one key of a mapping, and leaves the mapping's faults to whoever reads all of it.
+func (v value) setting(key string) value {
+	quiet := v
+	quiet.problems = newProblems("")
+	entries, _ := quiet.entries()
+	for _, e := range entries {
+		if e.problems = v.problems; e.key == key {
+			return e.value
+		}
+	}
+	return v.child("."+key, nil, v.line)
 }
 
 func (v value) mergedEntries() []entry {
@@ -126,6 +141,7 @@ func (v value) mergedEntries() []entry {
 // A section is a mapping with fixed keys.
 type section struct {
 	value
+	known    []string
 	settings map[string]value
 	// unreadable is set when the section is missing or no mapping: one complaint is enough.
 	unreadable bool
@@ -135,7 +151,7 @@ var zoneKey = regexp.MustCompile(`(?i)^(tz|zone|.*time.?zone)$`)
 
 func (v value) section(known ...string) section {
 	entries, ok := v.entries()
-	s := section{value: v, settings: map[string]value{}, unreadable: !ok || v.absent()}
+	s := section{value: v, known: known, settings: map[string]value{}, unreadable: !ok || v.absent()}
 	for _, e := range entries {
 		switch {
 		case slices.Contains(known, e.key):

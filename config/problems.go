@@ -12,30 +12,39 @@ import (
 // maxListed keeps a file that is no configuration at all from flooding a terminal.
 const maxListed = 100
 
-// problems collects complaints, so that one run reports them all.
+// problems collects the complaints about one file, in a list that all of a
+// configuration's files share, so that one run reports them all.
 type problems struct {
 	file string
-	list []problem
+	*problemList
 }
 
+type problemList struct{ list []problem }
+
 type problem struct {
+	file    string
 	line    int
 	message string
 }
 
+func newProblems(file string) *problems { return &problems{file, &problemList{}} }
+
+// in returns the collector for another of the configuration's files.
+func (p *problems) in(file string) *problems { return &problems{file, p.problemList} }
+
 func (p *problems) add(line int, message string) {
-	p.list = append(p.list, problem{line, message})
+	p.list = append(p.list, problem{p.file, line, message})
 }
 
 func (p *problems) err() error {
-	slices.SortStableFunc(p.list, func(a, b problem) int { return cmp.Compare(a.line, b.line) })
+	slices.SortStableFunc(p.list, func(a, b problem) int { return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.line, b.line)) })
 	var errs []error
 	for i, found := range p.list {
 		if i == maxListed {
 			errs = append(errs, fmt.Errorf("%s: and %d more problems", p.file, len(p.list)-i))
 			break
 		}
-		errs = append(errs, fmt.Errorf("%s:%d: %s", p.file, found.line, found.message))
+		errs = append(errs, fmt.Errorf("%s:%d: %s", found.file, found.line, found.message))
 	}
 	return errors.Join(errs...)
 }

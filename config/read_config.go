@@ -16,11 +16,12 @@ const (
 
 var channelID = regexp.MustCompile(`^[CG][A-Z0-9]{2,20}$`)
 
-func readConfig(root value, dir string) *Config {
-	s := root.section("site", "database", "listen", "metrics_listen", "responder_url", "public_url",
-		"slack", "groups", "screening", "verification", "limits", "retention", "schedules", "operations", "oidc")
+func readConfig(root value, files included, dir string) *Config {
+	s := files.addTo(root.section("site", "database", "listen", "metrics_listen", "responder_url", "public_url",
+		"slack", "groups", "screening", "verification", "limits", "retention", "schedules", "operations", "oidc", "include"))
 	c := &Config{
 		Dir:           dir,
+		Included:      files.paths,
 		Site:          s.required("site", "acme-prod").text(maxSiteLength),
 		Database:      s.required("database", "countersign.db").database(dir),
 		Listen:        s.optional("listen").listenAddress("127.0.0.1:8080"),

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -18,7 +19,7 @@ func newConfigDiffCommand() *cobra.Command {
 		Short: "List the changes between two configurations, and mark those that weaken it",
 		Long: "List the changes between two configurations, and mark those that make anything easier to run.\n" +
 			"It exits 1 if any does. What it cannot compare, such as two patterns, counts as weakening.\n" +
-			"One of the two may be - for standard input.",
+			"One of the two may be - for standard input. With include, each version needs a folder of its own.",
 		Example: "  git show origin/main:countersign.yaml | countersign config diff - countersign.yaml",
 		Args:    exactArgs(2),
 	}
@@ -32,6 +33,9 @@ func newConfigDiffCommand() *cobra.Command {
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return badInput(err)
 		}
+		if err := refuseSharedFiles(before, after); err != nil {
+			return badInput(err)
+		}
 		changes := configdiff.Compare(before, after)
 		report := diffReport{configdiff.Weakens(changes), changes}
 		return printAndExit(cmd, report, *asJSON, !report.Weakens)
@@ -42,15 +46,21 @@ func newConfigDiffCommand() *cobra.Command {
 // loadVersion reads a file as if it lay in the working folder, since two
 // versions of one file are compared wherever their copies happen to be.
 func loadVersion(cmd *cobra.Command, path string) (*config.Config, error) {
-	file, err := openInput(cmd, path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
 	if path == "-" {
-		path = standardInput
+		return parseConfig(standardInput, cmd.InOrStdin())
 	}
-	return parseConfig(path, file)
+	return config.LoadCopy(path, ".")
+}
+
+// refuseSharedFiles keeps a file from being compared with itself, which would hide every change to it.
+func refuseSharedFiles(before, after *config.Config) error {
+	for _, path := range before.Included {
+		if slices.Contains(after.Included, path) {
+			return fmt.Errorf("both versions include the very same file, %s, so a change to it would not show; "+
+				"put the old version in a folder of its own, as 'git worktree add old origin/main' does", path)
+		}
+	}
+	return nil
 }
 
 type diffReport struct {
