@@ -67,6 +67,7 @@ func (b *Bot) call(v gate.View, reminder bool, to links) message {
 	if reminder || len(encode(terms)) > maxMessage/2 {
 		terms = rich(b.gist(v)...)
 	}
+	news = append(news, ruleChange(v)...)
 	news = append(news, line(text("To follow or discuss it, see "), to.card, text(".")))
 	return withButtons(message{rich(line(bold(lead + v.Title))), terms, rich(news...)}, row...)
 }

@@ -37,7 +37,7 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 	if !p.Earliest.IsZero() {
 		outlook = append(outlook, line(bold("Can start "), date(p.Earliest), text(" at the earliest")))
 	}
-	if outlook = append(outlook, obstacle(v)...); v.Target != nil {
+	if outlook = slices.Concat(outlook, obstacle(v), ruleChange(v)); v.Target != nil {
 		outlook = slices.Concat(outlook, progress(*v.Target), despiteGlass(*v.Target))
 	}
 	if len(outlook) > 0 {

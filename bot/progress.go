@@ -25,6 +25,7 @@ func progress(v gate.View) []paragraph {
 	if v.Status.Phase == request.AwaitingApproval {
 		parts = append(parts, calls(v)...)
 	}
+	parts = append(parts, ruleChange(v)...)
 	if v.Objected() {
 		parts = append(parts, line(mention(v.Objections[0].User), text(" denied this, but could not be checked. It will not start until they can be.")))
 	}

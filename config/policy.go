@@ -35,6 +35,7 @@ type Rule struct {
 	Delay       time.Duration
 	Expires     time.Duration
 	Risk        Risk
+	During      *Schedule `json:",omitzero"` // optional; it must be open at the start
 }
 
 // A Condition tests one parameter: against Values if it has any, or else
@@ -81,7 +82,7 @@ func (r Reason) Check(reason string) error {
 	return nil
 }
 
-// A Schedule is the hours in which an operation may start, by one zone's clocks.
+// A Schedule is the hours in which an operation may start or a rule holds, by one zone's clocks.
 type Schedule struct {
 	Name string
 	Zone string // an IANA name

@@ -31,7 +31,7 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		Params:   readParams(s.optional("params"), vars),
 		Channel:  s.optional("channel").channel(),
 		Reason:   readReason(s.optional("reason")),
-		Window:   readWindow(s.optional("window"), schedules),
+		Window:   readScheduleName(s.optional("window"), schedules),
 		Signed:   s.optional("signed").boolean(),
 	}
 	if op.Signed {
@@ -58,7 +58,7 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		op.Requesters = known.people(s.required("requesters", "admins"), "ask")
 		op.BreakGlass = readBreakGlass(s.optional("break_glass"), known)
 	}
-	readApprovals(s, &op, base, known)
+	readApprovals(s, &op, base, known, schedules)
 	known.checkPlaceholders(e.value, op)
 	return op
 }

@@ -40,7 +40,7 @@ type approvals struct {
 	quorum    Quorum // of the form that names groups
 }
 
-func readApprovals(s section, op *Operation, base Rule, known groups) {
+func readApprovals(s section, op *Operation, base Rule, known groups, schedules map[string]*Schedule) {
 	r := ruleReader{op, known}
 	own := r.approvals(s, approvals{})
 	if s.optional("rules").absent() {
@@ -49,10 +49,11 @@ func readApprovals(s section, op *Operation, base Rule, known groups) {
 		return
 	}
 	for _, item := range s.optional("rules").someItems(maxRules) {
-		s := item.section("when", "requester_in", "approvals", "approvers", "delay", "expires", "risk")
+		s := item.section("when", "requester_in", "during", "approvals", "approvers", "delay", "expires", "risk")
 		rule := readTerms(s, base)
 		rule.When = r.conditions(s.optional("when"))
 		rule.RequesterIn = known.role(s.optional("requester_in"))
+		rule.During = readScheduleName(s.optional("during"), schedules)
 		rule.Quorum = r.quorum(s, r.approvals(s, own))
 		if op.Run.Caller {
 			s.forbid("requester_in", onlyPipelines)
@@ -155,7 +156,7 @@ func (r ruleReader) conditions(v value) (when []Condition) {
 func (p Param) readCondition(v value) (c Condition) {
 	switch {
 	case p.Kind == TimeParam:
-		v.refuse("is a time, which no rule can test; use the operation's window")
+		v.refuse("is a time, which no rule can test; use the operation's window, or during")
 	case p.List > 0 && !v.is(yaml.MappingNode):
 		v.refuse("is a list, where mixed values could reach a laxer rule; test only its length, as in {items: {max: 5}}")
 	case p.List > 0:

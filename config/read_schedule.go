@@ -34,7 +34,7 @@ func readSchedules(v value) map[string]*Schedule {
 	return schedules
 }
 
-func readWindow(v value, schedules map[string]*Schedule) *Schedule {
+func readScheduleName(v value, schedules map[string]*Schedule) *Schedule {
 	name := v.term()
 	if name != "" && schedules[name] == nil {
 		v.refuse("must name one of the schedules; %s", suggest(name, slices.Sorted(maps.Keys(schedules))))

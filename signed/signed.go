@@ -121,12 +121,9 @@ func choose(cfg *config.Executor, op *config.ExecutorOperation, p verify.Payload
 	who := request.Requester{Pipeline: pipeline, In: func(group config.GroupName) (bool, error) {
 		return slices.Contains(cfg.Groups[group].Users, config.UserID(p.Requester)), nil
 	}}
-	// Nobody signed when the request was made, so max_age alone judges a start that has passed.
-	made := now
-	if start, err := time.Parse(time.RFC3339, p.Params[op.StartAt]); err == nil {
-		made = request.Earlier(start, now)
-	}
-	return request.Choose(&op.Operation, p.Params, who, made)
+	// Nobody signed when the request was made, so max_age alone judges a start
+	// that has passed, and the rule is the one that holds at this moment.
+	return request.ChooseLate(&op.Operation, p.Params, who, now)
 }
 
 // checkQuorum returns the approvers if they fill every seat, and the requester has signed too.

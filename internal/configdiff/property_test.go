@@ -19,18 +19,19 @@ var (
 	conditions = []string{
 		"", "when: {n: {max: 2}},", "when: {n: {max: 4}},", "when: {n: {min: 3}},", "when: {n: [2, 5]},", "when: {env: [a]},", "when: {env: [a, b]},",
 		"when: {env: [b], n: {min: 2, max: 4}},", "when: {n: {pattern: '[13]'}},", "when: {for: {max: 1h}},", "requester_in: a,", "requester_in: c,", "requester_in: b, when: {env: [a]},",
+		"during: s,", "during: t,", "during: s, when: {env: [a]},", "during: t, requester_in: a,",
 	}
 	seats = []string{"0", "0, approvers: a", "0, approvers: b", "{a: 1}", "{b: 1}", "{c: 1}", "{a: 2}", "{a: 1, b: 1}", "{b: 1, c: 1}"}
+	hours = []string{"", "from: '09:00', to: '17:00'", "from: '10:00', to: '17:00'", "from: '16:00', to: '10:00'", "days: [mon]", "except: [2026-06-01..2026-06-02]", "except: [2026-06-02]"}
 	terms = []string{"", ", delay: 1h", ", expires: 2h"}
 
 	// A file is this text with one option in each place.
 	layout = `{site: s, database: d, slack: {mode: socket, channel: C0A}, groups: {admins: [U0A], a: %s, b: %s, c: %s},
-schedules: {s: {zone: UTC, %s}}, operations: {op: {title: T, run: {command: [x]}, requesters: %s, %s %s %s %s
+schedules: {s: {zone: UTC, %s}, t: {zone: UTC, %s}}, operations: {op: {title: T, run: {command: [x]}, requesters: %s, %s %s %s %s
 params: {n: {%s}, env: {choices: %s}, for: {duration: {min: 30m, max: %s}}, who: {user: true}, at: {time: true}},
 revert: {after: %s, command: [x]}, rules: [{%s approvals: %s%s}, {%s approvals: %s%s}, {%s approvals: %s%s}]}}}`
 	options = [][]string{
-		groups, groups, groups,
-		{"", "from: '09:00', to: '17:00'", "from: '10:00', to: '17:00'", "from: '16:00', to: '10:00'", "days: [mon]", "except: [2026-06-01..2026-06-02]", "except: [2026-06-02]"},
+		groups, groups, groups, hours, hours,
 		{"a", "b", "c"}, {"", "window: s,"}, {"", "exclude: [who],"}, {"", "start_at: '{at}',"}, {"", "reason: {pattern: x},", "reason: {pattern: y},"},
 		{"min: 1, max: 5", "min: 1, max: 6", "min: 2, max: 5"}, {"[a, b]", "[a, b, c]"}, {"2h", "3h"}, {"30m", "2h", "'{for}'"},
 		conditions, seats, terms, conditions, seats, terms, conditions, seats, terms,
@@ -80,7 +81,7 @@ func TestWithoutAWeakeningNoRequestIsEasier(t *testing.T) {
 		}
 		oldText := fmt.Sprintf(layout, chosen...)
 		for range 1 + r.IntN(2) {
-			i := pick(r, r.IntN(len(options)), r.IntN(len(options)), r.IntN(3)) // often a group
+			i := pick(r, r.IntN(len(options)), r.IntN(len(options)), r.IntN(5)) // often a group or a schedule
 			chosen[i] = pick(r, options[i]...)
 		}
 		if r.IntN(8) == 0 { // the last two rules change places

@@ -12,7 +12,9 @@ import (
 // i-th rule matches. It may miss that, but never says so wrongly.
 func Shadowed(op *config.Operation, i int) bool {
 	rules := op.AllRules()
-	return !region{op, rules[i : i+1]}.reaches(rules[:i])
+	// A rule with another delay looks at its schedule for another time.
+	earlier := slices.DeleteFunc(slices.Clone(rules[:i]), func(r config.Rule) bool { return r.During != nil && r.Delay != rules[i].Delay })
+	return !region{op, rules[i : i+1]}.reaches(earlier)
 }
 
 // A region is the requests for an operation that match all of some rules.
@@ -27,7 +29,7 @@ func (r region) reaches(earlier ...[]config.Rule) bool {
 	for _, p := range r.op.Params {
 		left[p.Name] = r.valuesOf(p)
 	}
-	rules := slices.Concat(earlier...)
+	rules := slices.DeleteFunc(slices.Concat(earlier...), func(rule config.Rule) bool { return !r.always(rule) })
 	// A rule that takes all but one parameter's values narrows that parameter,
 	// which may let an earlier rule take the rest: so go round once for each.
 	for range len(rules) + 1 {
@@ -37,9 +39,6 @@ func (r region) reaches(earlier ...[]config.Rule) bool {
 			}
 		}
 		for _, rule := range rules {
-			if rule.RequesterIn != "" && !slices.ContainsFunc(r.rules, func(own config.Rule) bool { return own.RequesterIn == rule.RequesterIn }) {
-				continue
-			}
 			switch unmet := slices.DeleteFunc(slices.Clone(rule.When), func(c config.Condition) bool { return left[c.Param].allMeet(c) }); len(unmet) {
 			case 0:
 				return false
@@ -49,6 +48,21 @@ func (r region) reaches(earlier ...[]config.Rule) bool {
 		}
 	}
 	return true
+}
+
+// always reports whether a rule's requester_in and during certainly hold for all the region's requests.
+func (r region) always(rule config.Rule) bool {
+	inGroup := func(own config.Rule) bool { return own.RequesterIn == rule.RequesterIn }
+	inHours := func(own config.Rule) bool {
+		return own.During != nil && !Weakens(scheduleChanges(rule.During, own.During))
+	}
+	return (rule.RequesterIn == "" || slices.ContainsFunc(r.rules, inGroup)) && (rule.During == nil || slices.ContainsFunc(r.rules, inHours))
+}
+
+// scheduleChanges marks as weakening each change that could open a time that was closed.
+func scheduleChanges(before, after *config.Schedule) (changes []Change) {
+	diff{setting: "during", changes: &changes}.window(before, after)
+	return changes
 }
 
 // values include all that one parameter can be within a region, and perhaps more.

@@ -30,6 +30,7 @@ func (d diff) rules(a, b *config.Operation) {
 	}
 	for j, rule := range after {
 		at := d.at(fmt.Sprintf("rules[%d]", j))
+		at.schedule(before, rule.During)
 		for i, old := range before {
 			if both := (region{b, []config.Rule{old, rule}}); both.reaches(before[:i], after[:j]) {
 				at := at
@@ -42,6 +43,18 @@ func (d diff) rules(a, b *config.Operation) {
 		if (region{b, []config.Rule{rule}}).reaches(before, after[:j]) {
 			at.add(true, "may allow requests that no rule allowed")
 		}
+	}
+}
+
+// schedule reports a change to the hours of a rule's schedule. Longer hours may as well
+// be a stricter rule's, so what weakens is left to the comparison of the rules' terms.
+func (d diff) schedule(before []config.Rule, after *config.Schedule) {
+	i := slices.IndexFunc(before, func(r config.Rule) bool { return r.During != nil && after != nil && r.During.Name == after.Name })
+	if i < 0 {
+		return
+	}
+	for _, change := range scheduleChanges(before[i].During, after) {
+		d.at(change.Setting).add(false, "%s", change.Words)
 	}
 }
 

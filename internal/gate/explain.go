@@ -57,6 +57,8 @@ func explain(r *request.Request, cause request.Cause) *Refusal {
 			return refuse(Conflict, "Its schedule does not open within 30 days, so only breaking glass can start it.")
 		}
 		return refuse(Conflict, sentence(request.ErrTooFar))
+	case request.StricterRule:
+		return refuse(Conflict, "At the time of its start the rules were stricter than the one it was asked under, so nothing was run. Ask again to see what is needed now.")
 	case request.SameGrantBusy:
 		return refuse(Conflict, "An earlier grant of the same is being made or reverted.")
 	case request.Excluded:

@@ -81,9 +81,11 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 	var r *request.Request
 	var d request.Decision
 	var holders []UserID
+	var rules request.TimedRules
 	err = g.read(ctx, func(tx *readTx) error {
 		if r, err = tx.requestFor("", id); err == nil {
-			d, holders = request.Decide(r, tx.facts(r, pre)), tx.unsuspended(r.Holders)
+			facts := tx.facts(r, pre)
+			d, holders, rules = request.Decide(r, facts), tx.unsuspended(r.Holders), facts.TimedRules
 		}
 		return err
 	})
@@ -93,18 +95,21 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 	if r.Preview != nil {
 		pre.preview = g.runPreview(ctx, r)
 	}
-	pre.answers = g.runLookUps(ctx, r, g.policy.LookUps(append(r.GroupsFor(r.Requester), r.ApproverGroups()...)...))
+	concerned := append(r.GroupsFor(r.Requester), r.ApproverGroups()...)
+	for _, rule := range rules { // any of them may be the one that holds once the commands have answered
+		concerned = append(append(concerned, rule.RequesterIn), request.GroupsOf(rule.Quorum)...)
+	}
+	pre.answers = g.runLookUps(ctx, r, g.policy.LookUps(concerned...))
 	pre.people, pre.at = map[UserID]request.Participant{}, g.Now()
 	var lookups sync.WaitGroup
 	var mu sync.Mutex
 	for _, proof := range r.Proofs() {
 		lookups.Go(func() {
-			groups := r.GroupsFor(proof.User)
+			groups := r.GroupsToStart(proof.User, rules, pre.at)
 			who, err := g.identify(ctx, proof.User, directory.ToStart, groups...)
-			needed := groups
-			if len(proof.Groups) > 0 && proof.User != r.Requester { // a group that they did not approve for may stay in doubt
-				needed = proof.Groups
-			}
+			needed := slices.DeleteFunc(slices.Clone(groups), func(name config.GroupName) bool { // a seat that they did not approve for may stay in doubt
+				return proof.User != r.Requester && len(proof.Groups) > 0 && slices.Contains(r.ApproverGroups(), name) && !slices.Contains(proof.Groups, name)
+			})
 			mu.Lock()
 			defer mu.Unlock()
 			pre.groups = append(pre.groups, who.Roster)

@@ -72,12 +72,12 @@ func define(op *config.Operation) definition {
 	d := definition{
 		Name: op.Name, Risk: op.Risk, Requesters: op.Requesters, Approvers: op.Approvers, Approvals: op.Approvals,
 		Expires: op.Expires, Cooldown: op.Cooldown, Delay: op.Delay, Preview: defineStep(op.Preview), Run: defineStep(&op.Run),
-		Quorum: op.Quorum, Rules: op.Rules, Exclude: op.Exclude, Channel: op.Channel, Reason: op.Reason.Pattern, StartAt: op.StartAt, BreakGlass: op.BreakGlass,
+		Quorum: op.Quorum, Rules: slices.Clone(op.Rules), Exclude: op.Exclude, Channel: op.Channel, Reason: op.Reason.Pattern, StartAt: op.StartAt, BreakGlass: op.BreakGlass,
 		Signed: op.Signed,
 	}
-	if op.Window != nil {
-		d.Window = new(*op.Window)
-		d.Window.Name = ""
+	d.Window = unnamed(op.Window)
+	for i, rule := range d.Rules {
+		d.Rules[i].During = unnamed(rule.During)
 	}
 	for _, p := range op.Params {
 		d.Params = append(d.Params, paramDefinition{
@@ -88,6 +88,14 @@ func define(op *config.Operation) definition {
 		d.Revert = &revertDefinition{After: op.Revert.After, stepDefinition: defineStep(&op.Revert.Step), AfterParam: op.Revert.AfterParam, Supersede: op.Revert.Supersede}
 	}
 	return d
+}
+
+func unnamed(s *config.Schedule) *config.Schedule {
+	if s != nil {
+		s = new(*s)
+		s.Name = ""
+	}
+	return s
 }
 
 // firstDigest is the digest as the first release made it: with the wording, and no version.

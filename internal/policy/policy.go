@@ -73,6 +73,9 @@ func (p *Policy) Circumstances(r *request.Request, now time.Time) request.Circum
 	}
 	if op, ok := p.Operation(r.Operation); ok {
 		c.Window, c.Askable, c.Revertible = op.Window, !op.Run.Caller, op.Revert != nil
+		if r.State.Open() && !c.Redefined {
+			c.TimedRules = request.TimedRulesFor(op, r.Params)
+		}
 		if op.BreakGlass != nil {
 			c.GlassBreakers = op.BreakGlass.Requesters
 		}

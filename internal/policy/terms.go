@@ -85,6 +85,7 @@ func (p *Policy) Terms(op *config.Operation, draft Draft, requester directory.Ac
 	}
 	t.Rule, t.RequesterIn, t.Quorum, t.Risk = plan.Index, plan.RequesterIn, plan.Quorum, plan.Risk
 	t.Excluded, t.StartAt, t.Lasts = plan.Excluded, plan.StartAt, plan.Grant
+	t.RequesterGroups = request.TimedRulesFor(op, t.Params).RequesterGroups(who)
 	if who.Pipeline {
 		t.Origin, t.Requesters = request.Pipeline, ""
 	}

@@ -12,6 +12,7 @@ const (
 	NotApproved     Cause = "not_approved"
 	TooEarly        Cause = "too_early"
 	OutsideWindow   Cause = "outside_window"
+	StricterRule    Cause = "stricter_rule" // holds at the moment of the start
 	SameGrantBusy   Cause = "same_grant_busy"
 	Unseen          Cause = "unseen"
 	Objected        Cause = "objected"

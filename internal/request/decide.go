@@ -16,6 +16,7 @@ type Circumstances struct {
 	CommitsLost  bool // so the request may have been denied, or have run
 	CooldownEnds time.Time
 	Window       *config.Schedule
+	TimedRules   TimedRules
 
 	Askable       bool             // the configuration has the operation, and a person can ask for it
 	Revertible    bool             // it has a revert step
@@ -38,7 +39,7 @@ type Facts struct {
 // A Participant is what holds now for somebody with a part in a request.
 type Participant struct {
 	Membership Membership         // of the organisation
-	Groups     []config.GroupName // those of GroupsFor that they are in
+	Groups     []config.GroupName // those of GroupsToStart that they are in
 	Suspended  bool
 	Devices    []verify.Fingerprint
 }
@@ -120,12 +121,14 @@ func Decide(r *Request, f Facts) Decision {
 		return Decision{Verdict: Postpone, Cause: OutsideWindow, Until: opens}
 	case f.SameGrantBusy:
 		return Decision{Verdict: Wait, Cause: SameGrantBusy, Until: f.Now.Add(RecheckAfter)}
-	case unchecked || f.Now.Sub(f.LookedUp) > maxLookupAge:
+	case unchecked || f.Now.Sub(f.LookedUp) > maxLookupAge || f.lookedUpTooSoon():
 		return Decision{Verdict: Wait, Cause: Unconfirmed, Until: f.Now.Add(RecheckAfter)}
 	case len(lapsed) > 0:
 		return Decision{Verdict: Withdraw, Cause: Lapsed, Lapsed: lapsed}
 	case f.Abandoned:
 		return Decision{Verdict: Abort, Cause: Abandoned}
+	case !f.MeetsRuleOfTheMoment(r):
+		return Decision{Verdict: Abort, Cause: StricterRule}
 	case r.AwaitsPreview() || (r.Preview != nil && r.Preview.Digest != f.Preview):
 		return Decision{Verdict: Abort, Cause: PreviewChanged}
 	}

@@ -100,6 +100,8 @@ type Terms struct {
 	Excluded    []config.UserID  `json:"excluded,omitempty"`
 	StartAt     time.Time        `json:"start_at,omitzero"`
 	Lasts       time.Duration    `json:"lasts,omitempty"`
+	// RequesterGroups are from [TimedRules.RequesterGroups]. They serve only to warn of a [RuleChange]: the start looks them up again.
+	RequesterGroups []config.GroupName `json:"requester_groups,omitempty"`
 	// MayBreakGlass lets a request be made that could never start otherwise. The right is checked again when it is used.
 	MayBreakGlass bool `json:"may_break_glass,omitempty"`
 }

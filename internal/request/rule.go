@@ -48,6 +48,15 @@ const startSlack = time.Hour
 // Choose applies an operation's policy to a request that was made at the given
 // time, with parameters as [config.Param.CheckAt] returned them. Only [ErrTooFar] comes with a plan.
 func Choose(op *config.Operation, params map[string]string, who Requester, made time.Time) (Plan, error) {
+	plan, err := ChooseLate(op, params, who, made)
+	if !plan.StartAt.IsZero() && made.Sub(plan.StartAt) > startSlack {
+		return Plan{}, ErrStartPassed
+	}
+	return plan, err
+}
+
+// ChooseLate is [Choose] for a request that was made at some time before now, so that its chosen start may have passed.
+func ChooseLate(op *config.Operation, params map[string]string, who Requester, now time.Time) (Plan, error) {
 	// A malformed value must not slip past a strict rule to a laxer one.
 	for _, p := range op.Params {
 		if value, err := p.Check(params[p.Name]); err != nil || value != params[p.Name] {
@@ -57,16 +66,15 @@ func Choose(op *config.Operation, params map[string]string, who Requester, made 
 	if err := who.mayAsk(op); err != nil {
 		return Plan{}, err
 	}
-	plan, err := firstRule(op, params, who)
+	startAt, _ := time.Parse(time.RFC3339, params[op.StartAt]) // zero without start_at
+	plan, err := who.firstRule(matchingRules(op, params), func(rule config.Rule) time.Time {
+		start, _ := EarliestStart(op.Window, now, rule.Delay, startAt)
+		return start
+	})
 	if err != nil {
 		return Plan{}, err
 	}
-	if who.Pipeline {
-		if plan.Quorum = PipelineQuorum(plan.Quorum); plan.Quorum == nil {
-			return Plan{}, ErrNoApprovers
-		}
-	}
-	if op.Revert != nil {
+	if plan.StartAt = startAt; op.Revert != nil {
 		plan.Grant = op.Revert.After
 	}
 	for _, p := range op.Params {
@@ -75,16 +83,12 @@ func Choose(op *config.Operation, params map[string]string, who Requester, made 
 			for _, id := range p.Items(value) {
 				plan.Excluded = append(plan.Excluded, config.UserID(id))
 			}
-		case p.Name == op.StartAt:
-			if plan.StartAt, _ = time.Parse(time.RFC3339, value); made.Sub(plan.StartAt) > startSlack {
-				return Plan{}, ErrStartPassed
-			}
 		case op.Revert != nil && p.Name == op.Revert.AfterParam:
-			plan.Grant = time.Duration(size(p, value))
+			plan.Grant = time.Duration(Size(p, value))
 		}
 	}
 	var ok bool
-	if plan.Earliest, ok = EarliestStart(op.Window, made, plan.Delay, plan.StartAt); !ok {
+	if plan.Earliest, ok = EarliestStart(op.Window, now, plan.Delay, plan.StartAt); !ok {
 		return plan, ErrTooFar
 	}
 	return plan, nil
@@ -137,20 +141,41 @@ func (who Requester) in(group config.GroupName) (bool, error) {
 	return in, nil
 }
 
-func firstRule(op *config.Operation, params map[string]string, who Requester) (Plan, error) {
+// matchingRules returns the rules whose when holds, in order.
+func matchingRules(op *config.Operation, params map[string]string) (rules []Plan) {
 	fails := func(c config.Condition) bool {
 		p, _ := op.Param(c.Param)
 		return !Meets(p, params[p.Name], c)
 	}
 	for i, rule := range op.AllRules() {
-		if slices.ContainsFunc(rule.When, fails) {
-			continue
-		}
-		if in, err := who.in(rule.RequesterIn); in || err != nil {
-			return Plan{Rule: rule, Index: i}, err
+		if !slices.ContainsFunc(rule.When, fails) {
+			rules = append(rules, Plan{Rule: rule, Index: i})
 		}
 	}
-	return Plan{}, ErrNoRule
+	return rules
+}
+
+// firstRule takes [matchingRules], and when the request would start under each.
+func (who Requester) firstRule(rules []Plan, start func(config.Rule) time.Time) (Plan, error) {
+	none := ErrNoRule
+	for _, plan := range rules {
+		if plan.During != nil && !isOpen(plan.During, start(plan.Rule)) {
+			none = fmt.Errorf("%w at the time when it would start", ErrNoRule)
+			continue
+		}
+		switch in, err := who.in(plan.RequesterIn); {
+		case err != nil:
+			return Plan{}, err
+		case !in:
+			continue
+		case who.Pipeline:
+			if plan.Quorum = PipelineQuorum(plan.Quorum); plan.Quorum == nil {
+				return Plan{}, ErrNoApprovers
+			}
+		}
+		return plan, nil
+	}
+	return Plan{}, none
 }
 
 // Meets reports whether a checked value of p meets a condition.
@@ -162,11 +187,11 @@ func Meets(p config.Param, value string, c config.Condition) bool {
 		ok, _ := regexp.MatchString(`\A(?:`+c.Pattern+`)\z`, value) // config has compiled it
 		return ok
 	}
-	return c.Min <= size(p, value) && size(p, value) <= c.Max
+	return c.Min <= Size(p, value) && Size(p, value) <= c.Max
 }
 
-// size measures a checked value in the units of [config.Condition.Min].
-func size(p config.Param, value string) int64 {
+// Size measures a checked value in the units of [config.Condition.Min].
+func Size(p config.Param, value string) int64 {
 	switch {
 	case p.List > 0:
 		return int64(len(p.Items(value)))

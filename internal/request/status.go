@@ -16,6 +16,7 @@ type Status struct {
 	// Obstacle is what would hold the request even if nothing else were awaited.
 	Obstacle     Cause
 	ObstacleEnds time.Time
+	RuleChange   *RuleChange // nil unless the time of its start could get it cancelled
 
 	Access    Access
 	ReviewDue ReviewDue
@@ -80,7 +81,7 @@ const (
 
 // StatusFor is the one function that says where a request stands for a person.
 func (r *Request) StatusFor(v Viewer, c Circumstances) Status {
-	s := Status{Access: r.access(), Part: r.part(v, c), Barrier: v.Barrier}
+	s := Status{Access: r.access(), Part: r.part(v, c), Barrier: v.Barrier, RuleChange: r.ruleChange(c)}
 	s.Phase, s.Cause, s.Until = r.phase(c)
 	if r.State.Open() {
 		s.Obstacle, s.ObstacleEnds = r.Obstacle(c, Later(c.Now, r.RunAt))

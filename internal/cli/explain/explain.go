@@ -36,7 +36,8 @@ type Question struct {
 type Answer struct {
 	Operation config.OperationName `json:"operation"`
 	Runs      bool                 `json:"runs"`
-	Refusal   string               `json:"refusal,omitempty"` // why it could not even be asked for
+	Refusal   string               `json:"refusal,omitempty"`   // why it could not even be asked for
+	Cancelled bool                 `json:"cancelled,omitempty"` // at its start, by the rule of that moment
 	Params    map[string]string    `json:"params"`
 	*Terms
 	Notes []string `json:"notes"`
@@ -95,6 +96,7 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 			a.Runs = false
 			a.note("it could not start within 30 days, so only breaking glass would start it")
 		}
+		a.tryLaterRules(policy.New(c), r, q, roster)
 	}
 	return a, err
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
+const timeLayout = "Mon 2006-01-02 15:04:05 MST"
+
 // String is the answer for a terminal.
 func (a Answer) String() string {
 	var b strings.Builder
@@ -23,6 +25,8 @@ func (a Answer) String() string {
 	switch {
 	case a.Terms == nil:
 		fmt.Fprintf(&b, "%s would be refused: %s.\n", a.Operation, plain.Visible(a.Refusal))
+	case a.Cancelled:
+		fmt.Fprintf(&b, "%s would be cancelled at its start.\n", a.Operation)
 	case a.Runs:
 		fmt.Fprintf(&b, "%s would run.\n", a.Operation)
 	case request.Seating(a.Seats).Open() == 0:
@@ -59,7 +63,7 @@ func (t *Terms) fields(field func(label, value string)) {
 		field("signed", "everybody gives a long answer, and no code counts")
 	}
 	field("excluded", phrase.Join(t.Excluded, ", "))
-	field("starts", t.Starts.Format("Mon 2006-01-02 15:04:05 MST")+" at the earliest")
+	field("starts", t.Starts.Format(timeLayout)+" at the earliest")
 	field("runs", t.Run.String())
 	if t.Revert != nil {
 		field("reverts", "after "+t.Grant+": "+t.Revert.String())

@@ -75,6 +75,9 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 			r.warn("%s: can never be approved, since somebody in two of its groups fills only one seat; add approvers", setting)
 		}
 	}
+	if gap := configdiff.Gap(op); gap != "" {
+		r.warn("operations.%s.rules: no rule holds if %s, so such a request is refused; add a rule for it, or rule it out in params or window", op.Name, gap)
+	}
 	if b := op.BreakGlass; b != nil && disjoint(c, op.Requesters, b.Requesters) {
 		r.warn("operations.%s.break_glass: nobody can use it, since nobody in %s is also in %s, which may ask", op.Name, b.Requesters, op.Requesters)
 	}

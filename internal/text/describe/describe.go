@@ -51,10 +51,27 @@ func When(op *config.Operation, rule config.Rule) string {
 			parts = append(parts, c.Param+" is "+Range(p, c.Min, c.Max))
 		}
 	}
+	if rule.During != nil {
+		parts = append(parts, "it starts during "+rule.During.Name)
+	}
 	if len(parts) == 0 {
 		return "otherwise"
 	}
 	return "if " + strings.Join(parts, " and ")
+}
+
+// Cancellation says what becomes of a request that starts under another rule than its own, or under none.
+func Cancellation(rule *config.Rule, certain bool) string {
+	words := "no rule allows it"
+	if rule != nil {
+		if words = "the rules ask for " + Quorum(rule.Quorum); rule.Delay > 0 {
+			words += ", with a veto window of " + Duration(rule.Delay)
+		}
+	}
+	if words += ", so it would be cancelled"; !certain {
+		words += " unless those who approve it meet that too"
+	}
+	return words
 }
 
 // Range spells bounds that are in the units of p.
