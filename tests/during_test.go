@@ -32,7 +32,7 @@ func officeUntil(closing time.Time) string {
 
 func TestASecondApproverIsNeededOutOfHours(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, siteOptions{operations: restartByTheHour}.lenient())
+	s := newSite(t, siteOptions{operations: restartByTheHour, edit: withSettings(officeUntil(time.Now()))}.lenient())
 	closing := time.Now().Add(80 * time.Second).Truncate(time.Minute) // at least 20 seconds away
 	s.configure(withSettings(officeUntil(closing)))
 	s.start()

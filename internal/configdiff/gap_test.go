@@ -16,7 +16,7 @@ func TestGap(t *testing.T) {
 		"rules: [{when: {n: [1]}}]":                                        "n is 1.01",
 		"rules: [{when: {env: [a]}}, {when: {env: [b], n: {max: 5}}}]":     "n is 5.01 and env is b",
 		"rules: [{when: {env: [a]}}, {when: {env: [b]}}]":                  "",
-		"rules: [{when: {for: {max: 1h}}}]":                                "for is 1h1s",
+		"rules: [{when: {for: {max: 1h}}}]":                                "for is 1h0m1s",
 		"rules: [{when: {ids: {items: {max: 2}}}}]":                        "the number of ids is 3",
 		"rules: [{when: {host: {pattern: '.*'}}}, {requester_in: admins}]": "",
 		"rules: [{during: day}]":                                           "it starts on a Monday at 00:00 in Asia/Tokyo",

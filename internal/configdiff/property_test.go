@@ -2,6 +2,7 @@ package configdiff_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -71,6 +72,17 @@ func (a attempt) runs(c *config.Config) (request.Plan, bool) {
 	return plan, err == nil && op.Reason.Check(a.reason) == nil && request.Assign(plan.Quorum, willing).Open() == 0
 }
 
+func (a attempt) postponed(made time.Time) attempt {
+	a.made, a.params = request.Later(a.made, made), maps.Clone(a.params)
+	a.params["at"] = max(a.params["at"], a.made.Format(time.RFC3339))
+	return a
+}
+
+func (a attempt) asEasy(c *config.Config, than request.Plan) bool {
+	plan, runs := a.runs(c)
+	return runs && !than.Earliest.Before(plan.Earliest) && than.Delay >= plan.Delay && than.Grant <= plan.Grant && than.Expires <= plan.Expires
+}
+
 func TestWithoutAWeakeningNoRequestIsEasier(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	compared := 0
@@ -105,8 +117,10 @@ func TestWithoutAWeakeningNoRequestIsEasier(t *testing.T) {
 				continue
 			}
 			compared++
-			if was, ran := a.runs(before); !ran || now.Earliest.Before(was.Earliest) || now.Grant > was.Grant || now.Expires > was.Expires {
-				t.Fatalf("%+v is easier: %+v, in place of %+v (runs: %v)\n%s", a, now, was, ran, strings.Join([]string{oldText, newText}, "\n\n"))
+			// A longer wait can lead to another rule's hours, which somebody who asked later could reach before.
+			asEasy := func(made time.Time) bool { return a.postponed(made).asEasy(before, now) }
+			if !slices.ContainsFunc([]time.Time{a.made, now.Earliest.Add(-time.Hour), now.Earliest}, asEasy) {
+				t.Fatalf("%+v is easier: %+v\n%s", a, now, strings.Join([]string{oldText, newText}, "\n\n"))
 			}
 		}
 	}
