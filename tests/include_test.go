@@ -44,7 +44,7 @@ func TestTwelveTeamsEachOwnAFile(t *testing.T) {
 	// A request outlasts its operation's move to another file.
 	check(t, os.Rename(filepath.Join(s.dir, "teams/team1.yaml"), filepath.Join(s.dir, "teams/copy.yaml")))
 	srv.reload("reloaded the configuration")
-	t.Log(s.bystander.sees("configuration changed", "groups.team12_leads"))
+	s.bystander.sees("configuration changed", "groups.team12_leads")
 	s.super1.approve(first)
 	s.requester.hears(first, "Succeeded")
 	s.wantRuns("team12", "team1")

@@ -66,10 +66,21 @@ func (a attempt) runs(c *config.Config) (request.Plan, bool) {
 	op := &c.Operations[0]
 	members := func(name config.GroupName) []config.UserID { return c.Groups[name].Users }
 	in := func(name config.GroupName) (bool, error) { return slices.Contains(members(name), a.requester), nil }
-	plan, err := request.Choose(op, a.params, request.Requester{Pipeline: a.requester == "", In: in}, a.made)
-	willing := slices.DeleteFunc(request.Candidates(plan.Quorum, members, append(plan.Excluded, a.requester)...),
-		func(p request.Approver) bool { return !slices.Contains(a.approvers, p.ID) })
-	return plan, err == nil && op.Reason.Check(a.reason) == nil && request.Assign(plan.Quorum, willing).Open() == 0
+	who := request.Requester{Pipeline: a.requester == "", In: in}
+	plan, err := request.Choose(op, a.params, who, a.made)
+	r := request.Request{Terms: request.Terms{Requester: a.requester, Rule: plan.Index, Quorum: plan.Quorum, Excluded: plan.Excluded}}
+	if who.Pipeline {
+		r.Origin = request.Pipeline
+	}
+	facts := request.Facts{People: map[config.UserID]request.Participant{}}
+	facts.Now, facts.TimedRules = plan.Earliest, request.TimedRulesFor(op, a.params)
+	for _, id := range people {
+		groups := slices.DeleteFunc(slices.Collect(maps.Keys(c.Groups)), func(name config.GroupName) bool { return !slices.Contains(members(name), id) })
+		if facts.People[id] = (request.Participant{Groups: groups}); slices.Contains(a.approvers, id) {
+			r.Approvals = append(r.Approvals, request.Proof{User: id, Groups: groups})
+		}
+	}
+	return plan, err == nil && op.Reason.Check(a.reason) == nil && r.Approved() && facts.MeetsRuleOfTheMoment(&r)
 }
 
 func (a attempt) postponed(made time.Time) attempt {
