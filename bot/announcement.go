@@ -13,6 +13,9 @@ import (
 
 // announcement words an audit entry, for the channel or for its subject.
 func announcement(e *audit.Entry, direct bool) message {
+	if e.Event == audit.Deactivated {
+		return leaverNews(e)
+	}
 	spans, sequel := describeEvent(e)
 	if e.Actor != audit.Server {
 		spans = append(spans, text(" by "), mention(gate.UserID(e.Actor)))
@@ -105,6 +108,8 @@ func describeEvent(e *audit.Entry) (sentence, sequel []span) {
 			[]span{text(" Their open requests and approvals are cancelled. A suspension lets devices stay enrolled, so check those before restoring the account.")}
 	case audit.Offboarded:
 		return []span{text("⛔ "), person, text(" was offboarded")}, []span{text(" Any reverts run next, and one that fails raises an alarm.")}
+	case audit.Reactivated:
+		return []span{text("Slack showed "), person, text(" as active again "), date(e.Time)}, nil
 	case audit.Restored:
 		return []span{person, text(" was restored")}, nil
 	case audit.Frozen:

@@ -33,6 +33,7 @@ const (
 	enrollDevice    actionID = "enroll"
 	revokeDevice    actionID = "revoke"
 	suspendSelf     actionID = "suspend"
+	offboardLeaver  actionID = "offboard"
 	refreshHome     actionID = "refresh"
 	openInbox       actionID = "inbox"
 	citeMessage     actionID = "cite"
@@ -56,7 +57,8 @@ var handlers = map[eventKind]map[actionID]handler{
 		breakGlass: (*Bot).breakGlassClicked, acceptReview: (*Bot).acceptClicked, flagReview: (*Bot).flagClicked,
 		askAgain: (*Bot).againClicked, listRequests: (*Bot).listClicked, showRequest: (*Bot).showClicked, showOutput: (*Bot).outputClicked,
 		enrollDevice: (*Bot).enrollClicked, revokeDevice: (*Bot).revokeClicked, suspendSelf: (*Bot).suspendClicked,
-		openInbox: (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
+		offboardLeaver: (*Bot).offboardClicked,
+		openInbox:      (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
 		commitInbox: (*Bot).commitClicked, discardInbox: (*Bot).discardClicked,
 	},
 	suggestion: {submitForm: (*Bot).searched},

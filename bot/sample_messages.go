@@ -143,6 +143,8 @@ func (b *Bot) sampleMessages() (all []drawing) {
 	announce(channel, audit.Entry{Event: audit.Invited, Actor: "host:root", Person: "U0INVITED", Until: sampleNow})
 	announce(channel, audit.Entry{Event: audit.InvitationRevoked, Actor: "host:root", Person: "U0INVITED"})
 	announce(channel, audit.Entry{Event: audit.Offboarded, Actor: "U0ADMIN", Person: "U0REQUESTER", Changes: []string{"ended: token deploy"}})
+	announce(admin, audit.Entry{Event: audit.Deactivated, Actor: audit.Server, Time: sampleNow, Person: requester, Changes: []string{"token deploy", "grant r-sample"}})
+	announce(admin, audit.Entry{Event: audit.Reactivated, Actor: audit.Server, Time: sampleNow, Person: requester})
 	announce(channel, audit.Entry{Event: audit.ConfigChanged, Actor: audit.Server, Changes: []string{
 		"groups.leads: adds U0LEAD, U0LEAD2, S0ONCALL", "operations.wipe.title: from Delete accounts to groups.leads: adds U0LEAD", "oidc.ci.actors: removes 1001=U0ENGINEER",
 	}})

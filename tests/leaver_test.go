@@ -1,6 +1,12 @@
 package tests
 
-import "testing"
+import (
+	"strings"
+	"testing"
+
+	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/slacksim"
+)
 
 func TestRunbookForALeaver(t *testing.T) {
 	s := servedSite(t, siteOptions{})
@@ -20,4 +26,32 @@ func TestAnAdminSuspendsAndOffboardsFromSlack(t *testing.T) {
 	s.bystander.sees(s.requester.ask("offboard reason=mine"), "0 of 1")
 	s.admin.ask("countersign.offboard @u0super1")
 	s.admin.hears("@u0super1 was offboarded by @u0admin", "ended: device", "left: a place in groups.")
+}
+
+func TestTheAdminsOffboardSomebodyWhoIsDeactivated(t *testing.T) {
+	s := servedSite(t, siteOptions{operations: supervised("access", `run: {command: [./record, add, '{request.requester}']},
+    revert: {after: 8h, command: [./record, remove, '{request.requester}']}`)})
+	id := s.requester.ask("access reason=incident")
+	s.super1.approve(id)
+	s.requester.hears(id, "done:")
+	s.stopAll()
+	s.sim.SetUser(slacksim.User{ID: s.requester.id, Deactivated: true})
+	// With other groups, a server does not wait ten minutes to list everybody again.
+	s.configure(func(text string) string { return strings.Replace(text, "U0REQUESTER, ", "", 1) })
+	s.start()
+	s.start()
+
+	news := s.admin.hears("@u0requester as deactivated", "device "+s.requester.fingerprint(), "grant "+id)
+	s.wantRuns("add U0REQUESTER")
+	s.admin.click(news, "Offboard")
+	s.admin.answer()
+	s.eventually("the revert", func() bool { return len(s.runs()) == 2 })
+	s.wantRuns("add U0REQUESTER", "remove U0REQUESTER")
+
+	s.admin2.hears("@u0requester was offboarded by @u0admin")
+	s.admin2.click(s.admin2.hears("as deactivated"), "Offboard")
+	s.admin2.hears("nothing to offboard now")
+	if told := len(s.logged(audit.Deactivated)); told != 1 {
+		t.Errorf("the admins were told %d times", told)
+	}
 }

@@ -49,7 +49,7 @@ type Entry struct {
 	Note   string `json:"note,omitempty"`   // a person's words
 	Detail string `json:"detail,omitempty"` // the server's words, or a preview's
 
-	Changes      []string `json:"changes,omitempty"`       // how a configuration differs from the last, or what an offboarding ended and left
+	Changes      []string `json:"changes,omitempty"`       // how a configuration differs from the last, what a leaver held, or what an offboarding ended and left
 	OutputSHA256 string   `json:"output_sha256,omitempty"` // of a run's output, as it was kept
 
 	Key         string `json:"key,omitempty"` // the verifier key that signs from this entry on
@@ -108,6 +108,8 @@ const (
 	Unlocked          Event = "person.unlocked"
 	Suspended         Event = "person.suspended"
 	Offboarded        Event = "person.offboarded"
+	Deactivated       Event = "person.deactivated" // in Slack, while they held access
+	Reactivated       Event = "person.reactivated"
 	Restored          Event = "person.restored"
 	Enrolled          Event = "device.enrolled"
 	Revoked           Event = "device.revoked"

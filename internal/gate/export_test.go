@@ -29,3 +29,5 @@ const MaxCommands = maxCommands
 func (g *Gate) CheckMembers(ctx context.Context) { g.checkMembers(ctx, "") }
 
 func (g *Gate) NoteReachable(ctx context.Context) error { return g.noteReachable(ctx) }
+
+func (g *Gate) CheckLeavers(ctx context.Context) error { return g.checkLeavers(ctx) }

@@ -80,5 +80,8 @@ func planOffboard(tx *writeTx, t request.Terms) (effect, error) {
 		for _, to := range slices.Compact([]UserID{"", t.Requester}) {
 			tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: to})
 		}
+		if !tx.person(id).Deactivated.IsZero() { // each admin was asked to see to this
+			tx.tellAdmins(entry)
+		}
 	}, nil
 }

@@ -20,6 +20,8 @@ type Person struct {
 	Attempts   verify.Attempts `json:"attempts,omitzero"`
 	Suspended  bool            `json:"suspended,omitempty"`
 	Invitation *Invitation     `json:"invitation,omitempty"`
+	// Deactivated is when the admins were told that Slack has deactivated the person. It is zero again once they are back.
+	Deactivated time.Time `json:"deactivated,omitzero"`
 	// Epoch rises to void all of the person's open challenges at once.
 	Epoch int `json:"epoch,omitempty"`
 	// Recall is when their lockout ends, and they are to be called for what waits.

@@ -35,6 +35,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 			workers.Go(func() { g.followLookUp(ctx, l) })
 		}
 	}
+	workers.Go(func() { g.watchLeavers(ctx) })
 	for ; ctx.Err() == nil; g.work.wait(ctx) {
 		due, err := g.findWork(ctx)
 		if err != nil && KindOf(err) == "" && ctx.Err() == nil {
