@@ -104,9 +104,11 @@ func (t *transport) readAnswer(method string, resp *http.Response, body []byte) 
 	var answer slackerr.Answer
 	_ = json.Unmarshal(body, &answer) // what cannot be read is not OK
 	failure := ""
+	// These only mean that a dialog was closed, and that an address is nobody's.
+	ordinary := (method == "views.update" && answer.Code == "not_found") || (method == "users.lookupByEmail" && answer.Code == "users_not_found")
 	if answer.OK {
 		body = withoutEcho(body)
-	} else if method != "views.update" || answer.Code != "not_found" { // which only means that a dialog was closed
+	} else if !ordinary {
 		failure = slackerr.Name(answer.Code)
 		if times, due := t.logged.note(method+" "+failure, 1); due {
 			t.log.Warn("Slack refused a call", "method", method, "error", answer.Code, "needed", answer.Needed, "details", answer.Details(), "times", times)

@@ -4,11 +4,13 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
@@ -17,18 +19,35 @@ import (
 
 func newInviteCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "invite USER…", Short: "Print a link for each person, with which they enrol a device and need no admin", Args: cobra.MinimumNArgs(1),
+		Use: "invite [USER|ADDRESS]…", Short: "Print a link for each person, with which they enrol a device and need no admin", Args: cobra.ArbitraryArgs,
 		Long: "Print a link for each person, with which they enrol one device and need no admin to vouch for it.\n\n" +
-			"Hand the links over outside Slack. A new invitation replaces the person's last.",
-		Example: "  countersign admin invite --csv $(cat people.txt) > invitations.csv\n  countersign admin invite --revoke U0REQUEST",
+			"Hand the links over outside Slack. A new invitation replaces the person's last.\n" +
+			"To find people by e-mail address it needs SLACK_BOT_TOKEN, with the scope " + directory.AddressScope + ".",
+		Example: "  countersign admin invite --csv --file people.txt > invitations.csv\n  countersign admin invite --revoke U0REQUEST",
 	}
 	asCSV := cmd.Flags().Bool("csv", false, "print CSV with a header, for a mail merge")
+	file := cmd.Flags().String("file", "", "a `FILE` with one user id or address on each line, or - for standard input")
 	expires := cmd.Flags().String("expires", "3d", "how long the links work, as a `DURATION` from 1m to 30d")
 	revoke := cmd.Flags().Bool("revoke", false, "end these people's invitations instead")
 	cmd.MarkFlagsMutuallyExclusive("revoke", "csv")
 	cmd.MarkFlagsMutuallyExclusive("revoke", "expires")
 	return configuredHostCommand(cmd, func(host gate.Host, cfg *config.Config, args []string) error {
-		people := typedNames[gate.UserID](args)
+		named, err := namedInvitees(cmd, args, *file)
+		if err != nil {
+			return badInput(err)
+		}
+		if err := findOwners(cmd, cfg, named); err != nil {
+			return err
+		}
+		var people, typedIDs []gate.UserID
+		addresses := map[gate.UserID]directory.Address{}
+		for _, who := range named {
+			if people = append(people, who.id); who.address == "" {
+				typedIDs = append(typedIDs, who.id)
+			} else {
+				addresses[who.id] = who.address
+			}
+		}
 		if *revoke {
 			revoked, err := host.RevokeInvitations(cmd.Context(), people)
 			if err == nil && len(revoked) == 0 {
@@ -44,24 +63,29 @@ func newInviteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"user", "link", "expires"}}
+		rows := [][]string{{"user", "link", "expires", "email"}}
 		for _, invitation := range invitations {
 			link := invitation.Reveal() // for 'key accept'
 			if cfg.ResponderURL != "" {
 				link = responder.InvitationLink(cfg.ResponderURL, invitation).Reveal()
 			}
-			rows = append(rows, []string{invitation.User, link, until.Format(time.RFC3339)})
+			rows = append(rows, []string{invitation.User, link, until.Format(time.RFC3339), string(addresses[gate.UserID(invitation.User)])})
 		}
-		warnOfUnlisted(cmd, cfg, people...)
+		warnOfUnlisted(cmd, cfg, typedIDs...)
 		cmd.PrintErrf("Hand each over outside Slack. It works once, until %s, and cannot be shown again.\n", until.Format(time.RFC3339))
 		if cfg.ResponderURL == "" {
 			cmd.PrintErrln("These are not links, since neither public_url nor responder_url is set. Each person gives theirs to 'countersign key accept -'.")
 		}
 		if *asCSV {
+			if len(addresses) == 0 { // the last column would be empty
+				for i := range rows {
+					rows[i] = rows[i][:3]
+				}
+			}
 			return csv.NewWriter(cmd.OutOrStdout()).WriteAll(rows)
 		}
 		for _, row := range rows[1:] {
-			if _, err := fmt.Fprintln(cmd.OutOrStdout(), row[0], row[1]); err != nil {
+			if _, err := fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSpace(row[0]+" "+row[1]+" "+row[3])); err != nil {
 				return err
 			}
 		}
