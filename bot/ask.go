@@ -76,7 +76,7 @@ func (b *Bot) emptyForm(ctx context.Context, e *event, draft policy.Draft) (repl
 // askOrForm goes straight to the challenge if a typed command lacks nothing.
 func (b *Bot) askOrForm(ctx context.Context, e *event, op *config.Operation, draft policy.Draft) (reply, error) {
 	blank := draft.Reason == "" && !slices.ContainsFunc(op.Params, func(p config.Param) bool { return draft.Params[p.Name] != "" })
-	if blank && (len(op.Params) > 0 || policy.ReasonFor(op.Name) == policy.ReasonRequired) {
+	if blank && (len(op.TypedParams()) > 0 || policy.ReasonFor(op.Name) == policy.ReasonRequired) {
 		return b.emptyForm(ctx, e, draft)
 	}
 	r, err := b.ask(ctx, e.actor(), draft)

@@ -71,7 +71,7 @@ func usage(op *config.Operation) string {
 		}
 		words = append(words, word)
 	}
-	for _, param := range op.Params {
+	for _, param := range op.TypedParams() {
 		add(param.Name+"=…", param.Default != "")
 	}
 	if takesReason(op) {

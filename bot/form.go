@@ -30,7 +30,7 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 		blocks = b.withEnrolmentHelp(blocks)
 	}
 	room, carried := roomForMenus, memo{Operation: op.Name, Source: draft.Source}
-	for _, param := range op.Params {
+	for _, param := range op.TypedParams() {
 		typed := strings.TrimSpace(draft.Params[param.Name])
 		value, err := param.CheckAt(typed, b.now(), zone)
 		if errors.Is(err, keyboard.ErrAmbiguous) && param.Kind == config.PatternParam {
@@ -70,6 +70,9 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 	if takesReason(op) {
 		blocks = append(blocks, reason.WithOptional(policy.ReasonFor(op.Name) == policy.ReasonOptional))
 	}
+	if op.TakesAddress() {
+		blocks = append(blocks, footnote("The request will carry your e-mail address, from your Slack profile."))
+	}
 	if draft.Source != "" {
 		blocks = append(blocks, footnote("The request will cite screened message "+string(draft.Source)+" as its source."))
 	}
@@ -100,6 +103,7 @@ func control(p config.Param, value string) slack.BlockElement {
 	}
 	switch p.Kind {
 	case config.PatternParam, config.IntegerParam, config.DecimalParam, config.DurationParam: // these are typed
+	case config.AddressParam: // no form has a field for it
 	case config.UserParam:
 		if p.List > 0 {
 			return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeUser, nil, p.Name).WithInitialUsers(items...)

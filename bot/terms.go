@@ -127,7 +127,7 @@ func valueSpans(value policy.Value, longest int) []span {
 		return slices.Concat(spans, mentions(items), more)
 	case config.TimeParam:
 		return slices.Concat(spans, dates(items), more)
-	case config.PatternParam, config.ChoiceParam, config.IntegerParam, config.DecimalParam, config.DurationParam:
+	case config.PatternParam, config.ChoiceParam, config.IntegerParam, config.DecimalParam, config.DurationParam, config.AddressParam:
 	}
 	return slices.Concat(spans, []span{code(shorten(strings.Join(items, ", "), longest+len(items)))}, more)
 }

@@ -28,6 +28,7 @@ const (
 	DecimalParam  ParamKind = "decimal"
 	DurationParam ParamKind = "duration"
 	TimeParam     ParamKind = "time"
+	AddressParam  ParamKind = "requester_email" // the server fills it in
 )
 
 // A Param is a value that the requester supplies. It is required unless it has a default.
@@ -167,6 +168,8 @@ func (p Param) checkItem(value string, now time.Time, zone *time.Location) (stri
 		return quantity.Duration(d), nil
 	case TimeParam:
 		return checkTime(value, now, zone)
+	case AddressParam:
+		return checkAddress(value)
 	case UserParam:
 		if !UserID(value).Valid() {
 			return "", errors.New("must be a Slack user")
@@ -205,7 +208,7 @@ func (p Param) quantity() string {
 			quantity.Decimal(p.Min, p.Decimals), quantity.Decimal(p.Max, p.Decimals), phrase.Count(p.Decimals, "digit", "digits"))
 	case DurationParam:
 		return fmt.Sprintf("duration from %s to %s, in d, h, m or s", quantity.Duration(time.Duration(p.Min)), quantity.Duration(time.Duration(p.Max)))
-	case PatternParam, ChoiceParam, UserParam, TimeParam:
+	case PatternParam, ChoiceParam, UserParam, TimeParam, AddressParam:
 	}
 	return ""
 }

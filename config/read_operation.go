@@ -50,6 +50,9 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		if op.Searches() {
 			e.refuse("has a search, which %s", onlyPipelines)
 		}
+		if op.TakesAddress() {
+			e.refuse("has a parameter with requester: email, which %s", onlyPipelines)
+		}
 		if (op.Preview != nil && placeholder.Uses(op.Preview.Command, placeholder.Requester)) ||
 			(op.Revert != nil && placeholder.Uses(op.Revert.Command, placeholder.Requester)) {
 			e.refuse("uses {%s}, which %s", placeholder.Requester, onlyPipelines)

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/directory"
 )
 
 var (
@@ -39,13 +40,26 @@ func Scopes() []string {
 	return manifest.OAuth.Scopes.Bot
 }
 
-// RequiredScopes returns those of [Scopes] without which a server cannot work.
+// usesAddresses reports whether a server needs to see people's e-mail addresses.
+func usesAddresses(cfg *config.Config) bool {
+	return slices.ContainsFunc(cfg.Operations, config.Operation.TakesAddress)
+}
+
+// ScopesFor returns [Scopes], and with them the scope for addresses if the configuration uses any.
+func ScopesFor(cfg *config.Config) []string {
+	if usesAddresses(cfg) {
+		return append(Scopes(), directory.AddressScope)
+	}
+	return Scopes()
+}
+
+// RequiredScopes returns those of [ScopesFor] without which a server cannot work.
 func RequiredScopes(cfg *config.Config) []string {
 	userGroups := false
 	for _, group := range cfg.Groups {
 		userGroups = userGroups || len(group.UserGroups) > 0
 	}
-	return slices.DeleteFunc(Scopes(), func(scope string) bool {
+	return slices.DeleteFunc(ScopesFor(cfg), func(scope string) bool {
 		onlyForDoctor := scope == "channels:read" || scope == "groups:read"
 		return onlyForDoctor || (scope == "usergroups:read" && !userGroups)
 	})

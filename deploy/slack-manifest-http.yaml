@@ -24,6 +24,7 @@ oauth_config:
       - commands # offer /countersign
       - chat:write # post cards and direct messages
       - users:read # tell members from guests, bots and outsiders
+      # - users:read.email # only if the configuration or an invitation uses e-mail addresses
       - usergroups:read # look up who is in a user group
       - channels:read # check the approvals channel
       - groups:read # the same, when that channel is private

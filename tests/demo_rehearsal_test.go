@@ -31,9 +31,9 @@ operations:
     approvals: {leads: 2}
     channel: C0PRIVATE
     break_glass: {requesters: oncall, reviewers: leads}
-    params: {to: {user: true, default: U0NAMED}}
+    params: {to: {user: true, default: U0NAMED}, email: {requester: email}}
     preview: {command: [RECORD, --preview]}
-    run: {command: [RECORD, '--to={to}', '{request.requester}'], env: [TMPDIR]}
+    run: {command: [RECORD, '--to={to}', '{request.requester}', '{email}'], env: [TMPDIR]}
     revert: {after: 1s, webhook: "http://ADDRESS/take"}
   find:
     title: Find
@@ -89,7 +89,7 @@ func TestDemoRehearsesAFileAndRunsNothingOfIt(t *testing.T) {
 	}
 	staff.do("rehearse-pipeline", demoGesture{Text: "deploy", Params: map[string]string{"release": "7", "reason": "weekly"}})
 	roles["admins"][0].approve("weekly")
-	for _, want := range []string{record + `" "--preview"]`, record + `" "--to=U0NAMED" "U0STAFF1"]`, listener.Addr().String() + "/take: {", "own-command"} {
+	for _, want := range []string{record + `" "--preview"]`, record + `" "--to=U0NAMED" "U0STAFF1" "u0staff1@example.com"]`, listener.Addr().String() + "/take: {", "own-command"} {
 		staff.data(want, func(d sample.Data) bool {
 			return slices.ContainsFunc(d.Rehearsed, func(line string) bool { return strings.Contains(line, want) })
 		})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/cli/explain"
+	"github.com/countersign-bot/countersign/internal/directory"
 )
 
 func newConfigExplainCommand() *cobra.Command {
@@ -25,6 +26,7 @@ func newConfigExplainCommand() *cobra.Command {
 	}
 	path, asJSON, flags := configFlag(cmd), jsonFlag(cmd), cmd.Flags()
 	as := flags.String("as", "", "the requester, a Slack `USER` id")
+	address := flags.String("email", "", "the requester's `ADDRESS` in Slack, for a parameter with requester: email")
 	pipeline := flags.Bool("pipeline", false, "ask as a pipeline, in place of --as")
 	approvers := flags.StringSlice("approver", nil, "a `USER` who approves; repeat for more")
 	members := flags.StringArray("member", nil, "`USER=GROUP` stands in for Slack's user groups; repeat for more")
@@ -44,6 +46,9 @@ func newConfigExplainCommand() *cobra.Command {
 		}
 		if (!*pipeline && !q.As.Valid()) || slices.ContainsFunc(q.Approvers, func(id config.UserID) bool { return !id.Valid() }) {
 			return badInput(errors.New("--as and --approver take Slack user ids, such as U0123456789"))
+		}
+		if q.Address, _ = directory.ParseAddress(*address); q.Address == "" && *address != "" {
+			return badInput(errors.New("--email takes an e-mail address, such as name@example.com"))
 		}
 		if flags.Changed("reason") {
 			q.Reason = reason

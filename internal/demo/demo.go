@@ -22,7 +22,9 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/deploy"
 	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/server"
@@ -105,7 +107,8 @@ func (d *Demo) start(origin string) (err error) {
 		return err
 	}
 	d.onClose(func() error { return os.RemoveAll(d.dir) })
-	if d.sim, err = slacksim.Start(slacksim.Options{RateScale: rateScale, NoRecord: true, Deadline: waitTimeout}); err != nil {
+	scopes := append(deploy.Scopes(), directory.AddressScope) // a rehearsed file may use addresses
+	if d.sim, err = slacksim.Start(slacksim.Options{Scopes: scopes, RateScale: rateScale, NoRecord: true, Deadline: waitTimeout}); err != nil {
 		return err
 	}
 	d.onClose(func() error { d.sim.Close(); return nil })

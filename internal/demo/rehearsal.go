@@ -39,7 +39,7 @@ func (d *Demo) rehearse(cfg, file *config.Config) {
 			asker = members[0]
 		}
 		rehearsed := rehearsedOperation{Name: op.Name, Title: op.Title, Asker: asker, Pipeline: op.Run.Caller}
-		for _, p := range op.Params {
+		for _, p := range op.TypedParams() {
 			rehearsed.Params = append(rehearsed.Params, p.Name)
 		}
 		d.rehearsed = append(d.rehearsed, rehearsed)

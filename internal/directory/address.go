@@ -3,28 +3,18 @@ package directory
 import (
 	"context"
 	"errors"
-	"net/mail"
-	"strings"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/text/email"
 )
 
 // An Address is an e-mail address, in lower case.
 type Address string
 
-// maxAddress is the most bytes that mail servers accept in an address.
-const maxAddress = 254
-
-// ParseAddress accepts a bare address, without a name or angle brackets. It must be
-// ASCII, since lowering the case of other letters can turn one address into another.
+// ParseAddress accepts a bare address in ASCII, without a name or angle brackets.
 func ParseAddress(text string) (Address, bool) {
-	if len(text) > maxAddress || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return "", false
-	}
-	if parsed, err := mail.ParseAddress(text); err != nil || parsed.Address != text {
-		return "", false
-	}
-	return Address(strings.ToLower(text)), true
+	address, ok := email.Parse(text)
+	return Address(address), ok
 }
 
 // AddressScope is the scope without which Slack shows nobody's address.

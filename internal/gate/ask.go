@@ -21,7 +21,8 @@ var ErrNoSuchOperation = refuse(NotFound, "There is no such operation.")
 // fills in a form in vain.
 func (g *Gate) MayAsk(ctx context.Context, user UserID, op *config.Operation) error {
 	return g.look(ctx, user, g.asking(op), func(tx *readTx, who *member) error {
-		return tx.mayAsk(who, op)
+		_, err := policy.WithAddress(op, nil, who.Account, false)
+		return cmp.Or(tx.mayAsk(who, op), refusalFor(err))
 	})
 }
 

@@ -50,9 +50,13 @@ func (p *Policy) Terms(op *config.Operation, draft Draft, requester directory.Ac
 		Params: map[string]string{}, Source: draft.Source, Channel: op.Channel,
 		Requester: requester.ID, RequesterName: requester.Name, Requesters: op.Requesters,
 	}
+	values, err := WithAddress(op, draft.Params, requester, who.Pipeline)
+	if err != nil {
+		return t, err
+	}
 	faults := map[string]string{}
 	for _, param := range op.Params {
-		value, err := param.CheckAt(draft.Params[param.Name], made, requester.Location())
+		value, err := param.CheckAt(values[param.Name], made, requester.Location())
 		if t.Params[param.Name] = value; err != nil {
 			faults[param.Name] = param.Label + " " + err.Error() + "."
 		} else if fault := secretIn(value); fault != "" {

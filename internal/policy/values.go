@@ -67,9 +67,12 @@ var added = []config.Param{
 }
 
 // Again returns the draft that asks for the same as an earlier request. A start
-// time is left out, since it has been used.
+// time is left out, since it has been used, and so is the requester's address.
 func Again(op *config.Operation, r *request.Request) Draft {
 	draft := Draft{Operation: op.Name, Params: maps.Clone(r.Params), Reason: r.Reason}
-	delete(draft.Params, op.StartAt)
+	maps.DeleteFunc(draft.Params, func(name, _ string) bool {
+		param, _ := op.Param(name)
+		return name == op.StartAt || param.Kind == config.AddressParam
+	})
 	return draft
 }

@@ -106,9 +106,9 @@ func PipelineQuorum(quorum config.Quorum) config.Quorum {
 	return quorum
 }
 
-// UsesRequester reports whether any of the operation's commands has {request.requester}.
+// UsesRequester reports whether the operation takes its requester's address, or any of its commands has {request.requester}.
 func UsesRequester(op *config.Operation) bool {
-	return placeholder.Uses(op.Run.Command, placeholder.Requester) ||
+	return op.TakesAddress() || placeholder.Uses(op.Run.Command, placeholder.Requester) ||
 		(op.Preview != nil && placeholder.Uses(op.Preview.Command, placeholder.Requester)) ||
 		(op.Revert != nil && placeholder.Uses(op.Revert.Command, placeholder.Requester))
 }

@@ -71,7 +71,7 @@ func (e *examination) checkBotToken(ctx context.Context) *workspace {
 }
 
 func (e *examination) checkScopes(granted []string) {
-	wanted := deploy.Scopes()
+	wanted := deploy.ScopesFor(e.cfg)
 	if len(granted) == 0 {
 		e.warn(Scopes, "Slack's answer listed no scopes", "compare the app's OAuth & Permissions page with the manifest")
 		return
@@ -79,17 +79,23 @@ func (e *examination) checkScopes(granted []string) {
 	for _, scope := range wanted {
 		switch {
 		case slices.Contains(granted, scope):
+		case scope == directory.AddressScope:
+			e.fail(Scopes, "the bot lacks "+scope+", and the configuration uses e-mail addresses", "add it on the app's OAuth & Permissions page, and reinstall the app")
 		case slices.Contains(deploy.RequiredScopes(e.cfg), scope):
 			e.fail(Scopes, "the bot lacks "+scope, addScopes)
 		default:
 			e.warn(Scopes, "the bot lacks "+scope+", though this configuration runs without it", addScopes)
 		}
 	}
+	summary := "exactly those of the manifest"
+	if slices.Contains(granted, directory.AddressScope) { // never too much, since invitations may use it
+		wanted, summary = append(wanted, directory.AddressScope), "those of the manifest, and "+directory.AddressScope
+	}
 	if extra := slices.DeleteFunc(granted, func(scope string) bool { return slices.Contains(wanted, scope) }); len(extra) > 0 {
 		e.warn(Scopes, "the token can do more than Countersign needs: "+strings.Join(extra, ", "),
 			"remove these on the app's OAuth & Permissions page, revoke the token, and install the app again")
 	}
-	e.otherwise(Scopes, "exactly those of the manifest")
+	e.otherwise(Scopes, summary)
 }
 
 // checkClock reports only the skew that the Date header proves. That is cut to

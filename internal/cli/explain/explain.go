@@ -23,14 +23,17 @@ import (
 // A Question is a request, and the approvals that it gets at once.
 type Question struct {
 	Operation config.OperationName
-	Params    []string      // each NAME=VALUE
-	Reason    *string       // nil: not checked
-	As        config.UserID // empty for a pipeline
+	Params    []string          // each NAME=VALUE
+	Reason    *string           // nil: not checked
+	As        config.UserID     // empty for a pipeline
+	Address   directory.Address // the requester's; if empty, a sample stands in
 	Approvers []config.UserID
 	Members   []string // each USER=GROUP, in place of Slack's user groups
 	At        time.Time
 	Zone      *time.Location
 }
+
+const sampleAddress directory.Address = "requester@example.com"
 
 // An Answer says what the gate would do.
 type Answer struct {
@@ -111,9 +114,11 @@ func (a *Answer) ask(p *policy.Policy, op *config.Operation, typed map[string]st
 		op = new(*op)
 		op.Reason = config.Reason{}
 	}
-	requester := directory.Account{ID: q.As, Zone: q.Zone.String()}
+	requester := directory.Account{ID: q.As, Zone: q.Zone.String(), Address: cmp.Or(q.Address, sampleAddress)}
 	if q.As == "" {
 		requester = directory.Account{ID: request.TokenPrefix + "pipeline"}
+	} else if op.TakesAddress() && q.Address == "" {
+		a.note("%s stands in for the requester's address in Slack; try another with --email", sampleAddress)
 	}
 	in := func(name config.GroupName) (bool, error) {
 		a.noteSources(roster, name, q.As)
@@ -163,7 +168,7 @@ func typedParams(op *config.Operation, args []string) (map[string]string, error)
 		}
 		typed[name] = value
 	}
-	for _, p := range op.Params {
+	for _, p := range op.TypedParams() {
 		if _, given := typed[p.Name]; !given && p.Default == "" {
 			return nil, fmt.Errorf("%s needs %s=VALUE", op.Name, p.Name)
 		}

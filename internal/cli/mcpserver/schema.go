@@ -66,6 +66,7 @@ func paramSchema(p api.Param) *jsonschema.Schema {
 	case config.UserParam:
 		form = "A Slack user id, such as U012AB3CD"
 	case config.PatternParam, config.ChoiceParam, config.DecimalParam, config.DurationParam:
+	case config.AddressParam: // no pipeline is offered an operation that has one
 	}
 	if p.MaxItems > 0 {
 		schema = &jsonschema.Schema{Type: "array", Items: schema, MinItems: new(1), MaxItems: &p.MaxItems}

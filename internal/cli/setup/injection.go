@@ -48,6 +48,9 @@ func interpreterOf(command []string, param string) string {
 const syntaxMarks = " '\"`;|&$"
 
 func admitsSyntax(p config.Param) bool {
+	if p.Kind == config.AddressParam {
+		return true // the part before the @ may hold most of the marks
+	}
 	if p.Kind != config.PatternParam {
 		return strings.ContainsAny(strings.Join(p.Choices, ""), syntaxMarks)
 	}
