@@ -152,7 +152,7 @@ func describeEvent(e *audit.Entry) (sentence, sequel []span) {
 			known = " These stops were among them, and there may be others:"
 		}
 		return []span{bold("🚨 The database has lost its latest changes")}, []span{
-			text(" Nothing starts until an admin has repeated the lost stops, and then run "), code("countersign admin void"), text(" on the host. Stops and due reverts go on." + known)}
+			text(" Nothing starts until an admin has repeated the lost stops, and then run "), code("countersign admin void"), text(" on the host. Stops and due reverts go on, but a grant that was made in those changes will never be reverted." + known)}
 	case audit.BackupOpened:
 		if e.Detail == audit.AfterLoss {
 			return []span{bold("Requests can start again, since the unfinished ones were voided")}, nil

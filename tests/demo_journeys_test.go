@@ -117,3 +117,19 @@ func TestDemoBreakGlassExtendAndRevert(t *testing.T) {
 	v.answerOnDevice("began at", "demo-unfreeze")
 	v.WaitText("#entries", "freeze.ended")
 }
+
+func TestDemoCallsTheManagerAndThenSecurity(t *testing.T) {
+	v := visitDemo(t)
+	v.SetSize(browsertest.Phone)
+	id := personaOf(t, v.url, "U0RHEA").ask("data_for_a_report dataset=invoices reason=board")
+	v.WaitText("#feed", "Next, security is called")
+	v.Screenshots("demo-later-call")
+	for _, name := range []string{"sofia", "sam"} {
+		v.be(name)
+		v.press("Direct messages")
+		v.WaitText("#feed", "Your approval is wanted")
+	}
+	v.pressIn(id, "Review")
+	v.approveOnDevice("invoices", "demo-manager")
+	v.WaitText("#feed", "Succeeded")
+}

@@ -23,7 +23,7 @@ groups:
   admins: [U0ADMIN]
   staff: [U0STAFF1, U0STAFF2, U0STAFF3]
   leads: [S0LEADS]
-  oncall: [S0ONCALL]
+  oncall: [{command: [RECORD, on-call]}]
 operations:
   lend:
     title: Lend a role

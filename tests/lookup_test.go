@@ -7,9 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/deploy"
 	"github.com/countersign-bot/countersign/internal/audit"
-	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
@@ -21,8 +19,7 @@ const lookUpScript = "#!/bin/sh\n. ./$1\n"
 func withLookUps(t *testing.T, groups, operations string, answers map[string]string) *site {
 	answers["look-up"] = lookUpScript
 	t.Parallel()
-	s := newSite(t, siteOptions{edit: strings.NewReplacer("  supervisors:", groups+"\n  supervisors:").Replace, operations: operations, files: answers})
-	s.sim.SetScopes(append(deploy.Scopes(), directory.AddressScope)...)
+	s := newSite(t, siteOptions{edit: strings.NewReplacer("  supervisors:", groups+"\n  supervisors:").Replace, operations: operations, files: answers, sim: withAddresses()})
 	s.start()
 	return s
 }
@@ -70,8 +67,8 @@ func TestWhoeverIsOnCallApproves(t *testing.T) {
 }
 
 func TestTheRequestersManagerApproves(t *testing.T) {
-	s := withLookUps(t, "  manager: [{command: [./look-up, managers, '{request.requester}']}]", approvedBy("{manager: 1}", plainRestart),
-		map[string]string{"managers": `case $2 in U0REQUESTER) echo u0bystander@example.com;; esac`})
+	s := withLookUps(t, "  manager: [{command: [./look-up, managers, '{email}']}]", approvedBy("{manager: 1}", "params: {email: {requester: email}}, "+plainRestart),
+		map[string]string{"managers": `case $2 in u0requester@example.com) echo u0bystander@example.com;; esac`})
 	id := s.requester.ask("restart reason=stuck")
 	s.bystander.hears(id, "[Approve]")
 	s.bystander.homeTab(id, "[Approve]")

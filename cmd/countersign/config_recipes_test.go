@@ -11,8 +11,9 @@ import (
 const recipeSite = `site: sample
 database: sample.db
 slack: {mode: socket, channel: C0APPROVALS}
-groups: {admins: [U0ANN, U0BOB], support: [U0SUPPORT], support_leads: [U0LEAD], finance: [S0FINANCE], security: [S0SECURITY],
-  engineers: [S0ENGINEERS], dbas: [S0DBAS], oncall: [S0ONCALL], hr: [S0PEOPLE], ops: [S0OPS], supervisors: [S0SUPERVISORS]}
+groups:
+  <<: {admins: [U0ANN, U0BOB], support: [U0SUPPORT], support_leads: [U0LEAD], finance: [S0FINANCE], security: [S0SECURITY],
+    engineers: [S0ENGINEERS], dbas: [S0DBAS], oncall: [S0ONCALL], hr: [S0PEOPLE], ops: [S0OPS], supervisors: [S0SUPERVISORS]}
 `
 
 func TestRecipesLoadWithoutAWarning(t *testing.T) {
@@ -39,7 +40,7 @@ func TestRecipesLoadWithoutAWarning(t *testing.T) {
 	}
 	save := func(name, recipe string) {
 		// Any program that exists will do, since none is started.
-		text := regexp.MustCompile(`\./[a-z]+`).ReplaceAllLiteralString(recipeSite+recipe, "'"+self+"'")
+		text := regexp.MustCompile(`\./[a-z-]+`).ReplaceAllLiteralString(recipeSite+strings.TrimPrefix(recipe, "groups:\n"), "'"+self+"'")
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

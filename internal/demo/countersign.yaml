@@ -10,6 +10,9 @@ groups:
   supervisors: [U0SAM, U0SOFIA]
   finance: [U0SOFIA]
   security: [U0SAM]
+  manager:
+    - {command: [$SAMPLE, manager-of, '{request.requester}']}
+    - {group: security, call_after: 20s}
 screening: {group: ops}
 verification: {lockout: 2m}
 limits: {user_requests_per_minute: 30}
@@ -51,6 +54,15 @@ operations:
     requesters: ops
     approvals: 0
     cooldown: 10s
+    params:
+      dataset: {label: Data set, choices: [customers, invoices, limits]}
+    run:
+      command: [$SAMPLE, export, '{dataset}']
+
+  data_for_a_report:
+    title: Export data, if your manager agrees
+    requesters: ops
+    approvals: {manager: 1}
     params:
       dataset: {label: Data set, choices: [customers, invoices, limits]}
     run:

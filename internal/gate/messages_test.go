@@ -75,11 +75,12 @@ func TestApproversAreCalledOnce(t *testing.T) {
 	batch := w.lease()
 	call := batch[slices.IndexFunc(batch, func(d outbox.Item) bool { return d.Kind == outbox.Approvers })]
 	w.slack.SetOutage(gatetest.Down)
-	equal(w, "fanned out without Slack", w.FanOut(ctx, call) == nil, false)
+	w.ok(w.FanOut(ctx, call))
+	w.ok(w.FanOut(ctx, call))
+	w.wantMail("review USAM") // whom the file lists
 	w.slack.SetOutage(gatetest.Up)
-	w.ok(w.FanOut(ctx, call))
-	w.ok(w.FanOut(ctx, call))
-	w.wantMail("review USAM", "review USUE")
+	w.pass(request.RecheckAfter)
+	w.wantMail("review USUE")
 }
 
 func TestAWrongClockDelaysNoMessage(t *testing.T) {

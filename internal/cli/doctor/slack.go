@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -90,6 +91,9 @@ func (e *examination) checkScopes(granted []string) {
 	summary := "exactly those of the manifest"
 	if slices.Contains(granted, directory.AddressScope) { // never too much, since invitations may use it
 		wanted, summary = append(wanted, directory.AddressScope), "those of the manifest, and "+directory.AddressScope
+	} else if !slices.Contains(wanted, directory.AddressScope) && slices.ContainsFunc(slices.Collect(maps.Values(e.cfg.Groups)), config.Group.PerRequest) {
+		e.warn(Scopes, "the bot lacks "+directory.AddressScope+", so a look-up with placeholders fails if it prints an e-mail address",
+			"print user ids, or add the scope on the app's OAuth & Permissions page and reinstall the app")
 	}
 	if extra := slices.DeleteFunc(granted, func(scope string) bool { return slices.Contains(wanted, scope) }); len(extra) > 0 {
 		e.warn(Scopes, "the token can do more than Countersign needs: "+strings.Join(extra, ", "),

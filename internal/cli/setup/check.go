@@ -83,7 +83,7 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 	}
 	for _, l := range policy.New(c).LookUps(policy.ApproverGroups(op)...) {
 		for _, name := range l.Placeholders {
-			if _, chosen := op.Param(name); chosen && op.Run.Webhook == "" && !placeholder.Uses(op.Run.Command, name) {
+			if p, ok := op.Param(name); ok && p.Kind != config.AddressParam && op.Run.Webhook == "" && !placeholder.Uses(op.Run.Command, name) {
 				r.warn("operations.%s: the requester chooses {%s}, and with it the approvers from %s, but run does not get it; they could pick their own approver", op.Name, name, l.Entry)
 			}
 		}

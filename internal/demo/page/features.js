@@ -6,6 +6,7 @@ import { act, look, person, state } from "./store.js";
 
 const RHEA = "U0RHEA";
 const SAM = "U0SAM";
+const SOFIA = "U0SOFIA";
 const ADA = "U0ADA";
 
 const write = (command, label = "Write the request", who = RHEA) => button(label, () => suggest(who, `/countersign ${command()}`.trim()));
@@ -52,6 +53,12 @@ const FEATURES = {
     title: "A customer, picked by name",
     text: "In the refund's form, type part of a name, such as bak. A command searches the accounts as you type, and the request gets the account's id.",
     offers: () => [write(() => "refund", "Use the form")],
+  },
+  manager: {
+    title: "The manager, and a later call",
+    text: "A command looks up Rhea's manager, who is Sofia, and only she is called. Wait 20 seconds, and Sam is called too, for security.",
+    offers: () => [write(() => 'data_for_a_report dataset=invoices reason="board meeting"'), visit("Sofia's messages", SOFIA, "direct"), visit("Sam's messages", SAM, "direct")],
+    tried: logged("request.succeeded", "data_for_a_report"),
   },
   access: {
     title: "Access for as long as you choose",

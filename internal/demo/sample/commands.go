@@ -30,6 +30,7 @@ var commands = map[string]struct {
 }{
 	"describe":    {oneOrMore, eachAccount((*edit).describe)},
 	"find":        {1, (*edit).find},
+	"manager-of":  {1, (*edit).managerOf},
 	"delete":      {oneOrMore, eachAccount((*edit).delete)},
 	"invoice":     {1, eachAccount((*edit).invoice)},
 	"write-off":   {1, eachAccount((*edit).writeOff)},
@@ -87,6 +88,14 @@ func eachAccount(act func(*edit, *Account)) func(*edit, []string) error {
 
 func (e *edit) describe(a *Account) {
 	e.say("account %s (%s): %s", a.ID, a.Name, phrase.Count(a.Invoices, "open invoice", "open invoices"))
+}
+
+// managers stands in for a company's staff list.
+var managers = map[string]string{"U0RHEA": "U0SOFIA", "U0ADA": "U0SAM"}
+
+func (e *edit) managerOf(args []string) error {
+	e.say("%s", managers[args[0]])
+	return nil
 }
 
 func (e *edit) find(args []string) error {
