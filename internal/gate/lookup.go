@@ -11,7 +11,6 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/directory"
-	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/runner"
@@ -142,7 +141,5 @@ func (tx *writeTx) alarmOfLookUp(l config.LookUp, answer request.Answer, about r
 		Event: audit.LookUpFailing, Request: string(about), Detail: string(l.Entry),
 		Params: map[string]string{"failures": fmt.Sprint(answer.Failures), "error": answer.Failure},
 	})
-	for _, admin := range tx.policy.Groups[config.Admins].Users {
-		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: admin})
-	}
+	tx.tellAdmins(entry)
 }
