@@ -22,6 +22,9 @@ func prepareRevert(tx *writeTx, who *member, t *request.Terms) error {
 		}
 	}
 	t.Requesters, err = tx.may(action, r, who)
+	if tx.policy.Groups[t.Requesters].PerRequest() { // its members are the grant's, and cannot be looked up for this new request
+		t.Requesters = ""
+	}
 	return err
 }
 

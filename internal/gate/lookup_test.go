@@ -1,0 +1,44 @@
+package gate_test
+
+import (
+	_ "embed"
+	"testing"
+
+	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/request"
+)
+
+//go:embed testdata/lookups.yaml
+var lookUpsConfig []byte
+
+// newLookUpWorld is a world in which sam and ada own everything, and sam manages everybody.
+func newLookUpWorld(t *testing.T) *world {
+	w := newWorld(t, func(cfg *config.Config) {
+		parsed := must(config.Parse("lookups.yaml", lookUpsConfig, cfg.Dir))
+		cfg.Groups, cfg.Operations = parsed.Groups, parsed.Operations
+	})
+	w.script("owners", "echo USAM; echo UADA")
+	w.script("manager", "echo USAM")
+	return w
+}
+
+// lookedUp returns a request whose look-ups have answered.
+func (w *world) lookedUp(op config.OperationName) request.ID {
+	id := w.submit(rae, draft(op, "shop"))
+	w.work()
+	return id
+}
+
+func TestAnApproverFromARequestsLookUpCanRevertEarly(t *testing.T) {
+	w := newLookUpWorld(t)
+	for _, owner := range []gate.UserID{sam, ada} { // ada is an admin too
+		id := w.lookedUp("grant")
+		w.ok(w.approve(sam, id))
+		w.work()
+		equal(w, "it is offered", must(w.Show(ctx, owner, id)).Status.Can(request.RevertEarly), true)
+		w.refused(w.tryAsk(bystander, earlyRevert(id)), gate.Forbidden)
+		w.perform(owner, earlyRevert(id))
+		w.wantGrant(id, request.GrantReverted)
+	}
+}
