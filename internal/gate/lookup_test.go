@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -41,4 +43,14 @@ func TestAnApproverFromARequestsLookUpCanRevertEarly(t *testing.T) {
 		w.perform(owner, earlyRevert(id))
 		w.wantGrant(id, request.GrantReverted)
 	}
+}
+
+func TestALookUpThatFailsDoesNotHoldBrokenGlass(t *testing.T) {
+	w := newLookUpWorld(t)
+	id := w.lookedUp("urgent")
+	w.ok(w.approve(sam, id))
+	w.script("owners", "exit 1")
+	w.perform(rae, about(policy.BreakGlass, id))
+	w.wantState(id, request.Succeeded)
+	equal(w, "approvals that were said to have lapsed", len(w.entries(audit.ApprovalDropped)), 0)
 }

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -107,18 +108,37 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 		lookups.Go(func() {
 			groups := r.GroupsToStart(proof.User, rules, pre.at)
 			who, err := g.identify(ctx, proof.User, directory.ToStart, groups...)
-			needed := slices.DeleteFunc(slices.Clone(groups), func(name config.GroupName) bool { // a seat that they did not approve for may stay in doubt
-				return proof.User != r.Requester && len(proof.Groups) > 0 && slices.Contains(r.ApproverGroups(), name) && !slices.Contains(proof.Groups, name)
-			})
 			mu.Lock()
 			defer mu.Unlock()
 			pre.groups = append(pre.groups, who.Roster)
-			pre.people[proof.User] = who.with(pre.answers).participant(groups, needed, err)
+			pre.people[proof.User] = who.with(pre.answers).behind(r, proof, groups, err)
 		})
 	}
 	pre.deactivated = g.directory.AllDeactivated(ctx, r.For) || g.directory.AllDeactivated(ctx, holders...)
 	lookups.Wait()
 	return pre, ctx.Err()
+}
+
+// behind is [member.participant] for whoever gave one of a request's proofs.
+func (m *member) behind(r *request.Request, proof request.Proof, groups []config.GroupName, err error) request.Participant {
+	if proof.User == r.Requester {
+		return m.participant(groups, groups, err)
+	}
+	var needed, asBefore []config.GroupName
+	for _, name := range groups {
+		switch {
+		case len(proof.Groups) > 0 && slices.Contains(r.ApproverGroups(), name) && !slices.Contains(proof.Groups, name):
+			// A seat that they did not approve for may stay in doubt.
+		case r.Glass != nil && errors.Is(m.Doubt(name), directory.ErrLookUpFailed):
+			// Broken glass rests on no approval, and the emergency may be why the look-up fails.
+			asBefore = append(asBefore, name)
+		default:
+			needed = append(needed, name)
+		}
+	}
+	p := m.participant(groups, needed, err)
+	p.Groups = append(p.Groups, asBefore...)
+	return p
 }
 
 func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
