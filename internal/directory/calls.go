@@ -14,6 +14,8 @@ import (
 // comes next. While a seat would stay open among those who are able to approve, its next people come at once.
 func (r Roster) Due(quorum config.Quorum, waited time.Duration, knows, able func(config.UserID) bool) (due Roster, next *request.NextCall) {
 	reached := map[config.GroupName]time.Duration{}
+	// An answer that is on its way may fill its group's seats.
+	quorum = slices.DeleteFunc(slices.Clone(quorum), func(s config.Seats) bool { return errors.Is(r[s.Group].Err(), ErrPending) })
 	for {
 		due = Roster{}
 		for name, g := range r {
@@ -22,12 +24,11 @@ func (r Roster) Due(quorum config.Quorum, waited time.Duration, knows, able func
 			})}
 		}
 		people := slices.DeleteFunc(due.Candidates(quorum), func(a request.Approver) bool { return !able(a.ID) })
-		var short []config.GroupName
-		for _, seat := range request.Assign(quorum, people) {
-			if seat.By == "" && !errors.Is(r[seat.Group].Err(), ErrPending) { // an answer that is on its way may fill it
-				short = append(short, seat.Group)
-			}
-		}
+		open := request.Assign(quorum, people).Open()
+		// One more person may also help by freeing somebody who is in two groups.
+		short := slices.DeleteFunc(request.GroupsOf(quorum), func(name config.GroupName) bool {
+			return request.Assign(quorum, append(people, request.Approver{ID: "somebody", Groups: []config.GroupName{name}})).Open() == open
+		})
 		name, next := r.next(short, due, able)
 		if next == nil || next.After == config.NeverCalled {
 			return due, next

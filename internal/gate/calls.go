@@ -27,7 +27,7 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 	}
 	kind, quorum := outbox.Call, seen.Quorum
 	if item.Kind == outbox.Reviewers && seen.Glass != nil {
-		kind, quorum = outbox.Glass, config.Quorum{{Group: g.policy.Reviewers(seen)}}
+		kind, quorum = outbox.Glass, config.Quorum{{Group: g.policy.Reviewers(seen), Count: 1}}
 	}
 	members := g.directory.Roster(ctx, directory.ToNotify, request.GroupsOf(quorum)...)
 	members, queue := g.directory.Active(members.For(seen.Answers)), g.Outbox()

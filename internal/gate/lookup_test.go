@@ -2,6 +2,7 @@ package gate_test
 
 import (
 	_ "embed"
+	"slices"
 	"testing"
 
 	"github.com/countersign-bot/countersign/config"
@@ -53,4 +54,16 @@ func TestALookUpThatFailsDoesNotHoldBrokenGlass(t *testing.T) {
 	w.perform(rae, about(policy.BreakGlass, id))
 	w.wantState(id, request.Succeeded)
 	equal(w, "approvals that were said to have lapsed", len(w.entries(audit.ApprovalDropped)), 0)
+}
+
+func TestTheNextReviewersAreCalledAtOnceIfNobodyElseCouldReview(t *testing.T) {
+	w := newLookUpWorld(t)
+	w.perform(rae, about(policy.BreakGlass, w.lookedUp("urgent")))
+	equal(w, "the deputy is called", slices.Contains(w.mail(), "glass UBYSTANDER"), true)
+}
+
+func TestTheNextPeopleAreCalledAtOnceIfThatFreesSomebodyForAnotherSeat(t *testing.T) {
+	w := newLookUpWorld(t)
+	w.lookedUp("refund")
+	equal(w, "the deputy is called", slices.Contains(w.mail(), "review UBYSTANDER"), true)
 }
