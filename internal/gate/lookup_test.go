@@ -4,6 +4,7 @@ import (
 	_ "embed"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
@@ -66,4 +67,25 @@ func TestTheNextPeopleAreCalledAtOnceIfThatFreesSomebodyForAnotherSeat(t *testin
 	w := newLookUpWorld(t)
 	w.lookedUp("refund")
 	equal(w, "the deputy is called", slices.Contains(w.mail(), "review UBYSTANDER"), true)
+}
+
+func TestTheLookUpOfAnotherRuleIsLoggedAndReported(t *testing.T) {
+	w := newLookUpWorld(t)
+	id := w.lookedUp("restart")
+	w.script("manager", "exit 1")
+	w.pass(3 * time.Hour)
+	w.ok(w.approve(sam, id))
+	for range 3 {
+		w.pass(request.RecheckAfter)
+	}
+	w.wantState(id, request.Scheduled)
+	equal(w, "alarms", len(w.entries(audit.LookUpFailing)), 1)
+
+	w.script("manager", "echo USAM")
+	w.pass(request.RecheckAfter)
+	w.wantState(id, request.Succeeded)
+	logged := slices.ContainsFunc(w.entries(audit.MembersListed), func(e audit.Entry) bool {
+		return e.Detail == "groups.manager[0]" && e.Params["members"] == "USAM"
+	})
+	equal(w, "the answer that let it start is logged", logged, true)
 }

@@ -96,11 +96,7 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 	if r.Preview != nil {
 		pre.preview = g.runPreview(ctx, r)
 	}
-	concerned := append(r.GroupsFor(r.Requester), r.ApproverGroups()...)
-	for _, rule := range rules { // any of them may be the one that holds once the commands have answered
-		concerned = append(append(concerned, rule.RequesterIn), request.GroupsOf(rule.Quorum)...)
-	}
-	pre.answers = g.runLookUps(ctx, r, g.policy.LookUps(concerned...))
+	pre.answers = g.runLookUps(ctx, r, g.policy.LookUpsToStart(r))
 	pre.people, pre.at = map[UserID]request.Participant{}, g.Now()
 	var lookups sync.WaitGroup
 	var mu sync.Mutex

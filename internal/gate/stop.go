@@ -88,7 +88,7 @@ func (tx *writeTx) deny(r *request.Request, by author, note string) {
 // checkObjections turns each into a denial, or drops it, once the directory answers.
 func (g *Gate) checkObjections(ctx context.Context, seen *request.Request) error {
 	groups, people := seen.ApproverGroups(), map[UserID]request.Participant{}
-	answers := g.runLookUps(ctx, seen, g.policy.LookUps(groups...))
+	answers := g.runLookUps(ctx, seen, g.policy.LookUpsToStart(seen))
 	for _, o := range seen.Objections {
 		who, err := g.identify(ctx, o.User, directory.ToStart, groups...)
 		needed := groups

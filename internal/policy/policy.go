@@ -117,9 +117,20 @@ func (p *Policy) LookUps(names ...config.GroupName) (lookUps []config.LookUp) {
 	return lookUps
 }
 
+// LookUpsToStart returns those on which a request's start may depend, whichever rule holds by then.
+func (p *Policy) LookUpsToStart(r *request.Request) []config.LookUp {
+	groups := append(r.GroupsFor(r.Requester), r.ApproverGroups()...)
+	if op, ok := p.Operation(r.Operation); ok {
+		for _, rule := range request.TimedRulesFor(op, r.Params) {
+			groups = append(append(groups, rule.RequesterIn), request.GroupsOf(rule.Quorum)...)
+		}
+	}
+	return p.LookUps(groups...)
+}
+
 // OwnLookUps returns those whose answers are kept with the request.
 func (p *Policy) OwnLookUps(r *request.Request) []config.LookUp {
-	return slices.DeleteFunc(p.LookUps(r.ApproverGroups()...), func(l config.LookUp) bool { return !l.PerRequest() })
+	return slices.DeleteFunc(p.LookUpsToStart(r), func(l config.LookUp) bool { return !l.PerRequest() })
 }
 
 // Reviewers returns who reviews a use of break glass: the admins, if the group that was to has since gone.
