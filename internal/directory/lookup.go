@@ -103,7 +103,7 @@ func (d *Directory) ask(ctx context.Context, job runner.Job) (a request.Answer, 
 		owner, err := Patient(d.source).Owner(ctx, address, callAge)
 		switch {
 		case err != nil:
-			return a, fmt.Errorf("Slack did not say whose its addresses are: %w", err) //nolint:staticcheck // Slack is a name.
+			return a, fmt.Errorf("Slack did not say whose its addresses are: %w", err)
 		case owner == "":
 			a.Unknown = append(a.Unknown, string(address))
 		default:
