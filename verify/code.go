@@ -72,13 +72,13 @@ func (k OneTimeKey) Prepare(devices []PublicKey) OneTimeKey {
 	return k
 }
 
-// macKey is nil for a low-order key, which answers nothing.
+// macKey is nil for a low-order or weak key, which answers nothing.
 func (k OneTimeKey) macKey(device PublicKey) macKey {
 	if key, ok := k.prepared.Reveal()[device]; ok {
 		return key
 	}
 	shared, err := agree(k.Reveal(), device)
-	if err != nil {
+	if err != nil || device.Weak() {
 		return nil
 	}
 	return newMACKey(shared, publicOf(k.Reveal()), device)

@@ -64,7 +64,7 @@ func (i Invitation) Line(device PublicKey) string {
 // proof for this key. Whether the sender holds the key is for a challenge to show.
 func (i Invitation) Check(device PublicKey, proof string) bool {
 	issued := len(i.key.Reveal()) == keySize // anybody could prove the zero Invitation
-	return issued && hmac.Equal([]byte(proof), []byte(i.proof(device)))
+	return issued && !device.Weak() && hmac.Equal([]byte(proof), []byte(i.proof(device)))
 }
 
 func (i Invitation) proof(device PublicKey) string {

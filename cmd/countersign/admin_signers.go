@@ -24,6 +24,8 @@ func newSignersCommand() *cobra.Command {
 		for _, p := range people {
 			for _, d := range p.Devices {
 				switch line := signers.Line(p.ID, d.SigningKey); {
+				case d.Weak():
+					lines = append(lines, fmt.Sprintf("# %s: anybody can compute the key of the device %s", p.ID, d.Fingerprint))
 				case d.SigningKey == "":
 					lines = append(lines, fmt.Sprintf("# %s: the device %s has not signed yet", p.ID, d.Fingerprint))
 				case p.Suspended:

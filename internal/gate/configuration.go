@@ -19,8 +19,8 @@ func (g *Gate) WouldSupersede(ctx context.Context) (bool, error) {
 	})
 }
 
-// AdoptConfig makes this gate's configuration the database's, and voids the open
-// requests whose operation has changed. A server calls it before it serves.
+// AdoptConfig makes this gate's configuration the database's, revokes weak devices, and voids
+// the open requests whose operation has changed. A server calls it before it serves.
 func (g *Gate) AdoptConfig(ctx context.Context) error {
 	rules := g.policy.Rules()
 	now := request.DigestOf(rules)
@@ -36,6 +36,7 @@ func (g *Gate) AdoptConfig(ctx context.Context) error {
 				tx.recordConfig(rules, last == "")
 				tx.redrawMessages(tx.live()...)
 			}
+			tx.revokeWeakDevices()
 			for _, r := range tx.open(everyone) {
 				if tx.policy.Redefined(r) {
 					tx.voidRedefined(r)

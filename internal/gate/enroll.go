@@ -69,9 +69,9 @@ func inAnyGroup(tx *readTx, who *member) error {
 
 func prepareEnroll(tx *writeTx, who *member, t *request.Terms) error {
 	typed, proof := splitInvited(keyboard.Clean(t.Params[policy.KeyParam]))
-	key, err := verify.ParsePublicKey(typed)
+	key, err := parseCandidate(typed)
 	if err != nil {
-		return invalid(policy.KeyParam, sentence(err))
+		return err
 	}
 	if proof != "" {
 		if err := tx.waiveVouching(t, key, proof); err != nil {
@@ -97,9 +97,9 @@ func prepareEnroll(tx *writeTx, who *member, t *request.Terms) error {
 }
 
 func planEnroll(tx *writeTx, t request.Terms) (effect, error) {
-	key, err := verify.ParsePublicKey(t.Candidate)
+	key, err := parseCandidate(t.Candidate)
 	if err != nil {
-		return nil, invalid(policy.KeyParam, sentence(err))
+		return nil, err
 	}
 	if err := tx.stillInvited(t); err != nil {
 		return nil, err

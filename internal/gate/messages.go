@@ -17,8 +17,8 @@ import (
 // admins hear too when somebody is stopped, since it may take one of them to put that right.
 func (tx *writeTx) announce(by author, e audit.Entry) {
 	entry, told := tx.record(by, e), []UserID{"", e.Person}
-	if e.Event == audit.Suspended || e.Event == audit.Locked {
-		told = append(told, slices.DeleteFunc(slices.Clone(tx.policy.Groups[config.Admins].Users), func(id UserID) bool { return audit.Actor(id) == by.id })...)
+	if e.Event == audit.Suspended || e.Event == audit.Locked || (e.Event == audit.Revoked && by.id == audit.Server) {
+		told = append(told, slices.DeleteFunc(slices.Clone(tx.policy.Groups[config.Admins].Users), func(id UserID) bool { return audit.Actor(id) == by.id || id == e.Person })...)
 	}
 	for _, to := range told {
 		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: to})

@@ -149,7 +149,9 @@ func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
 		p := tx.person(user)
 		participant.Suspended = p.Suspended
 		for _, d := range slices.Concat(ceremonyOf(r).devices(p, r.RequesterRole()), p.Devices) {
-			participant.Devices = append(participant.Devices, d.Fingerprint)
+			if !d.Weak() {
+				participant.Devices = append(participant.Devices, d.Fingerprint)
+			}
 		}
 		f.People[user] = participant
 	}

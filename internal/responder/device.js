@@ -80,6 +80,18 @@ const Device = (() => {
       "there, open the link in your usual browser.");
   }
 
+  // secretBytes returns a PRF output, which providers give as a buffer or as a list of bytes, signed or not.
+  // Uint8Array would turn anything else into zeros or nothing, and so into a key that anybody can compute.
+  function secretBytes(output) {
+    const isBuffer = Object.prototype.toString.call(output) === "[object ArrayBuffer]"; // an extension's fails instanceof
+    const list = isBuffer ? new Uint8Array(output) : output;
+    const bytes = Array.isArray(list) || ArrayBuffer.isView(list) ? Array.from(list) : [];
+    const isByte = (value) => Number.isInteger(value) && value >= -128 && value <= 255;
+    if (bytes.length === 32 && bytes.every(isByte) && bytes.some(Boolean)) return Uint8Array.from(bytes);
+    throw new Error("That passkey's provider did not give the 32 secret bytes that a key needs, so nothing was made with it. " +
+      "Use the provider built into your phone or browser, or a key without a passkey.");
+  }
+
   // fromPasskey derives the private key from the given passkey, or from one that the person picks.
   async function fromPasskey(credentialId) {
     const publicKey = {
@@ -95,7 +107,7 @@ const Device = (() => {
     if (!(new Uint8Array(credential.response.authenticatorData)[FLAGS] & USER_VERIFIED)) {
       throw new Error("The passkey did not check a fingerprint, face or PIN. Set one up for it, and try again.");
     }
-    return { privateKey: await derive(new Uint8Array(output), LABEL), credentialId: credential.rawId };
+    return { privateKey: await derive(secretBytes(output), LABEL), credentialId: credential.rawId };
   }
 
   async function adoptPasskey(id) {

@@ -4,6 +4,7 @@ package signers
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -53,6 +54,7 @@ type signer struct {
 	user        config.UserID
 	line        int
 	elsewhere   bool      // the key is only for other namespaces
+	weak        bool      // anybody can sign with the key
 	validBefore time.Time // zero if it is not retired
 }
 
@@ -122,7 +124,9 @@ func parseLine(line string) (key string, s signer, err error) {
 			return "", s, errors.New(`takes only the options namespaces="countersign" and valid-before="YYYYMMDD[HHMM[SS]]Z", each once`)
 		}
 	}
-	return string(public.Marshal()), s, nil
+	wire := public.Marshal() // the type's name, then the key
+	s.weak = verify.SigningKey(wire[len(wire)-ed25519.PublicKeySize:]).Weak()
+	return string(wire), s, nil
 }
 
 // Check returns the payload if a key that was its user's at the given time has
@@ -148,6 +152,8 @@ func (f File) Check(signed Signed, at time.Time) (verify.Payload, error) {
 		return verify.Payload{}, err
 	case !listed || s.elsewhere || string(s.user) != p.User:
 		return verify.Payload{}, fmt.Errorf("the signers file does not list the key for %+q", p.User)
+	case s.weak:
+		return verify.Payload{}, fmt.Errorf("anybody can compute the key on line %d of the signers file, so it never counts; %s needs a new one", s.line, s.user)
 	case !s.validBefore.IsZero() && at.After(s.validBefore):
 		return verify.Payload{}, fmt.Errorf("the key of %s was retired at %s", s.user, s.validBefore.UTC().Format(time.RFC3339))
 	}

@@ -1,13 +1,16 @@
 package signers_test
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/signers"
+	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 )
 
 type vector struct {
@@ -66,5 +69,26 @@ func TestFiles(t *testing.T) {
 		if (err == nil) != (fault == "") || (err != nil && !strings.Contains(err.Error(), fault)) {
 			t.Errorf("%q: %v, want %q", file, err, fault)
 		}
+	}
+}
+
+func TestAWeakKeyNeverCountsAndSpoilsNoOtherLine(t *testing.T) {
+	line, good := sample(t)
+	key, _ := gatetest.WeakDevice()
+	f, err := signers.Read(strings.NewReader(line + "\n" + signers.Line("U0APPROVE", key.SigningKey().String())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := f.Check(good, time.Now()); err != nil {
+		t.Error(err)
+	}
+	long := gatetest.LongAnswer(t, key, "cs1."+good.Payload, time.Now())
+	weak := signers.Signed{Payload: good.Payload}
+	fields, err := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(long, "csa1."))
+	if err := errors.Join(err, json.Unmarshal(fields, &weak)); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := f.Check(weak, time.Now()); err == nil || !strings.Contains(err.Error(), "anybody can compute the key on line 2") {
+		t.Errorf("a weak key's signature: %v", err)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
 )
 
@@ -213,6 +214,10 @@ func TestPeople(t *testing.T) {
 			c.changePerson("U0CAL", func(p *gate.Person) { p.Devices = nil })
 			c.changePerson("U0BEN", func(p *gate.Person) { p.Devices = p.Devices[:1] })
 			return []string{"warning devices: no device: U0CAL (u0cal);", "warning devices: only one device: U0BEN (u0ben);", "warning quorum: nobody in ops"}
+		},
+		"a weak key": func(c *clinic) []string {
+			c.changePerson("U0BEN", func(p *gate.Person) { _, p.Devices[1] = gatetest.WeakDevice() })
+			return []string{"failure devices: anybody can compute a key that is enrolled for U0BEN", "warning devices: only one device: U0BEN"}
 		},
 		"suspended": func(c *clinic) []string {
 			c.changePerson("U0BEN", func(p *gate.Person) { p.Suspended = true })

@@ -105,7 +105,12 @@ func (e *examination) checkSources(ctx context.Context, w *workspace, name confi
 func (e *examination) checkDevices(r *roster, people []*gate.Person) {
 	records := map[gate.UserID]gate.Person{}
 	for _, p := range people {
-		records[p.ID] = *p
+		record := *p
+		if record.Devices = slices.DeleteFunc(slices.Clone(p.Devices), gate.Device.Weak); len(record.Devices) < len(p.Devices) {
+			e.fail(Devices, "anybody can compute a key that is enrolled for "+r.name(p.ID),
+				"start this release's server, which revokes it; then invite them again, and check in the audit log what the key did")
+		}
+		records[p.ID] = record
 	}
 	var none, one, suspended, locked []gate.UserID
 	for _, id := range slices.Sorted(maps.Keys(r.accounts)) {
