@@ -26,7 +26,7 @@ func announcement(e *audit.Entry, direct bool) message {
 	}
 	parts = append(parts, listChanges(e.Changes)...)
 	if direct && e.Event == audit.Enrolled {
-		parts = append(parts, line(text("Keep a spare device enrolled: with it you can replace a lost one yourself.")))
+		parts = append(parts, youAreEnrolled())
 	}
 	blocks := []slack.Block{rich(parts...)}
 	if direct && (e.Event == audit.Enrolled || e.Event == audit.Locked) {

@@ -161,6 +161,8 @@ func (b *Bot) accepted(v gate.View) modal {
 	case about.Origin == request.NewDevice && about.State == request.Pending && asker:
 		parts = append(parts, line(text("Now the key needs somebody to vouch for it. Use a device that you have enrolled already, "+
 			"or read an admin the fingerprint that your responder shows, outside Slack.")))
+	case about.Origin == request.NewDevice && about.State == request.Succeeded && asker:
+		parts = append(parts, youAreEnrolled())
 	case about.Result == nil && asker:
 		parts = append(parts, line(text("You will get the outcome by direct message.")))
 	}

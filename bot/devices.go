@@ -57,6 +57,10 @@ func deviceList(p *gate.Person, own bool) (blocks []slack.Block) {
 	return blocks
 }
 
+func youAreEnrolled() paragraph {
+	return line(bold("You are enrolled."), text(" Keep a spare device enrolled: with it you can replace a lost one yourself."))
+}
+
 func (b *Bot) enrollClicked(ctx context.Context, e *event) (reply, error) {
 	return b.emptyForm(ctx, e, policy.Draft{Operation: policy.Enroll})
 }

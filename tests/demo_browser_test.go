@@ -130,6 +130,26 @@ func (v demoVisitor) answerWithPasskey(shown string) {
 	v.WaitText("#modal", saysCodeAccepted)
 }
 
+func TestDemoInvitation(t *testing.T) {
+	v := visitDemo(t)
+	v.AddAuthenticator(browsertest.WithPRF)
+	v.be("nia")
+	v.Click("#try-invite summary")
+	v.press("Invite Nia")
+	link := v.Text("#try-invite .console a")
+	v.Screenshots("demo-invitation")
+	v.Open(link)
+	v.Click("#create-passkey")
+	line := v.Text("#enrol")
+	v.be("nia")
+	v.Type("#typed", line+kb.Enter)
+	v.Wait(labelled("Open the responder"))
+	v.answerWithPasskey("U0NIA")
+	v.WaitText("#modal", "You are enrolled")
+	v.Screenshots("demo-enrolled")
+	v.WaitText("#try-invite summary", "tried")
+}
+
 func TestDemoDeletionWithANewPasskey(t *testing.T) {
 	v := visitDemo(t)
 	authenticator := v.AddAuthenticator(browsertest.WithPRF)

@@ -107,13 +107,15 @@ func (d *Demo) launchJob(token secret.Value[string], op config.OperationName, pa
 // A hostCommand is one of countersign admin's.
 type hostCommand string
 
-// runOnHost is the way back in for the one admin, whom nobody in Slack can help.
+// runOnHost invites the newcomer, or is the way back in for the one admin, whom nobody in Slack can help.
 func (d *Demo) runOnHost(command hostCommand, p *persona) error {
 	args, succeeded := []string{"admin", string(command)}, func() {}
 	switch command {
 	case "unfreeze":
 	case "restore", "unlock":
 		args = append(args, string(p.ID))
+	case "invite":
+		args = append(args, string(nia))
 	case "enroll":
 		seed := randomKey()
 		args = append(args, string(p.ID), verify.NewDeviceKey(seed).Public().String())

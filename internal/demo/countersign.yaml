@@ -6,7 +6,7 @@ public_url: $ORIGIN
 slack: {mode: socket, channel: C0APPROVALS, api_url: $SLACK}
 groups:
   admins: [U0ADA]
-  ops: [U0RHEA, U0ADA]
+  ops: [U0RHEA, U0ADA, U0NIA]
   supervisors: [U0SAM, U0SOFIA]
   finance: [U0SOFIA]
   security: [U0SAM]

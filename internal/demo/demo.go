@@ -42,7 +42,7 @@ const waitTimeout = time.Minute
 // drain is how long running commands get to finish at the end.
 const drain = 5 * time.Second
 
-// rateScale multiplies Slack's rate limits, since one visitor plays five people
+// rateScale multiplies Slack's rate limits, since one visitor plays six people
 // faster than those limits expect.
 const rateScale = 100
 

@@ -21,6 +21,7 @@ const (
 	sofia slacksim.UserID = "U0SOFIA"
 	ada   slacksim.UserID = "U0ADA"
 	ben   slacksim.UserID = "U0BEN"
+	nia   slacksim.UserID = "U0NIA"
 )
 
 // A profile describes a sample person.
@@ -37,6 +38,7 @@ var profiles = []profile{
 	{sofia, "sofia", "Sofia", "supervisor"},
 	{ada, "ada", "Ada", "admin"},
 	{ben, "ben", "Ben", "bystander"},
+	{nia, "nia", "Nia", "newcomer"},
 }
 
 // A persona is a sample person with a Slack window and a device.
@@ -67,7 +69,7 @@ func (p *persona) setPrivateKey(seed [32]byte) {
 
 func (p *persona) device() verify.DeviceKey { return verify.NewDeviceKey(p.privateKey()) }
 
-// populate brings the sample people into every channel, each with a new device.
+// populate brings the sample people into every channel, and enrols a new device for all but the newcomer.
 func (d *Demo) populate(ctx context.Context, cfg *config.Config) error {
 	open := func(id slacksim.ChannelID, name string) {
 		if id != "" && !slices.ContainsFunc(d.channels, func(c slacksim.Channel) bool { return c.ID == id }) {
@@ -90,6 +92,9 @@ func (d *Demo) populate(ctx context.Context, cfg *config.Config) error {
 		d.sim.SetUser(slacksim.User{ID: who.ID, Name: who.Handle, RealName: who.Name + " (sample)"})
 		p := &persona{profile: who, Client: d.sim.Client(who.ID), seed: randomKey()}
 		d.people = append(d.people, p)
+		if p.ID == nia {
+			continue
+		}
 		if err := d.host().Enroll(ctx, p.ID, p.device().Public().String()); err != nil {
 			return fmt.Errorf("enrolling %s: %w", p.Name, err)
 		}

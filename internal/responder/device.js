@@ -3,6 +3,8 @@
 //
 //   { version: 1, publicKey, fingerprint, kind: "passkey", credentialId }
 //   { version: 1, publicKey, fingerprint, kind: "stored", wrappingKey, iv, wrapped }
+//
+// After an invitation it also has { invited, line }: who that was for, and what to send in Slack. Neither is secret.
 const Device = (() => {
   const { derive, identify } = CountersignProtocol;
   const SLOT = "device";
@@ -31,26 +33,34 @@ const Device = (() => {
     });
   }
 
-  // save uses add, never put, so that not even a second tab can replace a key.
-  async function save(privateKey, fields) {
+  // swap puts next, if there is one, in the place of the record that was shown. It uses add,
+  // never put, so that it fails rather than replace a key that another tab has made since.
+  function swap(shown, next) {
+    return transact("readwrite", (store) => {
+      const reading = store.get(SLOT);
+      reading.onsuccess = () => {
+        if (shown && reading.result?.publicKey === shown.publicKey) store.delete(SLOT);
+        if (next) store.add(next, SLOT);
+      };
+      return reading;
+    });
+  }
+
+  const forget = (record) => swap(record);
+
+  // annotate adds to a record. The key works without that, so a browser may refuse it.
+  const annotate = (record, fields) => swap(record, Object.assign(record, fields)).catch(() => {});
+
+  async function save(privateKey, fields, replaced) {
     const record = { version: 1, ...(await identify(privateKey)), ...fields };
     try {
-      await transact("readwrite", (store) => store.add(record, SLOT));
+      await swap(replaced, record);
     } catch (error) {
       if (error?.name === "ConstraintError") throw new Error("This browser already has a key, which was kept. Enrol it, or remove it first.");
       if (record.kind !== "passkey") throw new Error("This browser would not store the key. Allow this site to store data, or leave the private window.");
       // A passkey can be found without its record.
     }
     return record;
-  }
-
-  // forget removes the stored record only if it is still the one that was shown.
-  function forget(record) {
-    return transact("readwrite", (store) => {
-      const reading = store.get(SLOT);
-      reading.onsuccess = () => reading.result?.publicKey === record.publicKey && store.delete(SLOT);
-      return reading;
-    });
   }
 
   async function hasPasskeys() {
@@ -73,11 +83,10 @@ const Device = (() => {
   const noPRF = () => new Error("That passkey's provider cannot derive keys: it lacks the PRF extension. " +
     "Use the one built into your phone or browser, or a key without a passkey.");
 
-  // A web view fails just as a cancelled prompt does.
+  // Browsers do not tell a cancelled prompt from a missing passkey, or from an app that forbids passkeys.
   function explain(error) {
     const cause = error.name === "NotAllowedError" ? "was cancelled, not verified, or not found" : `failed (${error.name})`;
-    throw new Error(`The passkey ${cause}. Try again. A browser inside an app, such as Slack's, cannot use passkeys: ` +
-      "there, open the link in your usual browser.");
+    throw new Error(`The passkey ${cause}. Try again. If your passkey does not come up, open the link in your usual browser.`);
   }
 
   // secretBytes returns a PRF output, which providers give as a buffer or as a list of bytes, signed or not.
@@ -110,12 +119,12 @@ const Device = (() => {
     return { privateKey: await derive(secretBytes(output), LABEL), credentialId: credential.rawId };
   }
 
-  async function adoptPasskey(id) {
+  async function adoptPasskey(replaced, id) {
     const { privateKey, credentialId } = await fromPasskey(id);
-    return save(privateKey, { kind: "passkey", credentialId });
+    return save(privateKey, { kind: "passkey", credentialId }, replaced);
   }
 
-  async function createPasskey() {
+  async function createPasskey(replaced) {
     const name = `Countersign key, ${new Date().toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" })}`;
     const publicKey = {
       challenge: random(32),
@@ -132,16 +141,16 @@ const Device = (() => {
       throw noPRF();
     }
     // Deriving the key as an answer will proves that answers will work.
-    return adoptPasskey(credential.rawId);
+    return adoptPasskey(replaced, credential.rawId);
   }
 
   // Safari reads a stored X25519 CryptoKey back as null, so an AES key wraps the bytes.
-  async function createStored() {
+  async function createStored(replaced) {
     const privateKey = random(32);
     const iv = random(12);
     const wrappingKey = await crypto.subtle.generateKey({ name: "AES-GCM", length: 256 }, false, ["encrypt", "decrypt"]);
     const wrapped = await crypto.subtle.encrypt({ name: "AES-GCM", iv }, wrappingKey, privateKey);
-    const record = await save(privateKey, { kind: "stored", wrappingKey, iv, wrapped });
+    const record = await save(privateKey, { kind: "stored", wrappingKey, iv, wrapped }, replaced);
     navigator.storage?.persist?.().catch(() => {});
     return record;
   }
@@ -165,7 +174,7 @@ const Device = (() => {
     return privateKey;
   }
 
-  return { survey, createPasskey, adoptPasskey, createStored, unlock, forget };
+  return { survey, createPasskey, adoptPasskey, createStored, unlock, annotate, forget };
 })();
 
 // The daily password, if the person asked to have it remembered. The entry is

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp/kb"
@@ -55,7 +56,8 @@ func TestPasskey(t *testing.T) {
 	// As in Slack's own browser, which has the passkey but not the storage.
 	v.Exec(eraseStorage)
 	challenge := v.follow(deletion())
-	v.WaitText("#no-key", "If you enrolled a passkey")
+	v.WaitText("#no-key", "No passkey on this device?")
+	v.wantHidden("#no-key-here, #copy-link")
 	v.Screenshots("responder-no-key")
 	v.submit()
 	v.wantCode(challenge, key, today)
@@ -79,6 +81,7 @@ func TestPasskeyWithoutStorage(t *testing.T) {
 	v.AddAuthenticator(browsertest.WithPRF)
 	v.answers(v.setUp("#create-passkey"))
 	v.follow(deletion())
+	v.Click("#no-key summary")
 	v.WaitText("#no-key", "Allow this site to store data")
 }
 
@@ -89,6 +92,7 @@ func TestFallsBackToAStoredKey(t *testing.T) {
 	v.Click("#create-passkey")
 	v.WaitText(".problem", "PRF")
 	v.WaitText("#setup-stored", "Weaker")
+	v.WaitText("#setup-stored", "Safari deletes")
 	v.Screenshots("responder-fallback")
 	v.want(noRecord)
 	v.Click("#create-stored")
@@ -133,6 +137,11 @@ func TestInvitation(t *testing.T) {
 	v.load(link)
 	v.WaitText("#setup", "Invitation for U0APPROVE at acme-prod")
 	v.Screenshots("responder-invitation")
+	v.Click("#setup [data-leave]")
+	v.WaitText("#unfinished", "Invitation for U0APPROVE")
+	v.Screenshots("responder-unfinished")
+	v.Click("#resume")
+	v.WaitText("#setup", "Invitation for U0APPROVE")
 	v.reload()
 	v.WaitText("#home .problem", "Open the invitation's link again")
 
@@ -148,10 +157,45 @@ func TestInvitation(t *testing.T) {
 	v.reload()
 	v.WaitText("#enrol", line)
 
-	// A browser that has a key keeps it.
+	// The line outlasts Done and the tab, and the same invitation gives it again.
+	v.Click("#key [data-leave]")
+	v.WaitText("#unfinished", "Invitation for U0APPROVE")
+	v.load("")
+	v.Click("#resume")
+	v.WaitText("#enrol", line)
 	v.load("")
 	v.Type("#pasted", invitation.Reveal()+kb.Enter)
 	v.WaitText("#enrol", line)
+}
+
+func TestAnInvitationErasesAStoredKeyOnlyByConsent(t *testing.T) {
+	v := visit(t, noPasskeys)
+	old := v.setUp("#create-stored")
+	v.Screenshots("responder-stored-key")
+	invite := func(nonce byte) verify.Invitation {
+		invitation := verify.DeriveInvitation([32]byte{1}, verify.Nonce{nonce}, "acme-prod", "U0APPROVE")
+		v.load(InvitationLink("", invitation).Reveal())
+		v.WaitText("#old-key", string(old.Fingerprint()))
+		v.wantHidden("#enrol, #use-old")
+		return invitation
+	}
+	first := invite(1)
+	v.Screenshots("responder-old-key")
+	v.Click("#create-stored")
+	v.WaitText(".problem", "Tick the box")
+	v.Click("#keep-old summary")
+	v.Click("#use-old")
+	v.WaitText("#enrol", first.Line(old))
+
+	second := invite(2)
+	v.Click("#erase")
+	v.Click("#create-stored")
+	line := v.Text("#enrol")
+	key := must(verify.ParsePublicKey(strings.Fields(line)[2]))
+	if key == old || line != second.Line(key) {
+		t.Errorf("the line is %s, and the old key %s", line, old)
+	}
+	v.answers(key)
 }
 
 func TestAnsweringMakesNoKey(t *testing.T) {
@@ -172,6 +216,7 @@ func TestAnsweringMakesNoKey(t *testing.T) {
 	v.BeforeLoad("if (isSecureContext) navigator.clipboard.writeText = () => Promise.reject()")
 	challenge := v.follow(enrolment)
 	v.WaitText("#no-key", "the browser that you enrolled")
+	v.Screenshots("responder-keyless")
 	v.Click("#copy-link") // with no clipboard, it selects the text
 	v.Wait("getSelection().toString().trim() === " + quote(v.url+"#"+challenge.String()))
 	v.want("location.href === " + quote(v.url+"#"+challenge.String())) // for an app's "open in browser"

@@ -53,6 +53,9 @@
     if (mine !== visit) return;
     device = found;
     for (const note of document.querySelectorAll("[data-no-storage]")) note.hidden = device.storage;
+    // A passkey needs no record, so the advice to go elsewhere stays folded where one may work.
+    byId("no-key").open = !device.passkeys;
+    reveal({ "no-key-here": !device.passkeys });
     // This may be an app's own browser, whose "open in browser" passes on the address.
     if (place.challenge && !place.approved && !device.record) amend({}, linkTo(place));
     if (why) unusable(why);
@@ -71,6 +74,9 @@
     byId("pasted").value = "";
     byId("home-key").textContent = device.record?.fingerprint ?? "";
     reveal({ "home-has-key": device.record, "home-no-key": !device.record });
+    const invited = invitation ?? device.record?.invited;
+    View.invited(invited);
+    reveal({ unfinished: invited, "only-in-link": invitation });
     byId("to-setup").textContent = device.record ? "Show this key" : "Set up this device";
     View.screen("home");
     problem(message);
@@ -78,25 +84,36 @@
 
   async function setup({ invited, line }, failure) {
     const { record, passkeys, storage } = device;
-    if (invited && !invitation && !(record && line?.includes(record.publicKey))) {
+    const mine = visit;
+    // An invitation often follows a revocation, which the page cannot see. So it shows only a key that was chosen for it.
+    const chosen = record && (!invited || line?.includes(record.publicKey) ||
+      (invitation && record.line === (await Protocol.enrolLine(record.publicKey, invitation))));
+    if (mine !== visit) return;
+    if (invited && !invitation && !chosen) {
       return home("This page does not keep an invitation when it is reloaded. Open the invitation's link again.");
     }
     View.invited(invited);
-    if (record) return showKey(record, failure);
+    if (chosen) return showKey(record, failure);
     if (!passkeys && !storage) {
       return unusable("It has no passkeys that can derive a key, and it cannot store one. " +
         "Allow this site to store data, or open the link in an ordinary window of your usual browser.");
     }
     // Only trying a passkey tells whether one works here.
     reveal({ "setup-passkey": passkeys, "setup-stored": storage && (!passkeys || failure) });
+    reveal({ "adopt-passkey": !invited || !storage, "old-key": record, "keep-old": record, "erase-old": record?.kind === "stored" });
+    byId("old-fingerprint").textContent = record?.fingerprint ?? "";
     View.screen("setup");
     problem(failure);
   }
 
   async function makeKey(create) {
     const mine = visit;
+    if (device.record?.kind === "stored" && !byId("erase").checked) {
+      return View.bring(problem("A new key erases the one that this browser holds. Tick the box to agree."), byId("erase"));
+    }
     try {
-      const record = await create();
+      const record = await create(device.record);
+      byId("erase").checked = false;
       if (mine === visit) await showKey(record);
     } catch (error) {
       if (mine === visit) await show(error.message); // another tab may have made a key
@@ -107,6 +124,7 @@
     const mine = visit;
     const { invited, line: earlier } = history.state;
     const line = earlier?.includes(record.publicKey) ? earlier : await Protocol.enrolLine(record.publicKey, invited && invitation);
+    if (invited) await Device.annotate(record, { invited, line });
     // A passkey would prompt, so it waits to be asked. A damaged key says so then, too.
     const signingKey = device.canSign && record.kind === "stored" ? await signingKeyOf(record).catch(() => "") : "";
     if (mine !== visit) return;
@@ -134,10 +152,15 @@
 
   const isInvitation = (text) => /#invite|csi1\./.test(text);
 
-  // accept takes an invitation, and returns the place that shows it.
+  // invitedPlace returns the place that shows the invitation, or else the line that the last one gave.
+  function invitedPlace() {
+    if (!invitation) return { setup: true, invited: device.record.invited, line: device.record.line };
+    return { setup: true, invited: { site: invitation.site, user: invitation.user } };
+  }
+
   function accept(text) {
     invitation = Protocol.parseInvitation(text);
-    return { setup: true, invited: { site: invitation.site, user: invitation.user } };
+    return invitedPlace();
   }
 
   // follow moves what a link brought from the address bar to the history entry.
@@ -184,6 +207,8 @@
   on("paste", "submit", paste);
   on("to-setup", "click", () => go({ setup: true }));
   on("offer-setup", "click", () => go({ setup: true }));
+  on("resume", "click", () => go(invitedPlace()));
+  on("use-old", "click", () => showKey(device.record));
   on("create-passkey", "click", () => makeKey(Device.createPasskey));
   on("adopt-passkey", "click", () => makeKey(Device.adoptPasskey));
   on("create-stored", "click", () => makeKey(Device.createStored));

@@ -8,6 +8,7 @@ const RHEA = "U0RHEA";
 const SAM = "U0SAM";
 const SOFIA = "U0SOFIA";
 const ADA = "U0ADA";
+const NIA = "U0NIA";
 
 const write = (command, label = "Write the request", who = RHEA) => button(label, () => suggest(who, `/countersign ${command()}`.trim()));
 const visit = (label, person, place) => button(label, () => look({ person, place, pane: "workspace" }));
@@ -137,6 +138,13 @@ const FEATURES = {
     tried: (e) => e.actor.startsWith("host:") && e.actor !== "host:demo",
     console: "host",
   },
+  invite: {
+    title: "Invite a newcomer",
+    text: "Nia has no device. Invite her on the host, and open the link that it prints. Make a passkey there, and send its line as Nia. From then on she chooses Use a key of my own.",
+    offers: () => [onHost("Invite Nia", "invite"), visit("Be Nia", NIA, "direct")],
+    tried: (e) => logged("device.enrolled")(e) && Boolean(e.params?.invited_by),
+    console: "host",
+  },
   key: {
     title: "A key of your own",
     text: "Make a passkey on the real responder page, and send the command that it gives you as Rhea. Answer there, then vouch with her sample device. From then on, choose Use a key of my own.",
@@ -165,6 +173,9 @@ const rehearsed = (op) => [op.name, {
   console: op.pipeline && "pipeline",
 }];
 
+const withInvitationLinks = (text) => text.split(/(http\S+#invite=\S+)/)
+  .map((part, i) => (i % 2 && part.startsWith(`${location.origin}/`) ? el("a", { href: part, target: "_blank", rel: "noopener" }, part) : part));
+
 const reveal = ({ target }) => target.open && target.scrollIntoView({ block: "nearest" });
 
 const drawFeature = (name, { title, text, offers }) => el("details", { name: "feature", id: `try-${name}`, ontoggle: reveal },
@@ -178,7 +189,8 @@ export function drawFeatures() {
     byId(`try-${name}`).querySelector(".tag").hidden = !(tried && state.audit.some(tried));
     const screen = byId(`try-${name}`).querySelector(".console");
     if (!console || screen.textContent === state[console].text) continue;
-    Object.assign(screen, { textContent: state[console].text, hidden: false });
+    screen.replaceChildren(...withInvitationLinks(state[console].text));
+    screen.hidden = false;
     screen.scrollTop = screen.scrollHeight;
     reveal({ target: screen.parentElement });
   }
