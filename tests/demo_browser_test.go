@@ -134,7 +134,8 @@ func TestDemoInvitation(t *testing.T) {
 	v := visitDemo(t)
 	v.AddAuthenticator(browsertest.WithPRF)
 	v.be("nia")
-	v.Click("#try-invite summary")
+	v.press("Try next")
+	v.press("Invite a newcomer")
 	v.press("Invite Nia")
 	link := v.Text("#try-invite .console a")
 	v.Screenshots("demo-invitation")
@@ -147,6 +148,8 @@ func TestDemoInvitation(t *testing.T) {
 	v.answerWithPasskey("U0NIA")
 	v.WaitText("#modal", "You are enrolled")
 	v.Screenshots("demo-enrolled")
+	v.closeModal()
+	v.press("Try next")
 	v.WaitText("#try-invite summary", "tried")
 }
 
