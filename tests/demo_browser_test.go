@@ -114,7 +114,7 @@ func (v demoVisitor) approveOnDevice(shown, screenshot string) {
 }
 
 // answerWithPasskey follows the modal's link in this tab, which has the authenticator.
-func (v demoVisitor) answerWithPasskey(shown string) {
+func (v demoVisitor) answerWithPasskey(handle, shown string) {
 	v.t.Helper()
 	v.Wait(labelled("Open the responder"))
 	v.Open(browsertest.Eval[string](v.Tab, labelled("Open the responder")+".href"))
@@ -125,7 +125,7 @@ func (v demoVisitor) answerWithPasskey(shown string) {
 	if last := requests[len(requests)-1]; !strings.HasPrefix(last, v.url+"/respond") {
 		v.t.Errorf("the responder asked for %s", last)
 	}
-	v.Open(v.url)
+	v.be(handle)
 	v.Type("[data-control=code]", code+kb.Enter)
 	v.WaitText("#modal", saysCodeAccepted)
 }
@@ -145,7 +145,7 @@ func TestDemoInvitation(t *testing.T) {
 	v.be("nia")
 	v.Type("#typed", line+kb.Enter)
 	v.Wait(labelled("Open the responder"))
-	v.answerWithPasskey("U0NIA")
+	v.answerWithPasskey("nia", "U0NIA")
 	v.WaitText("#modal", "You are enrolled")
 	v.Screenshots("demo-enrolled")
 	v.closeModal()
@@ -168,7 +168,7 @@ func TestDemoDeletionWithANewPasskey(t *testing.T) {
 	v.Exec(`addEventListener("click", e => { globalThis.followsLink = !e.defaultPrevented; e.preventDefault() })`)
 	v.press("Open the responder")
 	v.Wait("globalThis.followsLink") // and not the sample device, which lacks the new key
-	v.answerWithPasskey(fingerprint)
+	v.answerWithPasskey("rhea", fingerprint)
 	v.press("Vouch with another device")
 	v.answerOnDevice(fingerprint, "demo-vouch")
 	v.closeModal()
@@ -180,7 +180,7 @@ func TestDemoDeletionWithANewPasskey(t *testing.T) {
 	v.Type("[data-control=reason]", hostile)
 	v.press("Continue")
 	v.WaitText("#modal blockquote", hostile)
-	v.answerWithPasskey(hostile)
+	v.answerWithPasskey("rhea", hostile)
 
 	v.be("sam")
 	v.WaitText("#feed blockquote", hostile)

@@ -90,8 +90,8 @@ func TestAnOpenEnrolmentSaysHowToGetPastIt(t *testing.T) {
 	p, other := s.newcomer, "enroll "+newKey().Public().String()
 	p.slash("enroll " + p.key.Public().String())
 	id := p.answer()
-	wantText(t, p.slash(other), "/countersign cancel "+id)
-	p.slash("cancel " + id)
+	wantText(t, p.slash(other), "/countersign status "+id, "choose Cancel")
+	p.click(*p.slash("status "+id).Message, "Cancel")
 	p.slash(other)
 	p.modal("Answer with the new key")
 }

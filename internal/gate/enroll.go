@@ -88,8 +88,8 @@ func prepareEnroll(tx *writeTx, who *member, t *request.Terms) error {
 			continue
 		}
 		if r.Verified() {
-			return refuse(Conflict, fmt.Sprintf("Your enrolment %[1]s is still open, and you can have only one. To finish it, see /countersign status %[1]s. "+
-				"To start again, send /countersign cancel %[1]s, and then this key once more. If you did not make it, do not vouch for it: cancel it and tell an admin.", r.ID))
+			return refuse(Conflict, fmt.Sprintf("Your enrolment %[1]s is still open, and you can have only one. Send /countersign status %[1]s to see what it waits for. "+
+				"To start again, choose Cancel there, and then send this key once more. If you did not make it, do not vouch for it: cancel it and tell an admin.", r.ID))
 		}
 		tx.void(r, "A newer enrolment replaced it.")
 	}
