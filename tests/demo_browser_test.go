@@ -150,7 +150,7 @@ func TestDemoInvitation(t *testing.T) {
 	v.Screenshots("demo-enrolled")
 	v.closeModal()
 	v.press("Try next")
-	v.WaitText("#try-invite summary", "tried")
+	v.WaitText("#try-invite summary", "TRIED")
 }
 
 func TestDemoDeletionWithANewPasskey(t *testing.T) {

@@ -135,7 +135,7 @@ const FEATURES = {
     title: "The way back in",
     text: "Nobody in Slack can restore or unlock Ada, the only admin. That takes a command on the server's host. These act on whoever you are now.",
     offers: () => [onHost("Restore", "restore"), onHost("Unlock", "unlock"), onHost("Enrol a new device", "enroll"), onHost("End a freeze", "unfreeze")],
-    tried: (e) => e.actor.startsWith("host:") && e.actor !== "host:demo",
+    tried: (e) => e.actor.startsWith("host:") && e.actor !== "host:demo" && e.event !== "invitation.created",
     console: "host",
   },
   invite: {
