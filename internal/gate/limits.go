@@ -42,7 +42,7 @@ func (tx *readTx) cooldownEnds(requester UserID, name config.OperationName) time
 	switch last, _ := tx.request(tx.person(requester).LastRun[name]); {
 	case last == nil || last.State == request.Failed:
 		return time.Time{}
-	case last.State == request.Running:
+	case last.Result == nil: // it is running, or this read saw it just before it began
 		return tx.now.Add(op.Cooldown) // at the earliest
 	default:
 		return last.Result.At.Add(op.Cooldown)
