@@ -5,7 +5,7 @@ info:
   description: |
     Lets a pipeline ask for an operation and follow its request. A token sees only its own
     requests and can never approve one. pipelines.md explains tokens and the order of calls.
-    The route for answers is for approvers' devices.
+    The routes for answers and challenges are for people's devices.
 
     A body is UTF-8 JSON of at most 1 MiB; an unknown or repeated name in it is refused.
     Answers may gain members, so ignore those that you do not know. Their text may come from
@@ -125,10 +125,10 @@ paths:
   /api/v1/answers:
     post:
       operationId: postAnswer
-      summary: Approve with a long answer
+      summary: Approve or confirm with a long answer
       description: |
-        Exists only if `public_url` is set, and takes only approvals of configured operations; see
-        protocol.md. A browser may call it from the origin of `responder_url` alone.
+        Exists only if `public_url` is set, and only for configured operations. It takes approvals, and a requester's
+        answer where `confirm` is `link`; see protocol.md. A browser may call it from the origin of `responder_url` alone.
       security: []
       requestBody:
         required: true
@@ -142,7 +142,7 @@ paths:
                 answer: {type: string, example: csa1.eyJ…}
       responses:
         '200':
-          description: The approval counts. The same answer again changes nothing.
+          description: The answer counts. The same answer again changes nothing.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Accepted'}
@@ -158,6 +158,72 @@ paths:
         '413':
           description: '`too_large`: the body is over 4 KiB.'
           content: *failure
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /api/v1/challenges/status:
+    post:
+      operationId: challengeStatus
+      summary: See where a challenge's request stands
+      description: |
+        Exists and is open to browsers as the route for answers is. It changes nothing, and answers for each of
+        a person's last four challenges of a request, also once the request is over. Ask at most once a second.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [challenge]
+              properties:
+                challenge: {type: string, example: cs1.eyJ…}
+      responses:
+        '200':
+          description: Where the request stands for the challenge's `user`.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Status'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '403': &unknownChallenge
+          description: '`unproven`: the server does not know this challenge. This is the same whether or not the request or the person exists.'
+          content: *failure
+        '413': &largeChallenge
+          description: '`too_large`: the body is over 16 KiB.'
+          content: *failure
+        '500': {$ref: '#/components/responses/Internal'}
+        '503': {$ref: '#/components/responses/Unavailable'}
+  /api/v1/challenges/deny:
+    post:
+      operationId: denyChallenge
+      summary: Deny a challenge's request, or cancel your own
+      description: |
+        Exists and is open to browsers as the route for answers is. It takes only the person's present challenge,
+        unanswered and unexpired. If the reply is lost, the status has `ending.by` `you`, or `hold` or `obstacle` `objected`.
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              required: [challenge]
+              properties:
+                challenge: {type: string, example: cs1.eyJ…}
+                note: {type: string, description: 'For the requester and the audit log. As in Slack, a bad note never blocks the stop: it is cut or left out.'}
+      responses:
+        '200':
+          description: The request is stopped, or held.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Stopped'}
+        '400': {$ref: '#/components/responses/Invalid'}
+        '403': *unknownChallenge
+        '409':
+          description: 'Nothing was denied. `stale_challenge`: the challenge no longer stands. Other kinds: the person may not stop the request.'
+          content: *failure
+        '413': *largeChallenge
         '500': {$ref: '#/components/responses/Internal'}
         '503': {$ref: '#/components/responses/Unavailable'}
 components:
@@ -357,6 +423,80 @@ components:
             What the request waits for: `awaiting_approval`, `awaiting_time`, `awaiting_caller`, `on_hold`, `starting`, `lapsing`,
             `under_way`, `over`, or `forgotten` after a restore. A later server may add others.
         hold: {type: string, description: 'Why the request cannot go on for now, such as a freeze.'}
+    Status:
+      type: object
+      description: A later server may add values to any member. Claim nothing from one that you do not know.
+      required: [request, now, state, phase, approvals_missing, part, challenge, open, postable, can_deny]
+      properties:
+        request: {type: string}
+        now: {type: string, format: date-time, description: The server's clock.}
+        state: {type: string, enum: [unverified, pending, scheduled, running, succeeded, failed, unknown, denied, cancelled, expired]}
+        phase:
+          type: string
+          description: >-
+            What the request waits for. `lapsing`: it will not run, which `state` does not show yet. `over`: `state` says how it ended.
+            `forgotten`: a restored backup does not know how it ended.
+          enum: [awaiting_code, awaiting_preview, awaiting_approval, awaiting_time, awaiting_caller, on_hold, starting, lapsing, under_way, over, forgotten]
+        hold:
+          type: string
+          description: >-
+            With `on_hold`, why: `frozen`, `cooldown`, `denying` (somebody is writing a denial), `objected` (a denial is being checked),
+            `unconfirmed` (somebody's membership cannot be checked), `outside_window`, `same_grant_busy` or `commits_lost`.
+            With `lapsing`: `timed_out` or `redefined`. With `awaiting_approval`: `too_few_approvers`, if too few people could approve.
+        until: {type: string, format: date-time, description: 'When the phase ends by itself, if that is known: the start, the end of a hold, or the expiry.'}
+        obstacle:
+          type: string
+          description: What would hold the request even if nothing else were awaited.
+          enum: [frozen, cooldown, denying, objected, outside_window, commits_lost]
+        obstacle_ends: {type: string, format: date-time, description: Absent if only a person can end it.}
+        earliest_start: {type: string, format: date-time, description: 'When it could start if it had every answer now. Absent for at once, and once it is approved.'}
+        approvals_missing: {type: integer, minimum: 0, description: 'How many approvals it still waits for, with this person''s.'}
+        part:
+          type: string
+          description: >-
+            `asker`: they asked. `wanted`: it waits for an approval that they could give, but for any `barrier`. `approved`: their
+            approval counts. `spare`: they are an approver whose approval is of no use now. `reviewer`: it waits for their review of
+            break glass. `onlooker`: none of these. `unchecked`: their membership could not be checked.
+          enum: [asker, wanted, approved, spare, reviewer, onlooker, unchecked]
+        barrier: {type: string, description: What keeps the person from answering., enum: [no_device, locked_out, suspended]}
+        challenge:
+          type: string
+          description: >-
+            What has become of this challenge. `answered`: its answer was accepted. `replaced`: the person has a later one.
+            `closed`: an answer would not count, and `phase`, `part` or `barrier` may say why; if none does, Slack gives a new challenge.
+          enum: [open, answered, replaced, expired, closed]
+        open: {type: boolean, description: Whether an answer to this challenge would count now.}
+        postable: {type: boolean, description: 'Whether it is open, and its long answer may be posted. Otherwise an answer goes into Slack''s dialog.'}
+        can_deny: {type: boolean, description: Whether the route for denials would take this challenge. For the `asker` it cancels.}
+        ending: {$ref: '#/components/schemas/Ending'}
+        notes: {$ref: '#/components/schemas/Notes'}
+    Ending:
+      type: object
+      description: Present once the request has ended.
+      required: [at]
+      properties:
+        at: {type: string, format: date-time}
+        by: {type: string, description: 'Who denied, cancelled or settled it. Absent if no person did.', enum: [you, requester, somebody_else]}
+        executor_refused: {type: boolean, description: 'It failed because an executor refused it, so nothing ran.'}
+    Notes:
+      type: object
+      description: What Slack shows and the payload lacks. No answer covers it. Present only while the challenge stands and the person may answer or deny.
+      properties:
+        user_name: {type: string, description: 'The name of the payload''s `user`, whose challenge this is.'}
+        names:
+          type: object
+          description: The names of the people in `user` parameters, by Slack id. One that could not be looked up is left out.
+          additionalProperties: {type: string}
+        risk: {type: string, example: high}
+        start_at: {type: string, format: date-time, description: The start that the requester chose.}
+        lasts_seconds: {type: number, description: How long the grant lasts before it is reverted.}
+    Stopped:
+      type: object
+      required: [request, state, held]
+      properties:
+        request: {type: string}
+        state: {type: string, description: '`denied` or `cancelled`, unless it is held.'}
+        held: {type: boolean, description: 'The person''s right to deny could not be checked. The request will not start until it can, and the denial then counts if they have the right.'}
     Failure:
       type: object
       required: [error]

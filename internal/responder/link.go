@@ -8,8 +8,12 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-// AnswersPath is the server's route for long answers.
-const AnswersPath = "/api/v1/answers"
+// The server's routes for devices.
+const (
+	AnswersPath = "/api/v1/answers"
+	StatusPath  = "/api/v1/challenges/status"
+	DenyPath    = "/api/v1/challenges/deny"
+)
 
 // maxLink is the longest address that a Slack button takes.
 const maxLink = 3000

@@ -42,7 +42,7 @@ func sameSet(t *testing.T, what string, actual, described []string) {
 
 func TestDescriptionHasExactlyTheMembers(t *testing.T) {
 	schemas := description(t).Components.Schemas
-	for _, body := range []any{api.Operations{}, api.Operation{}, api.Param{}, api.Draft{}, api.Request{}, api.Approval{}, api.Outcome{}, api.Grant{}, api.Claim{}, api.Result{}, api.Accepted{}, api.Failure{}, api.Error{}} {
+	for _, body := range []any{api.Operations{}, api.Operation{}, api.Param{}, api.Draft{}, api.Request{}, api.Approval{}, api.Outcome{}, api.Grant{}, api.Claim{}, api.Result{}, api.Accepted{}, api.Status{}, api.Ending{}, api.Notes{}, api.Stopped{}, api.Failure{}, api.Error{}} {
 		var all, always []string
 		typ := reflect.TypeOf(body)
 		for field := range typ.Fields() {
