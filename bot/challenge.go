@@ -54,8 +54,14 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 		open := button("Open the responder", openResponder, "").WithURL(responder.ChallengeLink(b.policy.ResponderURL, p.Challenge, p.Keys...))
 		how, buttons = "Open the responder, or run this on your device", append([]slack.BlockElement{open.WithStyle(slack.StylePrimary)}, buttons...)
 	}
+	steps := how + ". Check what it shows, then " + then + " here."
+	byLink := p.Role == verify.RoleRequest && b.policy.Postable(v.Request)
+	if byLink {
+		steps = "Open the responder, check what it shows, and confirm there. This dialog then follows by itself. " +
+			"Or run this on your device, and " + then + " here."
+	}
 	blocks = withButtons(append(blocks, rich(
-		line(text(how+". Check what it shows, then "+then+" here. The challenge lasts until "), date(p.Expires), text(".")),
+		line(text(steps+" The challenge lasts until "), date(p.Expires), text(".")),
 		listing(command+p.Challenge),
 	)), buttons...)
 	if note := dateNote(b.now(), p.Zone); note != "" {
@@ -68,7 +74,7 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 	words := challengeWords[p.Role]
 	return modal{
 		title: words.title, submit: words.submit, purpose: submitCode, blocks: blocks, follows: asChallenge,
-		memo: memo{Request: p.Ticket.Request, Challenge: p.Ticket.Challenge},
+		memo: memo{Request: p.Ticket.Request, Challenge: p.Ticket.Challenge, ByLink: byLink},
 	}
 }
 
@@ -129,6 +135,9 @@ func (b *Bot) codeSubmitted(ctx context.Context, e *event) (reply, error) {
 	}
 	switch gate.KindOf(err) {
 	case gate.Locked, gate.Conflict, gate.Forbidden, gate.NoDevice, gate.NotFound: // no other code would help
+		if v, ok := b.confirmedByLink(ctx, e); ok {
+			return show(b.details(v)), nil
+		}
 		return say(refusalBlock(b.refusalOf(e, err))), nil
 	default:
 		if err != nil {
@@ -136,6 +145,16 @@ func (b *Bot) codeSubmitted(ctx context.Context, e *event) (reply, error) {
 		}
 	}
 	return show(b.accepted(v)), nil
+}
+
+// confirmedByLink reports whether the person's device has already confirmed the dialog's
+// request. A page whose reply was lost shows a code, which is then of no use.
+func (b *Bot) confirmedByLink(ctx context.Context, e *event) (gate.View, bool) {
+	if !e.memo.ByLink {
+		return gate.View{}, false
+	}
+	v, err := b.gate.Show(ctx, e.actor().User, e.memo.Request)
+	return v, err == nil && v.Proof != nil
 }
 
 // accepted follows a right code. After a built-in operation on a request, it speaks of that request.

@@ -68,6 +68,7 @@ type memo struct {
 	Doubted   bool                 `json:"doubted,omitempty"` // the form has said what was ambiguous
 	// Overridden names the parameters for which something other than the default was typed.
 	Overridden []string `json:"overridden,omitempty"`
+	ByLink     bool     `json:"by_link,omitempty"` // the requester's device can post its answer
 }
 
 // An input is the state of one of a modal's controls.

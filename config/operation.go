@@ -43,6 +43,9 @@ type Operation struct {
 	StartAt    string      `json:",omitzero"` // the time parameter before which it does not start
 	BreakGlass *BreakGlass `json:",omitzero"` // optional
 	Signed     bool        `json:",omitzero"` // it takes only long answers
+
+	// ConfirmByLink lets a requester's device post its answer. It is confirm, or else verification.confirm.
+	ConfirmByLink bool `json:",omitzero"`
 }
 
 // Param finds a parameter by its name.

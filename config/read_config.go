@@ -19,6 +19,7 @@ var channelID = regexp.MustCompile(`^[CG][A-Z0-9]{2,20}$`)
 func readConfig(root value, files included, dir string) *Config {
 	s := files.addTo(root.section("site", "database", "listen", "metrics_listen", "responder_url", "public_url",
 		"slack", "groups", "screening", "verification", "limits", "retention", "schedules", "operations", "oidc", "include"))
+	verification := s.optional("verification").section("challenge_ttl", "midnight_grace", "max_attempts", "window", "lockout", "confirm")
 	c := &Config{
 		Dir:           dir,
 		Included:      files.paths,
@@ -29,7 +30,7 @@ func readConfig(root value, files included, dir string) *Config {
 		ResponderURL:  s.optional("responder_url").webAddress(maxResponderURLLength),
 		PublicURL:     s.optional("public_url").publicURL(),
 		Slack:         readSlack(s.required("slack", "{mode: socket, channel: C0123456789}")),
-		Verification:  readVerification(s.optional("verification")),
+		Verification:  readVerification(verification),
 		Limits:        readLimits(s.optional("limits")),
 		Retention:     Retention{Output: s.optional("retention").section("output").optional("output").duration(0, time.Hour, 10*year)},
 	}
@@ -47,11 +48,21 @@ func readConfig(root value, files included, dir string) *Config {
 	c.Groups = known.byName
 	c.Screening = known.role(s.optional("screening").section("group").required("group", "admins"))
 
+	byLink, unreachable := confirmsByLink(verification.optional("confirm")), s.optional("public_url").absent()
+	if byLink && unreachable {
+		verification.optional("confirm").refuse(linkNeedsServer)
+	}
 	schedules := readSchedules(s.optional("schedules"))
 	for _, e := range s.optional("operations").named(maxOperations) {
 		s := e.section(operationSettings...)
 		s.required("run", "{command: [./program]}")
-		c.Operations = append(c.Operations, readOperation(e, s, known, schedules, vars))
+		op := readOperation(e, s, known, schedules, vars)
+		if confirm := s.optional("confirm"); confirm.absent() {
+			op.ConfirmByLink = byLink && !op.Run.Caller
+		} else if op.ConfirmByLink && unreachable {
+			confirm.refuse(linkNeedsServer)
+		}
+		c.Operations = append(c.Operations, op)
 	}
 	vars.refuseSharedSecrets()
 	for _, e := range s.optional("oidc").named(maxTrusts) {
@@ -74,8 +85,9 @@ func (v value) channel() ChannelID {
 	return ChannelID(v.matching(channelID, "a channel's id, such as C0123456789, not its name; Slack shows it at the foot of the channel's details"))
 }
 
-func readVerification(v value) Verification {
-	s := v.section("challenge_ttl", "midnight_grace", "max_attempts", "window", "lockout")
+const linkNeedsServer = "is link, which needs public_url, so that devices can reach this server; set that, or choose code"
+
+func readVerification(s section) Verification {
 	return Verification{
 		ChallengeTTL:  s.optional("challenge_ttl").duration(5*time.Minute, time.Second, time.Hour),
 		MidnightGrace: s.optional("midnight_grace").duration(5*time.Minute, 0, 15*time.Minute),

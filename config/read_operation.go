@@ -15,7 +15,7 @@ var reservedNames = []string{
 
 var operationSettings = []string{
 	"title", "risk", "requesters", "approvers", "approvals", "rules", "exclude", "expires", "cooldown",
-	"delay", "window", "start_at", "channel", "reason", "break_glass", "signed", "params", "idempotent", "preview", "run", "revert",
+	"delay", "window", "start_at", "channel", "reason", "break_glass", "signed", "confirm", "params", "idempotent", "preview", "run", "revert",
 }
 
 func readOperation(e entry, s section, known groups, schedules map[string]*Schedule, vars *variables) Operation {
@@ -33,6 +33,8 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		Reason:   readReason(s.optional("reason")),
 		Window:   readScheduleName(s.optional("window"), schedules),
 		Signed:   s.optional("signed").boolean(),
+
+		ConfirmByLink: confirmsByLink(s.optional("confirm")),
 	}
 	if op.Signed {
 		s.forbid("break_glass", "would start a signed operation without its approvers' signatures")
@@ -47,6 +49,7 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 		// Only a pipeline can ask, and its token says which operations it may ask for.
 		op.Requesters = known.role(s.optional("requesters"))
 		s.forbid("break_glass", onlyPipelines)
+		s.forbid("confirm", onlyPipelines)
 		if op.Searches() {
 			e.refuse("has a search, which %s", onlyPipelines)
 		}
@@ -67,6 +70,8 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 }
 
 const onlyPipelines = "is for people, and only a pipeline can ask when the caller runs the command"
+
+func confirmsByLink(v value) bool { return oneOf(v, "code", "code", "link") == "link" }
 
 func readReason(v value) Reason {
 	s := v.section("pattern", "hint")

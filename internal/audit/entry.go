@@ -24,6 +24,7 @@ type Entry struct {
 	Actor  Actor            `json:"actor"`
 	Name   string           `json:"name,omitempty"`   // the actor's, in Slack at the time
 	Group  config.GroupName `json:"group,omitempty"`  // what entitled the actor
+	Via    request.Via      `json:"via,omitempty"`    // how a stop came, if not through Slack
 	Person config.UserID    `json:"person,omitempty"` // the subject of the event
 
 	Request   string               `json:"request,omitempty"`

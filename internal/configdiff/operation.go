@@ -25,6 +25,8 @@ func (d diff) operations() {
 	}
 }
 
+var confirmWords = map[bool]string{false: "code", true: "link"}
+
 func (d diff) operation(a, b *config.Operation) {
 	text(d.at("title"), a.Title, b.Title, false)
 	d.at("requesters").role(a.Requesters, b.Requesters)
@@ -33,6 +35,7 @@ func (d diff) operation(a, b *config.Operation) {
 	d.at("cooldown").duration(a.Cooldown, b.Cooldown, less)
 	d.at("channel").channel(a.Channel, b.Channel)
 	d.at("signed").flag(a.Signed, b.Signed, a.Signed)
+	text(d.at("confirm"), confirmWords[a.ConfirmByLink], confirmWords[b.ConfirmByLink], b.ConfirmByLink)
 	text(d.at("reason.pattern"), a.Reason.Pattern, b.Reason.Pattern, a.Reason.Pattern != "")
 	text(d.at("reason.hint"), a.Reason.Hint, b.Reason.Hint, false)
 	text(d.at("start_at"), a.StartAt, b.StartAt, a.StartAt != "")

@@ -109,7 +109,7 @@ func (tx *writeTx) accept(who *member, r *request.Request, e evidence) error {
 	if err := e.pinSigningKey(); err != nil {
 		return err
 	}
-	delete(r.Challenges, who.ID)
+	r.Spend(who.ID)
 	p := tx.person(who.ID)
 	ceremonyOf(r).accepted(p, r.Role(), tx.now)
 	tx.savePerson(p)

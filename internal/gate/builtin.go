@@ -54,7 +54,7 @@ func (tx *writeTx) perform(b builtin, r *request.Request, facts request.Facts) {
 	tx.fail(r.Start(facts, 0))
 	tx.advance(r, server, audit.Entry{Event: audit.Started})
 	last := r.Proofs()[len(r.Proofs())-1] // the code that made it so
-	apply(author{audit.Actor(last.User), last.Name, last.Group}, audit.Entry{Request: string(r.ID), Operation: r.Operation, Note: r.Reason})
+	apply(author{id: audit.Actor(last.User), name: last.Name, group: last.Group}, audit.Entry{Request: string(r.ID), Operation: r.Operation, Note: r.Reason})
 	tx.end(r, request.Succeeded, server, request.Result{})
 }
 

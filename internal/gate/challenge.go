@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -104,17 +105,52 @@ func wants(r *request.Request, who *member) error {
 	return err
 }
 
-// challenge returns the person's challenge, or a new one unless that has at least so long left.
-// One that a link has shown stays to its end, since its answer may be under way.
-func (tx *readTx) challenge(user UserID, r *request.Request, left time.Duration) (request.Challenge, error) {
-	if ch := r.Challenges[user]; tx.stands(user, ch) && (ch.Linked || ch.Expires.Sub(tx.now) >= left) {
-		return ch, nil
+// nextExpiry returns when a challenge would expire if it were issued now.
+func (tx *readTx) nextExpiry(r *request.Request) time.Time {
+	return request.Earlier(tx.now.Add(tx.policy.Verification.ChallengeTTL), r.Expires).Truncate(time.Second)
+}
+
+// worthShowing reports whether the person's challenge leaves time to answer it, or as much as a
+// new one would. It is kept for as long as that, since its answer may be under way.
+func (tx *readTx) worthShowing(user UserID, r *request.Request) bool {
+	ch, enough := r.Challenges[user], min(timeToAnswer, tx.policy.Verification.ChallengeTTL/2)
+	return tx.stands(user, ch) && (ch.Expires.Sub(tx.now) >= enough || !tx.nextExpiry(r).After(ch.Expires))
+}
+
+// challenge returns the person's challenge, which it first replaces unless it is worth showing.
+func (tx *writeTx) challenge(user UserID, r *request.Request) (request.Challenge, error) {
+	if tx.worthShowing(user, r) {
+		return r.Challenges[user], nil
 	}
 	var nonce verify.Nonce
 	rand.Read(nonce[:])
-	expires := request.Earlier(tx.now.Add(tx.policy.Verification.ChallengeTTL), r.Expires).Truncate(time.Second)
-	issued, err := tx.keys.oneTime(nonce).Issue(tx.policy.Payload(r, user, r.Role(), expires))
-	return request.Challenge{ID: rand.Text()[:12], Nonce: nonce[:], Text: issued.String(), Expires: expires, Epoch: tx.person(user).Epoch}, err
+	ch := request.Challenge{ID: rand.Text()[:12], Nonce: nonce[:], Expires: tx.nextExpiry(r), Epoch: tx.person(user).Epoch}
+	issued, err := tx.keys.oneTime(nonce).Issue(tx.policy.Payload(r, user, r.Role(), ch.Expires))
+	if err != nil {
+		return ch, err
+	}
+	ch.Encrypted = encrypt(tx.keys, challengePlace(r, user), issued.String())
+	r.Remember(user, issued.String())
+	tx.saveChallenge(r, user, ch)
+	return ch, nil
+}
+
+func challengePlace(r *request.Request, user UserID) string {
+	return "challenge " + string(r.ID) + " " + string(user)
+}
+
+// textOf returns the person's present challenge ("cs1.…"), or "" if they have none.
+func (tx *readTx) textOf(r *request.Request, user UserID) string {
+	ch := r.Challenges[user]
+	if ch.Encrypted == nil {
+		return ch.Text
+	}
+	text := decrypt[string](tx.keys, challengePlace(r, user), ch.Encrypted)
+	if text == nil {
+		tx.fail(fmt.Errorf("a stored challenge of request %s is damaged", r.ID))
+		return ""
+	}
+	return *text
 }
 
 func (tx *writeTx) saveChallenge(r *request.Request, user UserID, ch request.Challenge) {
@@ -134,8 +170,7 @@ func (tx *readTx) keysFor(user UserID, r *request.Request) (keys []verify.Finger
 
 // prompt returns the person's challenge for a dialog.
 func (tx *writeTx) prompt(who *member, r *request.Request) (Prompt, error) {
-	// People switch apps to answer, so a challenge stays while it is of use.
-	ch, err := tx.challenge(who.ID, r, timeToAnswer)
+	ch, err := tx.challenge(who.ID, r)
 	if err != nil {
 		return Prompt{}, err
 	}
@@ -143,13 +178,21 @@ func (tx *writeTx) prompt(who *member, r *request.Request) (Prompt, error) {
 		ch.InDialog = true
 		tx.saveChallenge(r, who.ID, ch)
 	}
+	v, earliest := tx.outlook(r, who)
+	return Prompt{Ticket{r.ID, ch.ID}, tx.textOf(r, who.ID), tx.keysFor(who.ID, r), r.Role(), ch.Expires, v, who.Zone, earliest}, nil
+}
+
+// outlook is a view for somebody who is about to answer. If the request still waits for answers, it
+// says when it could start if it had them all now (zero for at once), and what would hold it then.
+func (tx *readTx) outlook(r *request.Request, who *member) (View, time.Time) {
 	v := tx.view(r, who.ID, who.Roster)
 	earliest, opens := tx.policy.EarliestStart(r, tx.now)
-	if opens {
-		v.Status.Obstacle, v.Status.ObstacleEnds = r.Obstacle(tx.circumstances(r), earliest)
+	if !opens || (r.State != request.Unverified && r.State != request.Pending) {
+		return v, time.Time{}
 	}
-	if !opens || !earliest.After(tx.now) {
-		earliest = time.Time{}
+	v.Status.Obstacle, v.Status.ObstacleEnds = r.Obstacle(tx.circumstances(r), earliest)
+	if !earliest.After(tx.now) {
+		return v, time.Time{}
 	}
-	return Prompt{Ticket{r.ID, ch.ID}, ch.Text, tx.keysFor(who.ID, r), r.Role(), ch.Expires, v, who.Zone, earliest}, nil
+	return v, earliest
 }

@@ -62,7 +62,7 @@ func (tx *readTx) checkerFor(user UserID, r *request.Request, challenge string) 
 	if !ok || ch.ID != challenge {
 		return checker{}
 	}
-	issued, err := verify.ParseChallenge(ch.Text)
+	issued, err := verify.ParseChallenge(tx.textOf(r, user))
 	tx.fail(err)
 	key := tx.keys.oneTime(verify.Nonce(ch.Nonce))
 	return checker{ch.ID, issued, key.Prepare(publicKeys(tx.devices(user, r)))}

@@ -1,8 +1,10 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"crypto/hmac"
+	"errors"
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/directory"
@@ -13,12 +15,15 @@ import (
 // LinkPath is where approval links lead, below public_url.
 const LinkPath = "/r/"
 
-var errDeadLink = refuse(Conflict, "This link is of no more use.")
+var (
+	errFloodedLink = refuse(Conflict, "Too many wrong answers were sent for your challenge. Choose Approve in Slack, and type the code there.")
+	errNoLinks     = refuse(Conflict, "This request takes a code. Choose Approve in Slack, and type it there.")
+)
 
 // ApprovalLink returns the address that opens an approver's challenge, or "" if
 // the request has none. It lets its holder read the request, and proves nothing.
 func (g *Gate) ApprovalLink(r *request.Request, user UserID) string {
-	if !g.policy.Postable(r) {
+	if r.Role() != verify.RoleApprove || !g.policy.Postable(r) { // a requester's challenge is only ever in their dialog
 		return ""
 	}
 	return g.policy.PublicURL + LinkPath + g.linkToken(r.ID, user)
@@ -33,10 +38,11 @@ type Visit struct {
 	View
 	Challenge string               // empty if the link is dead
 	Keys      []verify.Fingerprint // of the devices that can answer it
+	Refusal   string               // why a link to a pending request is dead
 }
 
 // OpenLink takes the last part of an approval link. It writes only if the person has
-// no challenge that a link has shown. Its refusals are not logged, since anybody may cause them.
+// no challenge that is worth showing. Its refusals are not logged, since anybody may cause them.
 func (g *Gate) OpenLink(ctx context.Context, token string) (Visit, error) {
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
@@ -51,7 +57,7 @@ func (g *Gate) OpenLink(ctx context.Context, token string) (Visit, error) {
 		return Visit{}, err
 	}
 	r, visit := seen.Request, Visit{View: seen}
-	if r.State != request.Pending || !g.policy.Postable(r) {
+	if r.State != request.Pending {
 		return visit, nil
 	}
 
@@ -61,38 +67,40 @@ func (g *Gate) OpenLink(ctx context.Context, token string) (Visit, error) {
 	}
 	if err == nil && visit.Challenge == "" {
 		err = g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
-			ch, err := tx.challenge(user, r, 0)
-			if err != nil {
+			if err := tx.linkedChallenge(who, id, &visit); err != nil || visit.Challenge != "" {
 				return err
 			}
-			ch.Linked = true
-			tx.saveChallenge(r, user, ch)
-			return tx.linkedChallenge(who, id, &visit)
+			_, err := tx.challenge(user, r)
+			visit.Challenge = tx.textOf(r, user)
+			return err
 		})
 	}
-	if kind := KindOf(err); kind != "" && kind != Unconfirmed && kind != Busy {
-		return Visit{View: visit.View}, nil
+	if refusal, ok := errors.AsType[*Refusal](err); ok && refusal.Kind != Unconfirmed && refusal.Kind != Busy {
+		return Visit{View: visit.View, Refusal: refusal.Message}, nil
 	}
 	return visit, err
 }
 
-// linkedChallenge refuses a dead link, and fills in any challenge that it has shown before.
+// linkedChallenge refuses a dead link, and fills in the person's challenge if it is worth showing.
 func (tx *readTx) linkedChallenge(who *member, id request.ID, visit *Visit) error {
 	r, err := tx.request(id)
 	if err != nil {
 		return err
 	}
-	visit.View = tx.view(r, who.ID, who.Roster)
-	ch := r.Challenges[who.ID]
-	stands := tx.stands(who.ID, ch)
-	if tx.person(who.ID).Suspended || tx.stillOpen(r) != nil || (stands && ch.Misses >= maxMisses) {
-		return errDeadLink
+	*visit = Visit{View: tx.view(r, who.ID, who.Roster), Keys: tx.keysFor(who.ID, r)}
+	if tx.person(who.ID).Suspended {
+		return errSuspended
 	}
-	if err := tx.mayProve(who, r); err != nil {
+	if err := cmp.Or(tx.stillOpen(r), tx.mayProve(who, r)); err != nil {
 		return err
 	}
-	if stands && ch.Linked {
-		visit.Challenge, visit.Keys = ch.Text, tx.keysFor(who.ID, r)
+	switch ch := r.Challenges[who.ID]; {
+	case !tx.policy.Postable(r):
+		return errNoLinks
+	case tx.stands(who.ID, ch) && ch.Misses >= maxMisses:
+		return errFloodedLink
+	case tx.worthShowing(who.ID, r):
+		visit.Challenge = tx.textOf(r, who.ID)
 	}
 	return nil
 }

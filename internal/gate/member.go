@@ -50,7 +50,7 @@ func (m *member) participant(groups, needed []config.GroupName, err error) reque
 
 // author names the person in the audit log, with the group that entitled them.
 func (m *member) author(group config.GroupName) author {
-	return author{audit.Actor(m.ID), m.Name, group}
+	return author{id: audit.Actor(m.ID), name: m.Name, group: group}
 }
 
 func (m *member) asRequester() request.Requester {

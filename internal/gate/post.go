@@ -32,7 +32,7 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (View, error) {
 			return nil, errUnproven
 		}
 		ch := r.Challenges[user]
-		if issued, err := verify.ParseChallenge(ch.Text); err == nil && long.For(issued) && tx.policy.Postable(r) && ch.Misses < maxMisses {
+		if issued, err := verify.ParseChallenge(tx.textOf(r, user)); err == nil && long.For(issued) && tx.policy.Postable(r) && ch.Misses < maxMisses {
 			ticket, c = Ticket{r.ID, ch.ID}, tx.checkerFor(user, r, ch.ID)
 			_, right = tx.check(user, r, c, a)
 		}
@@ -41,7 +41,7 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (View, error) {
 	switch {
 	case err != nil:
 		return View{}, err
-	case g.approvedWith(r, a):
+	case g.provedWith(r, a):
 		return g.channelView(ctx, id)
 	case !right:
 		return View{}, g.miss(ctx, user, ticket)
@@ -49,7 +49,7 @@ func (g *Gate) PostAnswer(ctx context.Context, text string) (View, error) {
 
 	answered, err := g.answer(ctx, Actor{User: user}, r, c, a, func(*writeTx, *member, *request.Request, answer) error { return errUnproven })
 	if err != nil {
-		if v, viewErr := g.channelView(ctx, id); viewErr == nil && g.approvedWith(v.Request, a) { // a copy came in between
+		if v, viewErr := g.channelView(ctx, id); viewErr == nil && g.provedWith(v.Request, a) { // a copy came in between
 			return v, nil
 		}
 	}
@@ -67,9 +67,9 @@ func (g *Gate) channelView(ctx context.Context, id request.ID) (View, error) {
 	})
 }
 
-func (g *Gate) approvedWith(r *request.Request, a answer) bool {
+func (g *Gate) provedWith(r *request.Request, a answer) bool {
 	tag := g.keys.answerTag(r.ID, a)
-	return slices.ContainsFunc(r.Approvals, func(p request.Proof) bool { return p.Answer == tag })
+	return slices.ContainsFunc(r.Proofs(), func(p request.Proof) bool { return p.Answer == tag })
 }
 
 // miss counts a wrong answer against the challenge that it names, if any. A

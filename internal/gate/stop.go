@@ -48,24 +48,31 @@ func (g *Gate) DropDenial(ctx context.Context, user UserID, id request.ID) error
 
 // Deny lets an approver stop a request, also during its veto window.
 func (g *Gate) Deny(ctx context.Context, actor Actor, id request.ID, typedNote string) error {
-	var held error // not the rule's own error, since the objection must commit
+	var held bool // not the rule's own error, since the objection must commit
 	err := g.actOn(ctx, actor, id, toDeny, func(tx *writeTx, who *member, r *request.Request) error {
-		switch group, err := tx.mayDeny(r, who); {
-		case err != nil:
-			return err
-		case group != "":
-			tx.deny(r, who.author(group), tx.note(typedNote))
-		default:
-			held = errHeld
-			if !slices.ContainsFunc(r.Objections, func(o request.Objection) bool { return o.User == who.ID }) {
-				r.Objections = append(r.Objections, request.Objection{User: who.ID, Note: tx.note(typedNote)})
-				r.RecheckAt = tx.now
-				tx.advance(r, who.author(""), audit.Entry{Event: audit.Objected})
-			}
-		}
-		return nil
+		err := tx.denyOrObject(r, who, "", typedNote)
+		held = r.Objected()
+		return err
 	})
-	return cmp.Or(err, held)
+	if err == nil && held {
+		return errHeld
+	}
+	return err
+}
+
+// denyOrObject keeps a denial as an objection if the person's right to it could not be checked.
+func (tx *writeTx) denyOrObject(r *request.Request, who *member, via request.Via, typedNote string) error {
+	switch group, err := tx.mayDeny(r, who); {
+	case err != nil:
+		return err
+	case group != "":
+		tx.deny(r, who.author(group).from(via), tx.note(typedNote))
+	case !slices.ContainsFunc(r.Objections, func(o request.Objection) bool { return o.User == who.ID }):
+		r.Objections = append(r.Objections, request.Objection{User: who.ID, Note: tx.note(typedNote), Via: via})
+		r.RecheckAt = tx.now
+		tx.advance(r, who.author("").from(via), audit.Entry{Event: audit.Objected})
+	}
+	return nil
 }
 
 // mayDeny returns the group that entitles the person. With neither a group nor an error, that could not be checked.
@@ -104,7 +111,7 @@ func (g *Gate) checkObjections(ctx context.Context, seen *request.Request) error
 		tx.keepAnswers(r, answers)
 		for _, o := range r.Objections {
 			if who := people[o.User]; len(who.Groups) > 0 && r.State.Open() {
-				tx.deny(r, author{id: audit.Actor(o.User), group: who.Groups[0]}, o.Note)
+				tx.deny(r, author{id: audit.Actor(o.User), group: who.Groups[0], via: o.Via}, o.Note)
 			} else if who.Membership != request.Unchecked {
 				r.Overruled = append(r.Overruled, o.User)
 			}

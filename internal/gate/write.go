@@ -191,13 +191,19 @@ type author struct {
 	id    audit.Actor
 	name  string
 	group config.GroupName
+	via   request.Via
+}
+
+func (a author) from(via request.Via) author {
+	a.via = via
+	return a
 }
 
 var server = author{id: audit.Server}
 
 // record appends to the audit log.
 func (tx *writeTx) record(by author, e audit.Entry) *audit.Entry {
-	e.Time, e.Actor, e.Name, e.Group = tx.now, by.id, by.name, by.group
+	e.Time, e.Actor, e.Name, e.Group, e.Via = tx.now, by.id, by.name, by.group, by.via
 	tx.fail(tx.signer.Append(tx.db, e))
 	tx.events = append(tx.events, markedEntry{e, tx.db.added})
 	return &e

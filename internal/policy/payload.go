@@ -36,7 +36,9 @@ func (p *Policy) Signed(r *request.Request) bool {
 
 // Postable reports whether a request's next answer may come straight from a device.
 func (p *Policy) Postable(r *request.Request) bool {
-	return p.PublicURL != "" && verify.Payload{Role: r.Role(), Operation: string(r.Operation)}.Postable()
+	op, configured := p.Operation(r.Operation)
+	confirmsByLink := configured && op.ConfirmByLink && r.Role() == verify.RoleRequest
+	return p.PublicURL != "" && (confirmsByLink || verify.Payload{Role: r.Role(), Operation: string(r.Operation)}.Postable())
 }
 
 const longestUserID config.UserID = "U01234567890123456789"

@@ -38,6 +38,9 @@ func (p *Policy) Describe() map[string]string {
 			rules = append(rules, describe.Quorum(rule.Quorum)+" "+describe.When(&op, rule))
 		}
 		facts["operation."+string(op.Name)] = fmt.Sprintf("requesters %s, %s, definition %.18s", op.Requesters, strings.Join(rules, "; "), p.definitions[op.Name])
+		if op.ConfirmByLink {
+			facts["operation."+string(op.Name)] += ", confirm link"
+		}
 	}
 	for _, t := range p.OIDC {
 		facts[TrustPrefix+t.Name] = fmt.Sprintf("issuer %s, audience %s, claims %s, operations %v, actors %s, allow_unmapped %v",

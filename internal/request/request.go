@@ -38,6 +38,7 @@ type Request struct {
 	Proof      *Proof                      `json:"proof,omitempty"` // the requester's; a pipeline has none
 	Approvals  []Proof                     `json:"approvals,omitempty"`
 	Challenges map[config.UserID]Challenge `json:"challenges,omitempty"`
+	Issued     map[config.UserID][]Issued  `json:"issued,omitempty"`  // each person's last few, oldest first
 	Preview    *Preview                    `json:"preview,omitempty"` // nil if the operation has none
 	RemindAt   time.Time                   `json:"remind_at,omitzero"`
 	RunAt      time.Time                   `json:"run_at,omitzero"`
@@ -125,20 +126,6 @@ const (
 	Caller       // the pipeline that asked, once it has claimed the request
 )
 
-// A Challenge belongs to one person's part in one request.
-type Challenge struct {
-	ID      string    `json:"id"`
-	Nonce   []byte    `json:"nonce"` // never leaves the database
-	Text    string    `json:"text"`
-	Expires time.Time `json:"expires"`
-	Epoch   int       `json:"epoch,omitempty"` // the person's, when it was issued
-	Wrong   []string  `json:"wrong,omitempty"` // keyed hashes of the answers that have cost a try
-
-	InDialog bool `json:"in_dialog,omitempty"` // Slack has shown it
-	Linked   bool `json:"linked,omitempty"`    // an approval link has shown it
-	Misses   int  `json:"misses,omitempty"`    // wrong answers that were posted
-}
-
 // A Proof is a right code, given by a person entitled to give it.
 type Proof struct {
 	User   config.UserID      `json:"user"`
@@ -158,7 +145,14 @@ type Proof struct {
 type Objection struct {
 	User config.UserID `json:"user"`
 	Note string        `json:"note,omitempty"`
+	Via  Via           `json:"via,omitempty"`
 }
+
+// A Via says which way a stop came. It is empty for Slack, the API and the host.
+type Via string
+
+// Page is the responder page, whose caller held the person's challenge.
+const Page Via = "page"
 
 // A Preview is what an operation's read-only command said would be affected.
 type Preview struct {

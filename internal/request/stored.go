@@ -36,6 +36,11 @@ func Decode(stored []byte) (*Request, error) {
 			h.Cause = Frozen
 		}
 	}
+	for user, ch := range r.Challenges {
+		if ch.Text != "" && len(r.Issued[user]) == 0 { // an earlier release issued it
+			r.Remember(user, ch.Text)
+		}
+	}
 	if r.Approvers != "" || r.Needed > 0 {
 		r.Quorum = config.Quorum{{Group: r.Approvers, Count: r.Needed}}
 		for i, p := range r.Approvals {

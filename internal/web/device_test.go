@@ -43,7 +43,15 @@ func fromPage(method, origin, body string) *http.Request {
 // send posts as the page does, which must be allowed to read every reply.
 func (c *client) send(status int, body string) answer {
 	c.t.Helper()
+	return c.sendTo(responder.AnswersPath, status, body)
+}
+
+func about(challenge string) (body string) { return fmt.Sprintf(`{"challenge": %q}`, challenge) }
+
+func (c *client) sendTo(path string, status int, body string) answer {
+	c.t.Helper()
 	req := fromPage(http.MethodPost, pageOrigin, body)
+	req.URL.Path = path
 	a := expect(c.t, c.Site, req, status)
 	equal(c.t, "the allowed origin", a.Header().Get("Access-Control-Allow-Origin"), pageOrigin)
 	if c.observe != nil {

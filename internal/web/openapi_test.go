@@ -16,6 +16,7 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/testutil/webtest"
 	"github.com/countersign-bot/countersign/internal/web"
 	"github.com/countersign-bot/countersign/internal/web/api"
@@ -63,12 +64,12 @@ func TestDescriptionHasExactlyTheAnswers(t *testing.T) {
 	c, doc := newClient(t), description(t)
 	seen := validateExchanges(c, doc)
 	listsOperations(c)
-	stray := deviceAnswers(c)
+	stray, spent := deviceAnswers(c), pageAsks(c)
 	serverRuns(c)
 	callerRuns(c)
 	c.Freeze()
 	c.post(423, "", deploy)
-	everyRouteFails(c, stray)
+	everyRouteFails(c, stray, spent)
 
 	var routes, answers []string
 	for path, item := range doc.Paths.Map() {
@@ -173,7 +174,12 @@ func deviceAnswers(c *client) (stale string) {
 	return stale
 }
 
-func everyRouteFails(c *client, stray string) {
+func everyRouteFails(c *client, stray, spent string) {
+	devices := func(status int) {
+		c.send(status, stray)
+		c.sendTo(responder.StatusPath, status, spent)
+		c.sendTo(responder.DenyPath, status, spent)
+	}
 	each := func(path string, status int, headers ...string) {
 		c.t.Helper()
 		if status != http.StatusNotFound {
@@ -193,8 +199,25 @@ func everyRouteFails(c *client, stray string) {
 	each(path, 401, "Authorization", "Bearer "+c.Token+"A")
 	c.CloseDatabase()
 	each(path, 503)
-	c.send(503, stray)
+	devices(503)
 	c.Faults.Store = nil // any use of it now panics
 	each(path, 500)
-	c.send(500, stray)
+	devices(500)
+}
+
+// pageAsks returns a body whose challenge is of a request that is over.
+func pageAsks(c *client) (spent string) {
+	c.create(deploy)
+	spent = about(c.open())
+	c.sendTo(responder.StatusPath, 200, spent)
+	c.sendTo(responder.DenyPath, 200, spent)
+	c.sendTo(responder.DenyPath, 409, spent)
+	c.sendTo(responder.StatusPath, 200, spent)
+	for _, path := range []string{responder.StatusPath, responder.DenyPath} {
+		c.sendTo(path, 403, about("cs1.e30"))
+		c.sendTo(path, 400, `{"challenge": 7}`)
+		c.sendTo(path, 413, strings.Repeat(" ", 17<<10))
+	}
+	c.sendTo(responder.DenyPath, 400, `{"challenge": "cs1.e30", "note": 7}`)
+	return spent
 }

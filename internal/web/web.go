@@ -14,7 +14,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/countersign-bot/countersign/internal/gate"
@@ -47,8 +46,8 @@ type server struct {
 	waits  slots
 	probes singleflight.Group
 
-	deviceCalls, deviceQueue *semaphore.Weighted
-	pageOrigin               string // empty without public_url
+	answers, challenges room
+	pageOrigin          string // empty without public_url
 }
 
 // Handler serves every public route. Metrics are not among them.
@@ -59,7 +58,7 @@ func Handler(opt Options) http.Handler {
 	if opt.Ready == nil {
 		opt.Ready = opt.Gate.Ready
 	}
-	s := &server{Options: opt, mux: http.NewServeMux(), deviceCalls: semaphore.NewWeighted(maxDeviceCalls), deviceQueue: semaphore.NewWeighted(maxDeviceQueue)}
+	s := &server{Options: opt, mux: http.NewServeMux(), answers: newRoom(), challenges: newRoom()}
 	page, err := responder.For(opt.PublicURL)
 	if err != nil {
 		panic(err) // the configuration has been checked

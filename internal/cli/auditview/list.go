@@ -111,6 +111,7 @@ var fields = []struct {
 	{"output_sha256", func(e audit.Entry) string { return e.OutputSHA256 }},
 	{"for", func(e audit.Entry) string { return string(e.For) }},
 	{"job", func(e audit.Entry) string { return job(e.Job) }},
+	{"via", func(e audit.Entry) string { return string(e.Via) }},
 }
 
 func ruleNumber(rule int) string { return strings.TrimPrefix(strconv.Itoa(rule), "0") }

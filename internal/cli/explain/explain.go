@@ -60,6 +60,7 @@ type Terms struct {
 	Grant      string          `json:"revert_after,omitempty"`
 	BreakGlass bool            `json:"may_break_glass"`
 	Signed     bool            `json:"signed,omitempty"`
+	ByLink     bool            `json:"confirm_by_link,omitempty"`
 }
 
 // A Step is what would run.
@@ -93,7 +94,7 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 	if refusal != nil {
 		a.Refusal = strings.TrimSuffix(refusal.Error(), ".")
 	} else if a.Terms, err = terms(policy.New(c), op, r, q); err == nil {
-		a.BreakGlass, a.Signed = r.MayBreakGlass, op.Signed
+		a.BreakGlass, a.Signed, a.ByLink = r.MayBreakGlass, op.Signed, op.ConfirmByLink && q.As != ""
 		a.seat(r, q, roster)
 		if _, opens := policy.New(c).EarliestStart(r, q.At); !opens {
 			a.Runs = false

@@ -59,6 +59,9 @@ func (t *Terms) fields(field func(label, value string)) {
 	} else {
 		field("expires", "after "+t.Expires+" without its approvals")
 	}
+	if t.ByLink {
+		field("confirm", "with a link: the requester's device can post its answer")
+	}
 	if t.Signed {
 		field("signed", "everybody gives a long answer, and no code counts")
 	}

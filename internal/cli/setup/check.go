@@ -73,6 +73,9 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 			r.warn("%s: never applies, since nobody in %s is also in %s, which may ask", setting, rule.RequesterIn, op.Requesters)
 		case directory.Listed(c.Groups).Unfilled(rule.Quorum, func(config.UserID) bool { return false }) > 0:
 			r.warn("%s: can never be approved, since somebody in two of its groups fills only one seat; add approvers", setting)
+		case op.ConfirmByLink && len(rule.Quorum) == 0 && rule.Risk != config.Low:
+			r.warn("%s: needs no approval and is confirmed with a link, so a thief in a requester's Slack account needs only one careless tap from them; "+
+				"give the operation confirm: code, or require an approval", setting)
 		}
 	}
 	if gap := configdiff.Gap(op); gap != "" {
