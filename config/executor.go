@@ -117,6 +117,7 @@ func refuseUnenforceable(op section) {
 	for _, v := range terms {
 		forbid(v, "belongs in the server's file alone, since a signature has no time", "delay", "expires")
 	}
+	op.forbid("confirm", "belongs in the server's file alone, since a signature does not show how it was sent")
 	op.forbid("break_glass", "would start an operation without its approvers' signatures")
 	for _, step := range []string{"run", "revert"} {
 		forbid(op.optional(step), "is not for an executor, which runs only commands", "webhook", "caller")

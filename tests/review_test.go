@@ -90,7 +90,7 @@ func TestFromAnInvitationToApprovingInThreeTaps(t *testing.T) {
 		p.modal(saysYouApproved, id)
 		s.requester.hears(id, "Succeeded")
 		tab.Open(linkOf(t, call.Blocks, "Review"))
-		tab.WaitText("h1", "succeeded")
+		tab.WaitText("h1", "has run")
 	}
 	s.wantRuns("delete 4521", "delete 4522")
 }

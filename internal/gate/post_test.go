@@ -60,11 +60,11 @@ func TestALinkSpoilsNoAnswer(t *testing.T) {
 	id := w.submit(rae, draft("pair", "1"))
 	link, dialog := w.link(sam, id), w.challenge(sue, id)
 	page := w.follow(link)
-	w.clock.Advance(5*time.Minute - 1)
+	w.clock.Advance(4 * time.Minute)
 	w.withoutWrites(func() { equal(w, "opened again", w.follow(link).Challenge, page.Challenge) })
 	w.ok(w.enter(sam, w.challenge(sam, id), w.code(sam, page)))
 	equal(w, "opened beside a dialog", w.follow(w.link(sue, id)).Challenge, dialog.Challenge)
-	w.clock.Advance(1)
+	w.clock.Advance(time.Minute)
 	w.refused(w.post(sue, dialog), gate.StaleChallenge)
 	w.ok(w.post(sue, w.follow(w.link(sue, id))))
 }

@@ -67,7 +67,7 @@ func defineStep(s *config.Step) *stepDefinition {
 	return &stepDefinition{s.Command, s.Env, s.Webhook, s.Secret, s.Caller, s.Timeout, s.Idempotent, s.SetEnv}
 }
 
-// define leaves out the wording and the searches, which decide nothing.
+// define leaves out the wording, the searches and how requesters confirm, which change nothing of what runs or who must agree.
 func define(op *config.Operation) definition {
 	d := definition{
 		Name: op.Name, Risk: op.Risk, Requesters: op.Requesters, Approvers: op.Approvers, Approvals: op.Approvals,

@@ -19,6 +19,7 @@ type Challenge struct {
 	Wrong     []string  `json:"wrong,omitempty"` // keyed hashes of the answers that have cost a try
 
 	InDialog bool `json:"in_dialog,omitempty"` // Slack has shown it
+	Linked   bool `json:"linked,omitempty"`    // an earlier release's approval link has shown it; no rule reads this
 	Misses   int  `json:"misses,omitempty"`    // wrong answers that were posted
 }
 

@@ -130,7 +130,9 @@ func TestWhatWasUnderWayAtSchema2GoesOn(t *testing.T) {
 		"the approval link fills the last seat": func(t *testing.T, s *schema2) {
 			_, shown, _ := strings.Cut(s.LinkLedTo, "#")
 			equal(t, "the link's challenge", must(s.gate.OpenLink(t.Context(), path.Base(s.Link))).Challenge, shown)
+			equal(t, "its fate", must(s.gate.Standing(t.Context(), shown)).Challenge, request.ChallengeOpen)
 			must(s.gate.PostAnswer(t.Context(), gatetest.LongAnswer(t, device("U0SUPER2"), shown, s.Stopped)))
+			equal(t, "its fate then", must(s.gate.Standing(t.Context(), shown)).Challenge, request.ChallengeAnswered)
 			s.wantSuccess(seatedRequest)
 		},
 		"a seat that is filled takes nobody else": func(t *testing.T, s *schema2) {
