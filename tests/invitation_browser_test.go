@@ -91,7 +91,7 @@ func TestAnOpenEnrolmentSaysHowToGetPastIt(t *testing.T) {
 	p.slash("enroll " + p.key.Public().String())
 	id := p.answer()
 	wantText(t, p.slash(other), "/countersign status "+id, "choose Cancel")
-	p.click(*p.slash("status "+id).Message, "Cancel")
+	p.click(*p.slash("status " + id).Message, "Cancel")
 	p.slash(other)
 	p.modal("Answer with the new key")
 }
