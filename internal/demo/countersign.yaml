@@ -135,6 +135,7 @@ operations:
 
   refund:
     title: Refund a customer
+    confirm: link
     requesters: ops
     reason: {pattern: '\bSUP-[0-9]+\b', hint: 'Name the ticket, such as SUP-12'}
     params:

@@ -82,7 +82,9 @@ func (d *Demo) routes() (http.Handler, error) {
 	mux.Handle("GET /respond", proxy)
 	mux.Handle("GET /desk", proxy)
 	mux.Handle("GET "+gate.LinkPath, proxy)
-	mux.Handle("POST "+responder.AnswersPath, proxy)
+	for _, route := range []string{responder.AnswersPath, responder.StatusPath, responder.DenyPath} {
+		mux.Handle("POST "+route, proxy)
+	}
 	mux.Handle("GET /demo/{person}/link", d.asPersona(d.serveLink))
 	mux.Handle("GET /demo/{person}/state", d.asPersona(d.serveState))
 	mux.Handle("POST /demo/{person}/search", d.asPersona(serveSearch))

@@ -1,16 +1,16 @@
 
-// The challenge's screen: from showing the request to "Approved", or to a code.
+// The challenge's screen: from showing the request to its outcome, or to a code.
 const Answer = (() => {
-  const Protocol = CountersignProtocol;
-  const { byId, reveal, bring, problem } = View;
-  const ROUTE = byId("answers-url").content; // empty if the page was built for no server
-  const TIMEOUT = 15000;
+  const Protocol = CountersignProtocol, Status = CountersignStatus;
+  const { byId, reveal, bring, problem, setText } = View;
+  const ANSWERS_URL = byId("answers-url").content; // empty if the page was built for no server
 
   // The challenge on screen, with what has been decided about it. Slow work
   // compares this with the one that it began with.
   let shown = null;
 
   function close() {
+    shown?.exchange.close();
     shown = null;
     wipe();
   }
@@ -20,33 +20,69 @@ const Answer = (() => {
     for (const id of ["code", "long"]) byId(id).replaceChildren();
   }
 
-  // stage shows one of the parts below the request.
-  function stage(id) {
-    reveal({ answer: false, approved: false, result: false, expired: false, "no-key": false, [id]: true });
-  }
-
-  // present shows a challenge. keys are the fingerprints that the link says are
-  // the person's, and approved is the server's reply if this was answered already.
-  function present(challenge, device, { keys, approved, link, onApproved }) {
+  // present shows a challenge. keys are the fingerprints that the link says are the person's.
+  // progress is the exchange's from before a reload, and onProgress keeps it for the next.
+  function present(challenge, device, { keys, progress, link, onProgress }) {
     const { record, passkeys, storage, canSign } = device;
     const signs = canSign && Protocol.signable(challenge, Date.now());
-    const posts = ROUTE && signs && Protocol.postable(challenge.payload);
     // Only a signed operation's challenge has no title, and the server takes no code for it.
     const pastes = signs && !challenge.payload.title;
-    shown = { challenge, record, keys, posts, pastes, approved, onApproved };
+    const exchange = new CountersignExchange(ANSWERS_URL, challenge, draw, progress);
+    shown = { challenge, exchange, record, passkeys, keys, signs, pastes, onProgress };
+    Denial.begin(exchange, draw);
     View.payload(challenge.payload);
     byId("link").textContent = link;
     byId("answer-key").textContent = record?.fingerprint ?? "";
-    byId("confirm").textContent = (posts ? "Approve" : pastes ? "Sign" : "Get the code") + (record ? "" : " with a passkey");
     byId("other-passkey").textContent = record?.kind === "passkey" ? "Use a different passkey" : "Use a passkey instead";
-    stage("answer");
-    reveal({ answer: record || passkeys, "no-key": !record, "offer-passkey": passkeys, link: false, countdown: true });
+    reveal({ "offer-passkey": passkeys, link: false });
     reveal({ "with-key": record, "other-passkey": record && passkeys, "offer-remember": storage, doubt: false, stranger: false });
     offerPassword();
     View.screen("challenge");
-    if (approved) return showApproved(approved);
     if (record) isStranger(record.fingerprint);
-    tick();
+    draw();
+  }
+
+  const posts = () => shown.signs && shown.exchange.posts;
+
+  // stageOf names the part below the request. There is none until the server has had its say,
+  // so that the buttons do not move or change their meaning under a finger.
+  function stageOf(outcome) {
+    if (Denial.isOpen()) return "denial";
+    if (outcome) return "outcome";
+    if (shown.codeShown) return "result";
+    return shown.exchange.asked ? "answer" : "asking";
+  }
+
+  function verb() {
+    if (posts()) return shown.challenge.payload.role === "approve" ? "Approve" : "Confirm";
+    return shown.pastes ? "Sign" : "Get the code";
+  }
+
+  // draw makes the screen agree with the clock and with what the server has said.
+  function draw() {
+    if (!shown) return;
+    const { challenge, exchange, record, passkeys } = shown;
+    if (shown.kept !== (shown.kept = JSON.stringify(exchange.progress))) shown.onProgress(exchange.progress);
+    const outcome = Status.outcome(exchange);
+    const stage = stageOf(outcome);
+    const answering = stage === "answer" && Boolean(record || passkeys);
+    shown.over = Boolean(outcome);
+    if (outcome) {
+      Object.assign(shown, { made: null, codeShown: false });
+      wipe();
+      setText("verdict", outcome.heading);
+      setText("state", outcome.text);
+      byId("outcome").classList.toggle("good", Boolean(outcome.good));
+    }
+    View.countdown(Protocol.secondsLeft(challenge, Date.now()));
+    View.notes(challenge.payload, Status.notes(exchange));
+    setText("forecast", outcome ? "" : Status.forecast(exchange));
+    setText("confirm", verb() + (record ? "" : " with a passkey"));
+    Denial.draw(answering);
+    reveal({ answer: answering, "no-key": stage === "answer" && !record, countdown: !outcome, unchecked: exchange.stale });
+    for (const id of ["asking", "denial", "outcome", "result"]) reveal({ [id]: id === stage });
+    if (stage !== shown.stage && stage === "outcome") bring(byId("outcome"));
+    shown.stage = stage;
   }
 
   function offerPassword() {
@@ -55,21 +91,10 @@ const Answer = (() => {
     reveal({ entry: !password, forget: password });
   }
 
-  function tick() {
-    if (!shown || shown.approved || shown.expired) return;
-    const left = Protocol.secondsLeft(shown.challenge, Date.now());
-    View.countdown(left);
-    if (left > 0) return;
-    shown.expired = true;
-    wipe();
-    stage("expired");
-    bring(byId("expired"));
-  }
-
   // stillOpen is false if the challenge was answered, expired or replaced meanwhile.
   function stillOpen(mine) {
-    tick();
-    return shown === mine && !mine.expired && !mine.approved;
+    draw();
+    return shown === mine && !mine.over;
   }
 
   function retype(message) {
@@ -111,57 +136,40 @@ const Answer = (() => {
     const mine = shown;
     if (!mine || !stillOpen(mine)) return;
     mine.picking = !record;
+    const posting = posts(); // as the button said when it was tapped
     if (record && isStranger(record.fingerprint)) return bring(byId("stranger"));
     const typed = password();
     if (!typed) return;
     const privateKey = await Device.unlock(record);
     const { fingerprint } = await Protocol.identify(privateKey);
     const code = await Protocol.answer(privateKey, mine.challenge, typed);
-    const long = (mine.posts || mine.pastes) && (await Protocol.sign(privateKey, mine.challenge, typed));
+    const long = (posting || mine.pastes) && (await Protocol.sign(privateKey, mine.challenge, typed));
     privateKey.fill(0);
     if (!stillOpen(mine)) return;
     if (isStranger(fingerprint)) return bring(byId("stranger"));
     mine.made = { code, long, fingerprint };
-    await (mine.posts ? send(mine) : showCode());
+    await (posting ? send(mine) : showCode());
   }
 
-  // post returns the status and the JSON of the reply, or as much of that as came.
-  async function post(answer) {
-    const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ answer }) };
-    const response = await fetch(ROUTE, { ...options, redirect: "error", signal: AbortSignal.timeout(TIMEOUT) }).catch(() => null);
-    return { status: response?.status, body: await response?.json().catch(() => null) };
-  }
-
-  // What to do about the server's two refusals. A code would fare no better, and might cost a try.
+  // What to do about the server's two refusals, if its status does not explain them. A code would fare no better, and might cost a try.
   const REFUSALS = {
-    403: "That cost you no try. Choose Review in Slack again. If it happens again, check the daily password, and that /countersign devices lists this key.",
+    403: "That cost you no try. Check the daily password, that this link is your own, and that /countersign devices lists this key. " +
+      "Then try again, or open the request in Slack again.",
     409: "This answer was not counted. The request in Slack shows where it stands.",
   };
 
   async function send(mine) {
-    const { status, body } = await post(mine.made.long);
-    if (status === 200 && body?.request === mine.challenge.payload.request && typeof body.state === "string") {
-      if (shown !== mine) return;
-      mine.onApproved(body);
-      return showApproved(body);
-    }
-    if (!stillOpen(mine)) return;
-    if (REFUSALS[status] && typeof body?.error?.message === "string") {
-      stage("answer");
-      return bring(problem(`${Protocol.visible(body.error.message)} ${REFUSALS[status]}`), byId("confirm"));
+    const { code, refusal } = await mine.exchange.answer(mine.made.long);
+    if (!stillOpen(mine) || !mine.made) return;
+    if (refusal && REFUSALS[code]) {
+      mine.codeShown = false;
+      draw();
+      return bring(problem(`${refusal} ${REFUSALS[code]}`), byId("confirm"));
     }
     const again = mine.failed ? " again" : "";
     mine.failed = true;
-    showCode(status ? `The server${again} did not confirm your approval (HTTP ${status}).` : `The server${again} could not be reached.`);
-  }
-
-  function showApproved(reply) {
-    Object.assign(shown, { approved: reply, made: null });
-    wipe();
-    byId("state").textContent = CountersignWords.standing(reply);
-    stage("approved");
-    reveal({ countdown: false });
-    bring(byId("approved"));
+    const why = code ? `The server${again} did not confirm your answer (HTTP ${code}).` : `The server${again} did not reply.`;
+    showCode(`${why} ${mine.exchange.stale ? "Your answer may or may not have counted." : "Your answer has not counted yet."}`);
   }
 
   function showCode(unsent = "") {
@@ -171,7 +179,8 @@ const Answer = (() => {
     byId("long").textContent = long || "";
     byId("result-key").textContent = fingerprint;
     byId("unsent-why").textContent = unsent;
-    stage("result");
+    shown.codeShown = true;
+    draw();
     const { pastes } = shown;
     byId("result-heading").textContent = pastes ? "Or, if Slack asks for a code" : "Enter this code in Slack";
     byId("copy-code").classList.toggle("primary", !pastes);
@@ -185,6 +194,7 @@ const Answer = (() => {
       Object.assign(shown, decision);
       return answer(shown.picking ? undefined : shown.record);
     };
+    Denial.listen(on);
     on("answer", "submit", () => answer(shown?.record));
     on("other-passkey", "click", () => answer(undefined));
     on("password-anyway", "click", () => anyway({ passwordAnyway: Protocol.parsePassword(byId("password").value) }));
@@ -201,8 +211,8 @@ const Answer = (() => {
     });
     // On a phone this opens the keyboard, which saves the tap on the field.
     byId("remember").addEventListener("change", ({ target }) => target.checked && !byId("password").value && byId("password").focus());
-    document.addEventListener("visibilitychange", tick);
-    setInterval(tick, 250);
+    document.addEventListener("visibilitychange", draw);
+    setInterval(draw, 250);
   }
 
   return { present, close, listen };

@@ -61,7 +61,7 @@ func TestApprovalTakesThreeTaps(t *testing.T) {
 	v.Screenshots("responder-approved")
 	v.BeforeLoad(clockAt(midnight.Add(time.Hour)))
 	v.Reload()
-	v.WaitText("#approved", "The request is on hold. Countersign is frozen.")
+	v.WaitText("#outcome", "The request is on hold. Countersign is frozen.")
 	if n, errors := len(route.Answers()), v.Errors(); n != 4 || len(errors) > 0 {
 		t.Errorf("%d answers, and the errors %q", n, errors)
 	}
@@ -87,14 +87,14 @@ func TestApprovalTakesThreeTaps(t *testing.T) {
 
 func TestFailedPost(t *testing.T) {
 	v, route, key := approver(t)
-	for status, advice := range map[int]string{http.StatusForbidden: "Choose Review", http.StatusConflict: "not counted"} {
+	for status, advice := range map[int]string{http.StatusForbidden: "open the request in Slack again", http.StatusConflict: "not counted"} {
 		route.Reply(status, `{"error":{"kind":"forbidden","message":"The server's <b>reason</b>."}}`)
 		v.follow(deletion())
 		v.submit()
 		v.WaitText(".problem", "The server's <b>reason</b>.")
 		v.WaitText(".problem", advice)
 		v.WaitOnScreen(".problem")
-		v.wantHidden("#code, #approved")
+		v.wantHidden("#code, #outcome")
 		v.Screenshots("responder-refused")
 	}
 	v.want("localStorage.length === 0") // nobody asked to have the password remembered
@@ -117,7 +117,7 @@ func TestFailedPost(t *testing.T) {
 	route.Reply(http.StatusOK, approvedReply)
 	v.Spent()
 	v.Click("#resend")
-	v.WaitText("#approved", "Approved")
+	v.WaitText("#outcome", "Approved")
 	if effort := v.Spent(); effort.Prompts != 0 {
 		t.Errorf("sending again took %+v", effort)
 	}
@@ -169,7 +169,7 @@ func TestInFirefox(t *testing.T) {
 	challenge := must(oneTime.Issue(p))
 	firefox.Open(ChallengeLink(url, challenge.String(), key.Fingerprint()))
 	firefox.With("#password", "(() => {"+clockAt(now)+"e.value = "+quote(verify.PasswordAt(now).Reveal())+"; e.form.requestSubmit() })()")
-	firefox.With("#approved", "0")
+	firefox.With("#outcome", "0")
 	wantPosted(t, route, challenge, key, now)
 }
 

@@ -3,7 +3,7 @@
 // Reload and Back work from the history entry's state, which is one of
 //
 //   {}                               home
-//   { challenge, keys, approved }    a challenge, and once approved the server's reply
+//   { challenge, keys, progress }    a challenge, and what has been done about it
 //   { setup, invited, line }         set-up, and for an invitation who it is for and the line that it gave
 //
 // with nested set if the entry before it is this page's too.
@@ -48,8 +48,8 @@
     Answer.close();
     const why = await obstacle();
     const found = why ? {} : { ...(await Device.survey()), canSign: await Protocol.canSign() };
-    // An approval outlasts its challenge.
-    const challenge = !why && place.challenge && (await Protocol.parse(place.challenge, place.approved ? 0 : Date.now()).catch((error) => error));
+    // An expired challenge is shown too, with what became of its request.
+    const challenge = !why && place.challenge && (await Protocol.parse(place.challenge, 0).catch((error) => error));
     if (mine !== visit) return;
     device = found;
     for (const note of document.querySelectorAll("[data-no-storage]")) note.hidden = device.storage;
@@ -57,10 +57,10 @@
     byId("no-key").open = !device.passkeys;
     reveal({ "no-key-here": !device.passkeys });
     // This may be an app's own browser, whose "open in browser" passes on the address.
-    if (place.challenge && !place.approved && !device.record) amend({}, linkTo(place));
+    if (place.challenge && !place.progress?.accepted && !device.record) amend({}, linkTo(place));
     if (why) unusable(why);
     else if (challenge instanceof Error) home(challenge.message);
-    else if (challenge) Answer.present(challenge, device, { ...place, link: linkTo(place), onApproved: (approved) => amend({ approved }) });
+    else if (challenge) Answer.present(challenge, device, { ...place, link: linkTo(place), onProgress: (progress) => amend({ progress }, location.href) });
     else if (place.setup) await setup(place, message);
     else home(message);
   }

@@ -3,6 +3,7 @@ package responder
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp/kb"
@@ -173,14 +174,21 @@ func TestCountdownAndExpiry(t *testing.T) {
 	v.Exec("clock += 299999")
 	v.WaitText("#countdown", "0:01 left")
 	v.Exec("clock += 1")
-	v.WaitText("#expired", "has expired")
-	v.WaitOnScreen("#expired")
+	v.WaitText("#outcome", "has expired")
+	v.WaitOnScreen("#outcome")
 	v.wantHidden("#code, #password")
 	v.want(`document.getElementById("code").textContent === ""`)
 	v.Screenshots("responder-expired")
 
-	v.Exec("location.hash = " + quote(must(oneTime.Issue(deletion())).String()))
-	v.WaitText("#home .problem", "has expired")
+	// A challenge that was seen in time is no reason to doubt the clock. One that arrives expired is.
+	v.BeforeLoad(clockAt(noon.Add(time.Hour)))
+	v.reload()
+	if text := v.Text("#outcome"); !strings.Contains(text, "has expired") || strings.Contains(text, "clock") {
+		t.Errorf("after a reload: %s", text)
+	}
+	v.follow(deletion())
+	v.WaitText("#outcome", "correct this device's clock")
+	v.wantHidden("#password")
 }
 
 func TestKeyboardAlone(t *testing.T) {

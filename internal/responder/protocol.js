@@ -207,8 +207,13 @@ globalThis.CountersignProtocol = (() => {
     return "csa1." + encode(utf8(JSON.stringify({ request, user, key, proof: encode(proof), signature: encode(signature) })));
   }
 
+  const configured = (operation) => !RESERVED.includes(operation) && !operation.startsWith("countersign.");
+
   // postable reports whether the answer may go straight to the server, and not through Slack.
-  const postable = ({ role, operation }) => role === "approve" && !RESERVED.includes(operation) && !operation.startsWith("countersign.");
+  const postable = ({ role, operation }) => role === "approve" && configured(operation);
+
+  // confirmable reports whether a requester's answer may do so too, if the server says that it takes it.
+  const confirmable = ({ role, operation }) => role === "request" && configured(operation);
 
   // parseInvitation reads an invitation, alone or at the end of its link, or throws a Refusal.
   function parseInvitation(text) {
@@ -285,7 +290,7 @@ globalThis.CountersignProtocol = (() => {
   }
 
   return Object.freeze({
-    Refusal, supported, canSign, derive, identify, parse, secondsLeft, answer, sign, signable, signingKey, postable,
+    Refusal, supported, canSign, derive, identify, parse, secondsLeft, answer, sign, signable, signingKey, postable, confirmable,
     parseInvitation, enrolLine, parsePassword, passwordAt, dateAt, visible, pieces,
   });
 })();

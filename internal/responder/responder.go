@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-//go:embed page.html page.css protocol.js words.js words.json device.js view.js answer.js page.js
+//go:embed page.html page.css protocol.js words.js words.json status.js exchange.js device.js view.js denial.js answer.js page.js
 var sources embed.FS
 
 // source returns a file with the line endings that a browser hashes, whatever the checkout's.
@@ -33,7 +33,7 @@ type Document struct {
 // policySource matches the addresses that a policy can name, which also need no escaping in HTML.
 var policySource = regexp.MustCompile(`^https?://[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)*(:\d+)?/[\w./~%-]*$`)
 
-// For returns the page that posts approvals to the server at this address, and
+// For returns the page that asks and answers the server at this address, and
 // can contact nothing else. With no address it can contact nothing. Errors read
 // as those of [AnswersURL].
 func For(server string) (Document, error) {
@@ -52,12 +52,13 @@ func For(server string) (Document, error) {
 
 func assemble(answers, footer string) Document {
 	style := source("page.css")
-	script := string(Script()) + source("device.js") + source("view.js") + source("answer.js") + source("page.js")
+	script := string(Script()) + source("device.js") + source("view.js") + source("denial.js") + source("answer.js") + source("page.js")
 	// The icon is a data URL, because a browser that finds none requests /favicon.ico.
 	policy := "default-src 'none'; script-src " + hash(script) + "; style-src " + hash(style) +
 		"; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 	if answers != "" {
-		policy += "; connect-src " + answers
+		server := strings.TrimSuffix(answers, AnswersPath)
+		policy += "; connect-src " + answers + " " + server + StatusPath + " " + server + DenyPath
 	}
 	page := strings.NewReplacer(
 		"{{policy}}", policy, "{{answers}}", answers, "{{footer}}", footer,
@@ -72,10 +73,11 @@ func hash(inline string) string {
 	return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 }
 
-// Script returns the page's protocol code and words, which touch neither the DOM nor
-// storage. It defines the globals CountersignProtocol and CountersignWords.
+// Script returns the part of the page's code that draws and stores nothing. It defines the
+// globals CountersignProtocol, CountersignWords, CountersignStatus and CountersignExchange.
 func Script() []byte {
-	return []byte(source("protocol.js") + strings.Replace(source("words.js"), "WORDS_JSON", source("words.json"), 1))
+	words := strings.Replace(source("words.js"), "WORDS_JSON", source("words.json"), 1)
+	return []byte(source("protocol.js") + words + source("status.js") + source("exchange.js"))
 }
 
 // Words returns the table, in JSON, from which the page and the terminal word a request.

@@ -54,7 +54,9 @@ func TestFor(t *testing.T) {
 		"http://localhost:8080/":        "http://localhost:8080/api/v1/answers",
 		"http://127.0.0.1:8080":         "http://127.0.0.1:8080/api/v1/answers",
 	} {
-		if page := must(For(server)); !strings.Contains(page.Policy, "; connect-src "+want+";") || bytes.Count(page.HTML, []byte(want+`"`)) != 2 {
+		api := strings.TrimSuffix(want, "answers")
+		sources := "; connect-src " + want + " " + api + "challenges/status " + api + "challenges/deny;"
+		if page := must(For(server)); !strings.Contains(page.Policy, sources) || !bytes.Contains(page.HTML, []byte(`content="`+want+`"`)) {
 			t.Errorf("%s: %s", server, page.Policy)
 		}
 	}

@@ -22,6 +22,17 @@ const View = (() => {
   const row = (label, ...value) => element("div", "row", element("dt", "", label), element("dd", "", ...value));
   const named = (id, name) => (name ? [literal(id, "mono"), " ", literal(name, "aside", "name")] : [literal(id, "mono")]);
 
+  // valued shows a value as it is, and a time also in the reader's zone.
+  function valued(text) {
+    const local = CountersignStatus.localTime(text);
+    return local ? [literal(text), element("span", "local", local)] : [literal(text)];
+  }
+
+  // setText leaves unchanged text alone, so that a screen reader does not repeat it and a selection lasts.
+  function setText(id, text) {
+    if (byId(id).textContent !== text) byId(id).textContent = text;
+  }
+
   const HEADINGS = { request: "Confirm your request", approve: "Approve this request", enroll: "Enrol this device" };
 
   function payload(p) {
@@ -29,8 +40,8 @@ const View = (() => {
     const reading = CountersignWords.read(p);
     byId("title").replaceChildren(literal(reading?.title ?? p.title ?? "", "", "name"));
     byId("operation").replaceChildren(...(reading ? [] : [literal(p.operation)]));
-    byId("about").replaceChildren(...(reading?.rows ?? []).map(({ label, text }) => row(label, literal(text))));
-    byId("params").replaceChildren(...[...(reading?.copied ?? p.params)].map(([name, value]) => row(literal(name), literal(value))));
+    byId("about").replaceChildren(...(reading?.rows ?? []).map(({ label, text }) => row(label, ...valued(text))));
+    byId("params").replaceChildren(...[...(reading?.copied ?? p.params)].map(([name, value]) => row(literal(name), ...valued(value))));
     byId("facts").replaceChildren(
       ...(p.command ? [row("Command", literal(p.command, "mono"))] : []),
       ...(p.preview ? [row("Preview", prose(p.preview))] : []),
@@ -42,6 +53,17 @@ const View = (() => {
     );
   }
 
+  let drawnNotes = "";
+
+  // notes draws what only the server says, and names the person whose link this is.
+  function notes({ user }, rows) {
+    if (drawnNotes === (drawnNotes = JSON.stringify([user, rows]))) return;
+    byId("note-rows").replaceChildren(...rows.map(([label, text]) => row(literal(label), literal(text, "", "name"))));
+    reveal({ notes: rows.length });
+    const name = new Map(rows).get("Link for");
+    for (const owner of document.querySelectorAll(".owner")) owner.replaceChildren(...named(user, name));
+  }
+
   function invited(who) {
     for (const note of document.querySelectorAll(".invited")) {
       note.replaceChildren(...(who ? ["Invitation for ", literal(who.user, "mono"), " at ", literal(who.site, "mono")] : []));
@@ -50,7 +72,7 @@ const View = (() => {
 
   function countdown(seconds) {
     const clock = `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
-    byId("countdown").textContent = seconds > 0 ? `${clock} left` : "Expired";
+    setText("countdown", seconds > 0 ? `${clock} left` : "Expired");
     byId("countdown").classList.toggle("late", seconds <= 30);
   }
 
@@ -94,5 +116,5 @@ const View = (() => {
     setTimeout(() => (button.textContent = button.dataset.label), 2500);
   }
 
-  return { byId, element, payload, invited, countdown, reveal, screen, bring, problem, copy };
+  return { byId, element, setText, payload, notes, invited, countdown, reveal, screen, bring, problem, copy };
 })();

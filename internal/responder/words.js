@@ -41,5 +41,5 @@ globalThis.CountersignWords = ((words) => {
     return { title: builtin.title, rows, copied };
   }
 
-  return Object.freeze({ standing, read });
+  return Object.freeze({ own, standing, read });
 })(WORDS_JSON);

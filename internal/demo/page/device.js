@@ -3,9 +3,12 @@
 import { byId, el, setText } from "./dom.js";
 import { person, state } from "./store.js";
 
-const { CountersignProtocol: Protocol, CountersignWords: Words } = globalThis;
+const { CountersignProtocol: Protocol, CountersignWords: Words, CountersignStatus: Status, CountersignExchange: Exchange } = globalThis;
 
-let challenge = null;
+let exchange = null; // about the challenge on screen
+let stage = null; // the id of the part below the request
+let denying = false;
+let coded = false; // a code that Slack would take is on screen
 let opener = null;
 let turn = 0; // so that slow work cannot land on a later challenge
 const remembered = new Map(); // the daily password, by person
@@ -28,7 +31,7 @@ export function deviceAnswers(url) {
 }
 
 // Only a signed operation's challenge has no title.
-const signed = () => !challenge.payload.title;
+const signed = () => !exchange.challenge.payload.title;
 
 function drawPayload(p) {
   const reading = Words.read(p);
@@ -39,7 +42,7 @@ function drawPayload(p) {
     ...what, ["Command", p.command], ["Preview", p.preview], ["Reason", p.reason],
     ["Requester", p.requester_name ?? p.requester], ["Site", p.site], ["Reference", reading && p.request],
   ];
-  const lines = (text) => text.split("\n").map((line) => el("div", Protocol.visible(line)));
+  const lines = (text) => [...text.split("\n"), Status.localTime(text)].map((line) => el("div", Protocol.visible(line)));
   byId("device-payload").replaceChildren(...rows.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", name), el("dd", lines(value))]));
 }
 
@@ -49,30 +52,54 @@ async function follow(url) {
   return response.headers.get("Challenge-Link");
 }
 
+function show(states) {
+  for (const [id, shown] of Object.entries(states)) byId(id).hidden = !shown;
+}
+
+function draw() {
+  const outcome = Status.outcome(exchange);
+  const confirms = exchange.posts && exchange.challenge.payload.role === "request";
+  const notes = Status.notes(exchange).map((note) => Protocol.visible(note.join(" ")));
+  denying &&= exchange.offersDenial;
+  setText("device-notes", notes.length > 0 ? `Not covered by your answer:\n${notes.join(" · ")}` : "");
+  setText("device-forecast", outcome ? "" : Status.forecast(exchange));
+  setText("device-answer", confirms ? "Confirm" : exchange.posts ? "Approve" : signed() ? "Sign" : "Get the code");
+  setText("device-deny", denying ? "Back" : "Deny");
+  setText("device-verdict", outcome?.heading ?? "");
+  setText("device-standing", outcome?.text ?? "");
+  byId("device-verdict").classList.toggle("good", Boolean(outcome?.good));
+  const before = stage;
+  stage = denying ? "device-denial" : outcome ? "device-outcome" : coded ? "device-result" : "device-form";
+  for (const id of ["device-denial", "device-outcome", "device-form"]) show({ [id]: id === stage });
+  show({ "device-just-asked": confirms, "device-disown": confirms, "device-deny": exchange.offersDenial });
+  if (outcome) show({ "device-result": false });
+  if (stage !== before) [...byId(stage).querySelectorAll("input, button")].find((control) => control.checkVisibility())?.focus();
+}
+
 async function present(url, mine) {
   try {
-    const parsed = await Protocol.parse(isReviewLink(url) ? await follow(url) : url, Date.now());
+    const challenge = await Protocol.parse(isReviewLink(url) ? await follow(url) : url, 0);
     if (mine !== turn) return;
-    challenge = parsed;
-    drawPayload(parsed.payload);
+    drawPayload(challenge.payload);
     const known = remembered.get(state.me) === Protocol.passwordAt(Date.now());
     byId("password").value = known ? remembered.get(state.me) : "";
     byId("remember").checked = byId("device-entry").hidden = known;
-    setText("device-answer", Protocol.postable(parsed.payload) ? "Approve" : signed() ? "Sign" : "Get the code");
-    byId("device-form").hidden = false;
-    byId(known ? "device-answer" : "password").focus();
+    exchange = new Exchange(new URL("/api/v1/answers", location.href), challenge, draw);
   } catch (error) {
     if (mine === turn) setText("device-problem", error.message);
   }
 }
 
-// openDevice shows the challenge behind a link. It posts an approval, and hands any other answer to deliver.
+// openDevice shows the challenge behind a link. It posts what the server takes, and hands any other answer to deliver.
 export function openDevice(url, deliver) {
   opener = document.activeElement;
-  challenge = null;
+  exchange?.close();
+  [stage, denying, coded] = [null, false, false];
   byId("device-payload").replaceChildren();
   byId("device-own").href = url;
-  byId("device-form").hidden = byId("device-result").hidden = byId("device-approved").hidden = true;
+  for (const id of ["form", "denial", "result", "outcome", "deny"]) show({ [`device-${id}`]: false });
+  for (const id of ["notes", "forecast"]) setText(`device-${id}`, "");
+  byId("device-note").value = "";
   setText("device-title", `${person(state.me).name}'s device`);
   setText("device-problem", "");
   setText("password-hint", `Today it is ${Protocol.passwordAt(Date.now())}.`);
@@ -90,31 +117,33 @@ export function openDevice(url, deliver) {
 export function closeDevice() {
   const hadFocus = byId("device").contains(document.activeElement);
   turn++;
+  exchange?.close();
   byId("device").hidden = true;
   cover();
   if (hadFocus) (opener.isConnected ? opener : byId("feed")).focus();
 }
 
-async function approve(answer, mine) {
-  const response = await fetch("/api/v1/answers", { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify({ answer }) });
-  const reply = await response.json();
-  if (!response.ok) throw new Error(reply.error.message);
-  if (mine !== turn) return;
-  setText("device-standing", Words.standing(reply));
-  byId("device-form").hidden = true;
-  byId("device-approved").hidden = false;
-  byId("device-done").focus();
+async function post(long, mine) {
+  const { refusal } = await exchange.answer(long);
+  if (mine === turn && !Status.outcome(exchange)) throw new Error(refusal || "The server did not confirm your answer. Try again.");
+}
+
+async function deny(note) {
+  const mine = turn;
+  const failure = await exchange.deny(note);
+  if (mine === turn) setText("device-problem", failure);
 }
 
 async function answer() {
   const mine = turn;
+  const { challenge, posts } = exchange;
   const password = Protocol.parsePassword(byId("password").value);
   byId("device-result").hidden = true;
   if (!password) throw new Error("The daily password is five digits.");
   if (Protocol.secondsLeft(challenge, Date.now()) === 0) throw new Error("The challenge has expired. Get a new one in Slack.");
   if (byId("remember").checked) remembered.set(state.me, password);
   const key = Uint8Array.from(state.device_key.match(/../g), (byte) => parseInt(byte, 16));
-  if (Protocol.postable(challenge.payload)) return approve(await Protocol.sign(key, challenge, password), mine);
+  if (posts) return post(await Protocol.sign(key, challenge, password), mine);
   const code = await (signed() ? Protocol.sign : Protocol.answer)(key, challenge, password);
   if (mine !== turn) return;
   const right = password === Protocol.passwordAt(Date.now());
@@ -122,13 +151,23 @@ async function answer() {
   byId("device-code").classList.toggle("long", signed());
   setText("device-type", signed() ? "Paste it into Slack" : "Type it into Slack");
   setText("device-warning", right ? "" : "That was not today's password, so expect the bot to refuse this code.");
-  byId("device-form").hidden = right;
+  coded = right;
   byId("device-result").hidden = false;
+  draw();
   byId("device-type").focus();
 }
 
 export function listenToDevice() {
   byId("device-close").onclick = byId("device-done").onclick = closeDevice;
+  byId("device-disown").onclick = () => deny("This wasn't me.");
+  byId("device-deny").onclick = () => {
+    denying = !denying;
+    draw();
+  };
+  byId("device-denial").onsubmit = (event) => {
+    event.preventDefault();
+    deny(byId("device-note").value);
+  };
   byId("device-form").onsubmit = (event) => {
     event.preventDefault();
     setText("device-problem", "");

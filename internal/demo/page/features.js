@@ -46,7 +46,7 @@ const FEATURES = {
   },
   refund: {
     title: "Rules that follow the amount",
-    text: "A refund of up to $500 needs either supervisor. A larger one needs finance, which is Sofia, and security, which is Sam. The reason must name a ticket.",
+    text: "A refund of up to $500 needs either supervisor. A larger one needs finance, which is Sofia, and security, which is Sam. The reason must name a ticket. Rhea confirms a refund on her device, with no code to type.",
     offers: () => ["49.90", "1200"].map((amount) => write(() => `refund account_id=${someAccount()} amount=${amount} reason="SUP-12, charged twice"`, `Refund $${amount}`)),
     tried: logged("request.succeeded", "refund"),
   },

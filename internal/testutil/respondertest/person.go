@@ -34,8 +34,8 @@ func Code(tab *browsertest.Tab, link, password string) string {
 func Approve(tab *browsertest.Tab, link, password string) browsertest.Effort {
 	tab.Spent()
 	confirm(tab, link, password)
-	tab.WaitText("#approved", "Approved")
-	tab.WaitOnScreen("#approved")
+	tab.WaitText("#outcome", "Approved")
+	tab.WaitOnScreen("#outcome")
 	return tab.Spent()
 }
 
