@@ -11,6 +11,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -121,7 +122,9 @@ func (v demoVisitor) answerWithPasskey(handle, shown string) {
 	v.WaitText("#details", shown)
 	v.Type("#password", todaysPassword()+kb.Enter)
 	code := strings.Join(strings.Fields(v.Text("#code")), "")
-	requests := slices.DeleteFunc(v.Requests(), func(url string) bool { return strings.HasPrefix(url, "data:") })
+	requests := slices.DeleteFunc(v.Requests(), func(url string) bool {
+		return strings.HasPrefix(url, "data:") || url == v.url+responder.StatusPath
+	})
 	if last := requests[len(requests)-1]; !strings.HasPrefix(last, v.url+"/respond") {
 		v.t.Errorf("the responder asked for %s", last)
 	}

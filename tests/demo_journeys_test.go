@@ -133,3 +133,22 @@ func TestDemoCallsTheManagerAndThenSecurity(t *testing.T) {
 	v.approveOnDevice("invoices", "demo-manager")
 	v.WaitText("#feed", "Succeeded")
 }
+
+func TestDemoRefundIsConfirmedAndDeniedOnDevices(t *testing.T) {
+	v := visitDemo(t)
+	v.command("refund account_id=4521 amount=49.90 reason=SUP-12")
+	v.press("Open the responder")
+	v.WaitText("#device-just-asked", "Confirm only what you have just asked for")
+	v.approveOnDevice("49.90", "demo-confirm-link")
+	v.WaitText("#modal", saysWaitingForApproval)
+
+	v.be("sam")
+	v.press("Direct messages")
+	v.press("Review")
+	v.WaitText("#device-notes", "Risk low")
+	v.Click("#device-deny")
+	v.Press("charged only once" + kb.Enter)
+	v.WaitText("#device-standing", "You denied the request")
+	v.Screenshots("demo-denied")
+	v.WaitText("#feed", "charged only once")
+}

@@ -3,6 +3,7 @@ package responder
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -62,7 +63,9 @@ func TestApprovalTakesThreeTaps(t *testing.T) {
 	v.BeforeLoad(clockAt(midnight.Add(time.Hour)))
 	v.Reload()
 	v.WaitText("#outcome", "The request is on hold. Countersign is frozen.")
-	if n, errors := len(route.Answers()), v.Errors(); n != 4 || len(errors) > 0 {
+	// The route is that of an older server, which has no status.
+	errors := slices.DeleteFunc(v.Errors(), func(e string) bool { return strings.Contains(e, StatusPath) })
+	if n := len(route.Answers()); n != 4 || len(errors) > 0 {
 		t.Errorf("%d answers, and the errors %q", n, errors)
 	}
 

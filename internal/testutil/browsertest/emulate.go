@@ -15,6 +15,7 @@ type Size struct{ Width, Height int64 }
 // The sizes at which every page must work.
 var (
 	Phone   = Size{390, 664} // what a phone's browser leaves to the page
+	Zoomed  = Size{195, 332} // that phone at 200% zoom
 	Desktop = Size{1280, 800}
 )
 
@@ -51,7 +52,7 @@ func (tab *Tab) ReduceMotion() {
 	tab.SetScheme(tab.scheme)
 }
 
-// Screenshots writes the whole page as NAME-{phone,desktop}-{light,dark}.png, and
+// Screenshots writes the whole page as NAME-{phone,zoomed,desktop}-{light,dark}.png, and
 // what is on screen as NAME.png, to the folder that COUNTERSIGN_TEST_SCREENSHOTS
 // names. Without one it does nothing.
 func (tab *Tab) Screenshots(name string) {
@@ -71,7 +72,7 @@ func (tab *Tab) Screenshots(name string) {
 	write(name, Run(tab, chromedp.CaptureScreenshot()))
 	defer tab.SetSize(tab.size)
 	defer tab.SetScheme(tab.scheme)
-	for device, size := range map[string]Size{"phone": Phone, "desktop": Desktop} {
+	for device, size := range map[string]Size{"phone": Phone, "zoomed": Zoomed, "desktop": Desktop} {
 		tab.SetSize(size)
 		for _, scheme := range []Scheme{Light, Dark} {
 			tab.SetScheme(scheme)

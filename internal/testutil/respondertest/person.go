@@ -26,22 +26,23 @@ func Enrol(t testing.TB, tab *browsertest.Tab, link string) (line string, key ve
 
 // Code follows a challenge's link, and returns the code to type in Slack.
 func Code(tab *browsertest.Tab, link, password string) string {
-	confirm(tab, link, password)
+	tab.Follow(link)
+	Answer(tab, password)
 	return strings.Join(strings.Fields(tab.Text("#code")), "")
 }
 
 // Approve follows an approval link until the page says "Approved", and returns what that took.
 func Approve(tab *browsertest.Tab, link, password string) browsertest.Effort {
 	tab.Spent()
-	confirm(tab, link, password)
+	tab.Follow(link)
+	Answer(tab, password)
 	tab.WaitText("#outcome", "Approved")
 	tab.WaitOnScreen("#outcome")
 	return tab.Spent()
 }
 
-// confirm types the password only if the page asks for it, and has it remembered.
-func confirm(tab *browsertest.Tab, link, password string) {
-	tab.Follow(link)
+// Answer answers the challenge on screen. It types the password only if the page asks for it, and has it remembered.
+func Answer(tab *browsertest.Tab, password string) {
 	tab.Text("#confirm")
 	if tab.Visible("#password") {
 		tab.Click("#remember:not(:checked), #password") // either gives the field the focus
