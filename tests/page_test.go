@@ -233,6 +233,7 @@ func TestPageShowsNotesAndLocalTimes(t *testing.T) {
 		p.WaitText("#notes", text)
 	}
 	wantText(t, printed(p.Text("#params")), start.Format(time.RFC3339), local)
+	p.wantAboveTheFold("#confirm")
 	p.Screenshots("page-notes")
 
 	p.SetSize(browsertest.Zoomed)

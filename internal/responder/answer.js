@@ -30,6 +30,7 @@ const Answer = (() => {
     const exchange = new CountersignExchange(ANSWERS_URL, challenge, draw, progress);
     shown = { challenge, exchange, record, passkeys, keys, signs, pastes, onProgress };
     Denial.begin(exchange, draw);
+    View.heading(challenge.payload.role, true);
     View.payload(challenge.payload);
     byId("link").textContent = link;
     byId("answer-key").textContent = record?.fingerprint ?? "";
@@ -74,6 +75,7 @@ const Answer = (() => {
       setText("state", outcome.text);
       byId("outcome").classList.toggle("good", Boolean(outcome.good));
     }
+    View.heading(challenge.payload.role, !outcome);
     View.countdown(Protocol.secondsLeft(challenge, Date.now()));
     View.notes(challenge.payload, Status.notes(exchange));
     setText("forecast", outcome ? "" : Status.forecast(exchange));

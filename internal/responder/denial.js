@@ -18,11 +18,10 @@ const Denial = (() => {
 
   // isOpen reports whether the form is to be shown. If it has to be taken away, the person is told.
   function isOpen() {
-    const denied = exchange.progress.stopped || exchange.status?.ending?.by === "you";
-    if (denied) byId("undenied").textContent = "";
+    if (exchange.stopped) byId("undenied").textContent = "";
     if (writing && !exchange.offersDenial) {
       writing = false;
-      if (!denied) fail(exchange.status?.ending ? "Nothing was denied from this page." : CountersignStatus.denialFailures(exchange.challenge.payload).undenied);
+      if (!exchange.stopped) fail(CountersignStatus.denialFailures(exchange).undenied);
     }
     return writing;
   }

@@ -49,6 +49,11 @@ globalThis.CountersignExchange = class {
     return this.status ? this.status.can_deny : CountersignProtocol.secondsLeft(this.challenge, Date.now()) > 0;
   }
 
+  // stopped reports whether this person has denied or cancelled the request, here or in Slack.
+  get stopped() {
+    return Boolean(this.progress.stopped) || (this.status?.ending?.by === "you" && ["denied", "cancelled"].includes(this.status.state));
+  }
+
   // post returns as much of the reply as came: its HTTP status, and either its body or the words of a refusal.
   async #post(path, fields, timeout) {
     const options = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(fields), redirect: "error" };
@@ -99,11 +104,11 @@ globalThis.CountersignExchange = class {
 
   // deny denies the request, or cancels one's own. If that fails, it returns what to tell the person.
   async deny(note) {
-    const { body, refusal } = await this.#act("challenges/deny", { challenge: this.challenge.text, note }, "stopped");
-    if (body || this.status?.ending?.by === "you") return "";
-    const { undenied, maybeUndenied } = CountersignStatus.denialFailures(this.challenge.payload);
+    const { refusal } = await this.#act("challenges/deny", { challenge: this.challenge.text, note }, "stopped");
+    if (this.stopped) return "";
+    const { undenied, maybeUndenied } = CountersignStatus.denialFailures(this);
     if (refusal) return `${refusal} ${undenied}`;
     const unsure = this.stale || [this.status?.hold, this.status?.obstacle].includes("objected");
-    return `The server did not reply. ${unsure ? maybeUndenied : undenied}`;
+    return `The server did not confirm it. ${unsure ? maybeUndenied : undenied}`;
   }
 };

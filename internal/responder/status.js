@@ -81,10 +81,11 @@ globalThis.CountersignStatus = (() => {
   }
 
   // forecast says what would hold the request even after this answer, or returns "".
-  function forecast({ status }) {
+  function forecast({ status, challenge }) {
     if (!status) return "";
     const { obstacle, earliest_start: earliest } = status;
-    const start = earliest && earliest !== status.obstacle_ends && `It cannot start before ${time(earliest)}.`;
+    const saidElsewhere = [status.obstacle_ends, challenge.payload.title && status.notes?.start_at].includes(earliest);
+    const start = earliest && !saidElsewhere && `It cannot start before ${time(earliest)}.`;
     return sentences(obstacle && "It would not start yet.", hold(obstacle, status.obstacle_ends), status.hold !== obstacle && hold(status.hold), start);
   }
 
@@ -100,27 +101,30 @@ globalThis.CountersignStatus = (() => {
     ].filter(([, text]) => text && typeof text === "string");
   }
 
-  function denialFailures({ role }) {
+  // denialFailures says that nothing was denied, and sends the person to Slack while that could still help.
+  function denialFailures({ status, challenge: { payload: { role } } }) {
     const [done, button] = role === "approve" ? ["denied", "Deny"] : ["cancelled", "Cancel"];
-    const advice = `Use Slack: choose ${button} on the request.`;
-    return { undenied: `Nothing was ${done}. ${advice}`, maybeUndenied: `As far as this page can tell, nothing was ${done}. ${advice}` };
+    const advice = status?.ending || status?.state === "running" ? "It is too late for that, in Slack too." : `Use Slack: choose ${button} on the request.`;
+    return { undenied: `Nothing was ${done} from here. ${advice}`, maybeUndenied: `As far as this page can tell, nothing was ${done}. ${advice}` };
   }
 
-  function afterStop({ status, progress: { stopped }, challenge: { payload } }) {
+  function afterStop(exchange) {
+    const { status, progress: { stopped }, challenge: { payload } } = exchange;
     if (stopped?.held && !status?.ending) {
       const checking = !status || [status.hold, status.obstacle].includes("objected");
-      if (!checking) return { heading: "Your denial did not count", text: sentences(denialFailures(payload).undenied, where(status)) };
+      if (!checking) return { heading: "Your denial did not count", text: sentences(denialFailures(exchange).undenied, where(status)) };
       return { heading: "Held, not yet denied", text: "Your right to deny could not be checked. The request will not start until it can be, and your denial counts then." };
     }
     const { state } = status ?? stopped;
     if (state === "denied") return { heading: "Denied", text: status ? where(status) : standing(stopped), good: true };
-    const warning = stopped && payload.role === "request" &&
+    const warning = payload.role === "request" &&
       "If you did not ask for it, somebody may be in your Slack account. Send /countersign suspend there, and tell an admin outside Slack.";
     return { heading: state === "cancelled" ? "Cancelled" : "Nothing was denied", text: sentences(status ? where(status) : standing(stopped), warning) };
   }
 
-  function afterAnswer({ status, progress: { accepted }, challenge: { payload } }) {
+  function afterAnswer({ status, stale, progress: { accepted }, challenge: { payload } }) {
     const done = ANSWERED[payload.role];
+    if (!status && !stale) return { heading: done, text: "Asking the server where the request stands.", good: true };
     if (!status) return { heading: done, text: sentences(standing(accepted), "That was when you answered. Slack shows what happens next."), good: true };
     const { state, phase, part, obstacle } = status;
     if (payload.role === "approve" && part === "wanted") return { heading: "Your approval no longer counts", text: sentences(where(status), "Open it in Slack again.") };
@@ -159,7 +163,7 @@ globalThis.CountersignStatus = (() => {
   function conclusion(exchange) {
     const { status, progress: { accepted, stopped }, challenge } = exchange;
     const answered = accepted || status?.challenge === "answered";
-    if (stopped || (!answered && status?.ending?.by === "you" && ["denied", "cancelled"].includes(status.state))) return afterStop(exchange);
+    if (stopped || (exchange.stopped && !answered)) return afterStop(exchange);
     if (answered) return afterAnswer(exchange);
     const expired = Protocol.secondsLeft(challenge, Date.now()) === 0;
     if (status?.open === false) return afterClosing(exchange);

@@ -35,8 +35,10 @@ const View = (() => {
 
   const HEADINGS = { request: "Confirm your request", approve: "Approve this request", enroll: "Enrol this device" };
 
+  // heading asks for an answer only while one is wanted.
+  const heading = (role, wanted) => setText("heading", wanted ? HEADINGS[role] : "The request");
+
   function payload(p) {
-    byId("heading").textContent = HEADINGS[p.role];
     const reading = CountersignWords.read(p);
     byId("title").replaceChildren(literal(reading?.title ?? p.title ?? "", "", "name"));
     byId("operation").replaceChildren(...(reading ? [] : [literal(p.operation)]));
@@ -116,5 +118,5 @@ const View = (() => {
     setTimeout(() => (button.textContent = button.dataset.label), 2500);
   }
 
-  return { byId, element, setText, payload, notes, invited, countdown, reveal, screen, bring, problem, copy };
+  return { byId, element, setText, heading, payload, notes, invited, countdown, reveal, screen, bring, problem, copy };
 })();

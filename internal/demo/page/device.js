@@ -60,7 +60,10 @@ function draw() {
   const outcome = Status.outcome(exchange);
   const confirms = exchange.posts && exchange.challenge.payload.role === "request";
   const notes = Status.notes(exchange).map((note) => Protocol.visible(note.join(" ")));
-  denying &&= exchange.offersDenial;
+  if (denying && !exchange.offersDenial) {
+    denying = false;
+    setText("device-problem", exchange.stopped ? "" : Status.denialFailures(exchange).undenied);
+  }
   setText("device-notes", notes.length > 0 ? `Not covered by your answer:\n${notes.join(" · ")}` : "");
   setText("device-forecast", outcome ? "" : Status.forecast(exchange));
   setText("device-answer", confirms ? "Confirm" : exchange.posts ? "Approve" : signed() ? "Sign" : "Get the code");
