@@ -101,8 +101,15 @@ func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
 		return reply{}, err
 	}
 	draft := policy.Draft{Operation: e.memo.Operation, Source: e.memo.Source, Params: map[string]string{}}
+	op, ok := b.policy.Find(draft.Operation)
+	if !ok {
+		return reply{}, gate.ErrNoSuchOperation
+	}
 	for name, in := range e.inputs.Reveal() {
-		draft.Params[name] = plain.Spaces(in.text())
+		draft.Params[name] = in.text()
+		if param, _ := op.Param(name); param.Kind != config.TextParam {
+			draft.Params[name] = plain.Spaces(in.text())
+		}
 	}
 	// Slack has lost untouched initial values, and the gate would take the default in their place.
 	for _, name := range e.memo.Overridden {
@@ -113,7 +120,7 @@ func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
 	}
 	draft.Reason = draft.Params[policy.ReasonField]
 	delete(draft.Params, policy.ReasonField)
-	if op, ok := b.policy.Find(draft.Operation); ok && !e.memo.Doubted {
+	if !e.memo.Doubted {
 		unsure := doubts{}
 		if unsure.addMarks(op, draft); len(unsure) > 0 {
 			return b.formWithDoubts(ctx, e, op, draft, unsure)

@@ -43,6 +43,8 @@ func actionButton(v gate.View, action request.Action) *slack.ButtonBlockElement 
 		return button("Retry the revert", revertGrant, v.ID)
 	case request.Settle:
 		return button("Settle", settleRequest, v.ID)
+	case request.ShowOnce:
+		return styled("Show once", showOnce, slack.StylePrimary)
 	case request.Extend:
 		return button("Extend", askAgain, v.ID)
 	case request.AskAgain:

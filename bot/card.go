@@ -1,12 +1,21 @@
 package bot
 
 import (
+	"github.com/slack-go/slack"
+
 	"github.com/countersign-bot/countersign/internal/gate"
 )
 
-// card draws all of a request.
+// card draws all of a request, but only the beginning of a long text.
 func (b *Bot) card(v gate.View) message {
-	return withButtons(message{header(v.Title), rich(b.terms(v, withoutFingerprint)...), rich(progress(v)...)}, buttons(v)...)
+	if len(v.TextDigests()) == 0 {
+		return b.cardWithin(v, roomInMessage)
+	}
+	return b.cardWithin(v, roomInMessage, detailsButton(v))
+}
+
+func (b *Bot) cardWithin(v gate.View, room int, more ...slack.BlockElement) message {
+	return withButtons(message{header(v.Title), rich(b.termsWithin(v, withoutFingerprint, room)...), rich(progress(v)...)}, append(buttons(v), more...)...)
 }
 
 // briefCard stands in for a card that Slack finds too long.

@@ -23,6 +23,7 @@ const (
 	doubtRepeated doubt = "is given twice, and this is the first"
 	doubtName     doubt = "holds a name with = after it, which could have been meant as a parameter"
 	doubtComma    doubt = "has a comma inside an item, where it would make two"
+	doubtText     doubt = "is a long text, which Slack may have changed in a command"
 	doubtMarks    doubt = "has quotes, formatting or a kind of comma that would be passed on as part of it"
 )
 
@@ -117,6 +118,8 @@ func readsAsProse(param config.Param, arg argument, now time.Time) bool {
 // valueOf takes the zero param for the reason.
 func valueOf(param config.Param, arg argument) (value string, why doubt) {
 	switch {
+	case param.Kind == config.TextParam:
+		why = doubtText
 	case arg.quoting == unclosed:
 		why = doubtUnclosed
 	// A single quote may have been an apostrophe, and a parameter is seldom a sentence.

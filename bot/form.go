@@ -31,6 +31,10 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 	}
 	room, carried := roomForMenus, memo{Operation: op.Name, Source: draft.Source}
 	for _, param := range op.TypedParams() {
+		if param.Kind == config.TextParam {
+			blocks = append(blocks, b.textField(param, draft.Params[param.Name]))
+			continue
+		}
 		typed := strings.TrimSpace(draft.Params[param.Name])
 		value, err := param.CheckAt(typed, b.now(), zone)
 		if errors.Is(err, keyboard.ErrAmbiguous) && param.Kind == config.PatternParam {
@@ -79,6 +83,18 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 	return modal{title: "New request", submit: "Continue", purpose: submitForm, memo: carried, blocks: blocks}
 }
 
+// textField never fills in a part of a text, which could pass for the whole.
+func (b *Bot) textField(param config.Param, typed string) slack.Block {
+	hint := param.Accepts()
+	if param.Max > maxInput {
+		hint = "Slack takes 3,000 characters here, so check that the end has arrived. A longer text comes from a pipeline: countersign run --file " + param.Name + "=FILE"
+	}
+	if typed != "" && (shorten(typed, maxInput) != typed || !b.policy.SafeToRepeat(typed, b.now())) {
+		typed, hint = "", "The earlier text cannot be filled in. "+hint
+	}
+	return field(param.Name, param.Label, hint, textInput(param.Name, typed, true))
+}
+
 // timeNow is the one default that a time can have.
 const timeNow = "now"
 
@@ -103,7 +119,7 @@ func control(p config.Param, value string) slack.BlockElement {
 	}
 	switch p.Kind {
 	case config.PatternParam, config.IntegerParam, config.DecimalParam, config.DurationParam: // these are typed
-	case config.AddressParam: // no form has a field for it
+	case config.AddressParam, config.TextParam: // the one has no field, and the other has its own
 	case config.UserParam:
 		if p.List > 0 {
 			return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeUser, nil, p.Name).WithInitialUsers(items...)

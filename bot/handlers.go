@@ -29,6 +29,7 @@ const (
 	listRequests    actionID = "list"
 	showRequest     actionID = "show"
 	showOutput      actionID = "output"
+	showOnce        actionID = "once"
 	newRequest      actionID = "new"
 	enrollDevice    actionID = "enroll"
 	revokeDevice    actionID = "revoke"
@@ -57,8 +58,8 @@ var handlers = map[eventKind]map[actionID]handler{
 		breakGlass: (*Bot).breakGlassClicked, acceptReview: (*Bot).acceptClicked, flagReview: (*Bot).flagClicked,
 		askAgain: (*Bot).againClicked, listRequests: (*Bot).listClicked, showRequest: (*Bot).showClicked, showOutput: (*Bot).outputClicked,
 		enrollDevice: (*Bot).enrollClicked, revokeDevice: (*Bot).revokeClicked, suspendSelf: (*Bot).suspendClicked,
-		offboardLeaver: (*Bot).offboardClicked,
-		openInbox:      (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
+		offboardLeaver: (*Bot).offboardClicked, showOnce: (*Bot).showOnceClicked,
+		openInbox: (*Bot).showInbox, pasteInbox: (*Bot).pasteClicked, editPolicy: (*Bot).policyClicked,
 		commitInbox: (*Bot).commitClicked, discardInbox: (*Bot).discardClicked,
 	},
 	suggestion: {submitForm: (*Bot).searched},

@@ -72,3 +72,41 @@ func firstBytes(data []byte, n int) string {
 	}
 	return string(data[:min(n+utf8.UTFMax, len(data))])
 }
+
+// secretState says what has become of a secret output.
+func secretState(v gate.View) []span {
+	s, lead := v.Secret, bold("🔒 The output is secret")
+	switch {
+	case !s.Shown.IsZero() && v.Origin == request.Pipeline:
+		return []span{lead, text(". The pipeline fetched it "), date(s.Shown), text(", and it is deleted.")}
+	case !s.Shown.IsZero():
+		return []span{lead, text(". It was shown "), date(s.Shown), text(", and is deleted. If that was not you, send "), code("/countersign suspend"), text(" and tell an admin.")}
+	case !s.Kept():
+		return []span{lead, text(". Nobody saw it, and it is deleted.")}
+	case v.Origin == request.Pipeline:
+		return []span{lead, text(". The pipeline can fetch it once, until "), date(s.Until), text(".")}
+	}
+	return []span{lead, text(". You can see it once, until "), date(s.Until), text(".")}
+}
+
+func (b *Bot) showOnceClicked(ctx context.Context, e *event) (reply, error) {
+	v, err := b.gate.ShowOnce(ctx, e.actor(), e.request())
+	switch {
+	case err != nil:
+		return reply{}, err
+	case v.Output.Text == nil && v.Secret.Kept():
+		return sayText("It is too late to see the output. Nobody saw it."), nil
+	case v.Output.Text == nil:
+		return say(rich(line(secretState(v)...))), nil
+	}
+	shown, whole := fitting(string(plain.Unstyled(v.Output.Text)), roomInDialog)
+	blocks := []slack.Block{rich(line(bold("Copy it now."), text(" Countersign has deleted it, and cannot show it again.")), verbatim(shown))}
+	if !whole || v.Output.Truncated {
+		blocks = append(blocks, footnote("There was more than fits here."))
+	}
+	r := show(modal{title: "Secret output", purpose: justANotice, blocks: blocks})
+	r.instead = func(context.Context) (reply, error) {
+		return sayText("Slack did not open the dialog, and the secret output is already deleted. Ask for the operation again."), nil
+	}
+	return r, nil
+}

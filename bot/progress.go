@@ -41,6 +41,9 @@ func progress(v gate.View) []paragraph {
 	if v.Status.Access == request.InForce {
 		parts = append(parts, overlap(v.Request)...)
 	}
+	if v.Secret != nil && v.Status.Part == request.Asker {
+		parts = append(parts, line(secretState(v)...))
+	}
 	return parts
 }
 

@@ -38,8 +38,13 @@ func headline(v gate.View) []span {
 
 // terms shows all that was asked for. For a built-in operation on a request, that is the request.
 func (b *Bot) terms(v gate.View, fingerprint fingerprintRule) []paragraph {
+	return b.termsWithin(v, fingerprint, roomInMessage)
+}
+
+// termsWithin is terms with so much room for the long texts.
+func (b *Bot) termsWithin(v gate.View, fingerprint fingerprintRule, room int) []paragraph {
 	if v.Target != nil {
-		parts := slices.Concat([]paragraph{line(bold(v.Target.Title))}, b.terms(*v.Target, fingerprint), b.valueList(v, fingerprint))
+		parts := slices.Concat([]paragraph{line(bold(v.Target.Title))}, b.termsWithin(*v.Target, fingerprint, room), b.valueList(v, fingerprint))
 		if v.Reason != "" {
 			parts = append(parts, line(bold("Your reason for "+operationName(v))), quote(v.Reason))
 		}
@@ -49,16 +54,14 @@ func (b *Bot) terms(v gate.View, fingerprint fingerprintRule) []paragraph {
 	if len(v.Holders) > 0 {
 		parts = append(parts, line(append([]span{bold("Token held by ")}, mentions(v.Holders)...)...))
 	}
-	parts = slices.Concat(parts, behind(v.Request), b.valueList(v, fingerprint))
+	parts = slices.Concat(parts, behind(v.Request), b.valueList(v, fingerprint), b.texts(v, room))
 	if v.RunBy == request.Caller {
 		parts = append(parts, line(bold("The caller will run")), verbatim(v.Command))
 	}
 	if v.Reason != "" {
 		parts = append(parts, line(bold("Reason")), quote(v.Reason))
 	}
-	if v.Preview != nil && !v.AwaitsPreview() {
-		parts = append(parts, line(bold("Will affect")), verbatim(v.Preview.Text))
-	}
+	parts = append(parts, preview(v.Request, room)...)
 	if v.Source != "" {
 		parts = append(parts, line(bold("Source "), text("screened message "), code(string(v.Source))))
 	}
@@ -100,7 +103,7 @@ func (b *Bot) values(v gate.View, fingerprint fingerprintRule) []policy.Value {
 
 func (b *Bot) valueList(v gate.View, fingerprint fingerprintRule) []paragraph {
 	var items []paragraph
-	for _, value := range b.values(v, fingerprint) {
+	for _, value := range slices.DeleteFunc(b.values(v, fingerprint), isText) {
 		items = append(items, line(valueSpans(value, len(value.Text))...))
 	}
 	if len(items) == 0 {
@@ -127,6 +130,8 @@ func valueSpans(value policy.Value, longest int) []span {
 		return slices.Concat(spans, mentions(items), more)
 	case config.TimeParam:
 		return slices.Concat(spans, dates(items), more)
+	case config.TextParam:
+		return append(spans, code(shorten(strings.Join(strings.Fields(value.Text), " "), longest)), text(" ("+sizeOf(value.Text)+")"))
 	case config.PatternParam, config.ChoiceParam, config.IntegerParam, config.DecimalParam, config.DurationParam, config.AddressParam:
 	}
 	return slices.Concat(spans, []span{code(shorten(strings.Join(items, ", "), longest+len(items)))}, more)

@@ -57,6 +57,6 @@ func TestBadNestingAndLookUps(t *testing.T) {
 		{withGroups(own, "    break_glass: {requesters: ops, reviewers: own}"), onlyApproves},
 		{withGroups(own, "    rules: [{requester_in: own}]"), onlyApproves},
 		{approvedBy("{service}"), "takes {service}; give the operation a parameter"},
-		{approvedBy("{ids}"), "which is not a list"},
+		{approvedBy("{ids}"), "neither a list nor a text"},
 	})
 }

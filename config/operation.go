@@ -79,6 +79,10 @@ type Step struct {
 	Idempotent bool // safe to try again
 
 	SetEnv []Variable `json:",omitzero"` // further variables, in the order of their names
+
+	Stdin        string `json:",omitzero"` // the text parameter that a command reads
+	Show         Show   `json:",omitzero"` // of a preview
+	SecretOutput bool   `json:",omitzero"` // of a run: its requester sees it once, and nothing keeps it
 }
 
 // A Variable is given to a command with a plain value, or that of one of the server's.

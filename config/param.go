@@ -29,6 +29,7 @@ const (
 	DurationParam ParamKind = "duration"
 	TimeParam     ParamKind = "time"
 	AddressParam  ParamKind = "requester_email" // the server fills it in
+	TextParam     ParamKind = "text"            // of many lines, and too long for a challenge
 )
 
 // A Param is a value that the requester supplies. It is required unless it has a default.
@@ -38,7 +39,7 @@ type Param struct {
 	Kind     ParamKind
 	Pattern  string // must match the whole value
 	Choices  []string
-	Min, Max int64 // for a decimal in units of its last place, for a duration in nanoseconds
+	Min, Max int64 // for a decimal in units of its last place, for a duration in nanoseconds, for a text in bytes
 	List     int   // the most items of a list; 0 for a single value
 
 	Decimals int    `json:",omitzero"` // places after the point
@@ -63,6 +64,9 @@ func (p Param) Check(typed string) (string, error) { return p.CheckAt(typed, tim
 // zone, which may be nil. "now" becomes that instant, which Check accepts
 // however much later.
 func (p Param) CheckAt(typed string, now time.Time, zone *time.Location) (string, error) {
+	if p.isText() {
+		return p.checkText(typed)
+	}
 	if strings.TrimSpace(typed) == "" {
 		typed = p.Default
 	}
@@ -175,6 +179,7 @@ func (p Param) checkItem(value string, now time.Time, zone *time.Location) (stri
 			return "", errors.New("must be a Slack user")
 		}
 		return value, nil
+	case TextParam: // it has no items, and is not tidied
 	}
 	return "", errors.New("has no rule")
 }
@@ -198,7 +203,7 @@ func mismatch(hint string) error {
 	return errors.New(complaint + ": " + strings.TrimSuffix(hint, "."))
 }
 
-// quantity names what a number or a duration may be, and is "" for other kinds.
+// quantity names what a number, a duration or a text may be, and is "" for other kinds.
 func (p Param) quantity() string {
 	switch p.Kind {
 	case IntegerParam:
@@ -208,6 +213,8 @@ func (p Param) quantity() string {
 			quantity.Decimal(p.Min, p.Decimals), quantity.Decimal(p.Max, p.Decimals), phrase.Count(p.Decimals, "digit", "digits"))
 	case DurationParam:
 		return fmt.Sprintf("duration from %s to %s, in d, h, m or s", quantity.Duration(time.Duration(p.Min)), quantity.Duration(time.Duration(p.Max)))
+	case TextParam:
+		return "text of at most " + quantity.Bytes(int(p.Max))
 	case PatternParam, ChoiceParam, UserParam, TimeParam, AddressParam:
 	}
 	return ""

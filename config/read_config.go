@@ -62,6 +62,9 @@ func readConfig(root value, files included, dir string) *Config {
 		} else if op.ConfirmByLink && unreachable {
 			confirm.refuse(linkNeedsServer)
 		}
+		if unreachable && (op.TakesText() || op.PreviewsWhole()) {
+			e.refuse("has a long text or a whole preview, which devices fetch from this server; set public_url")
+		}
 		c.Operations = append(c.Operations, op)
 	}
 	vars.refuseSharedSecrets()

@@ -210,8 +210,8 @@ func (g groups) checkPlaceholders(v value, op Operation) {
 				switch p, ok := op.Param(used); {
 				case used == placeholder.Requester && op.Run.Caller:
 					v.refuse("is approved by %s, whose look-up %s takes {%s}, which %s", name, l.Entry, used, onlyPipelines)
-				case used != placeholder.Requester && (!ok || p.List > 0):
-					v.refuse("is approved by %s, whose look-up %s takes {%s}; give the operation a parameter of that name, which is not a list", name, l.Entry, used)
+				case used != placeholder.Requester && (!ok || p.List > 0 || p.isText()):
+					v.refuse("is approved by %s, whose look-up %s takes {%s}; give the operation a parameter of that name, which is neither a list nor a text", name, l.Entry, used)
 				}
 			}
 		}

@@ -45,6 +45,7 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 	op.Preview = steps.preview(s.optional("preview"))
 	op.Run = steps.run(s.optional("run"), s.optional("idempotent"))
 	op.Revert = steps.revert(s.optional("revert"))
+	checkTexts(s, op)
 	if op.Run.Caller {
 		// Only a pipeline can ask, and its token says which operations it may ask for.
 		op.Requesters = known.role(s.optional("requesters"))

@@ -35,7 +35,7 @@ func readParams(v value, vars *variables) []Param {
 
 func readParam(e entry, vars *variables) Param {
 	before := len(e.problems.list)
-	s := e.section("pattern", "choices", "min", "max", "decimals", "duration", "time", "user", "requester", "label", "hint", "list", "default", "search")
+	s := e.section("pattern", "choices", "min", "max", "decimals", "duration", "time", "user", "requester", "text", "label", "hint", "list", "default", "search")
 	p := Param{
 		Name:  e.key,
 		Label: cmp.Or(s.optional("label").caption(maxLabelLength), e.key),
@@ -72,12 +72,16 @@ func readParam(e entry, vars *variables) Param {
 	if readRequester(s) {
 		kinds = append(kinds, AddressParam)
 	}
+	if size := readTextSize(s.optional("text")); size > 0 {
+		kinds, p.Max = append(kinds, TextParam), size
+		s.forbid("default", "does not apply to a text")
+	}
 	if len(kinds) == 1 {
 		p.Kind = kinds[0]
 	} else if !s.unreadable {
-		e.refuse("needs exactly one type: pattern, choices, min with max, duration, time: true, user: true or requester: email")
+		e.refuse("needs exactly one type: pattern, choices, min with max, duration, time: true, user: true, text: true or requester: email")
 	}
-	if p.List > 0 && slices.Contains([]ParamKind{DecimalParam, DurationParam, TimeParam}, p.Kind) {
+	if p.List > 0 && slices.Contains([]ParamKind{DecimalParam, DurationParam, TimeParam, TextParam}, p.Kind) {
 		s.forbid("list", "does not apply to a "+string(p.Kind))
 	}
 	if len(e.problems.list) > before {
@@ -101,7 +105,7 @@ func (p Param) readRange(low, high value) (least, most int64) {
 	case IntegerParam:
 		least = integer[int64](low, 0, 0, math.MaxInt64)
 		most = integer(high, math.MaxInt64, least, math.MaxInt64)
-	case PatternParam, ChoiceParam, UserParam, TimeParam, AddressParam: // these have no range
+	case PatternParam, ChoiceParam, UserParam, TimeParam, AddressParam, TextParam: // these have no range
 	}
 	return least, most
 }

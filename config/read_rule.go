@@ -155,6 +155,8 @@ func (r ruleReader) conditions(v value) (when []Condition) {
 
 func (p Param) readCondition(v value) (c Condition) {
 	switch {
+	case p.isText():
+		v.refuse("is a text, which no rule can test")
 	case p.Kind == TimeParam:
 		v.refuse("is a time, which no rule can test; use the operation's window, or during")
 	case p.List > 0 && !v.is(yaml.MappingNode):

@@ -29,13 +29,33 @@ func (r stepReader) preview(v value) *Step {
 	if v.absent() {
 		return nil
 	}
-	return r.readOnly(v.section("command", "timeout", "env"), 10*time.Second)
+	s := v.section("command", "timeout", "env", "stdin", "show")
+	step := r.readOnly(s, 10*time.Second)
+	step.Stdin, step.Show = r.stdin(s), oneOf(s.optional("show"), ShowCut, ShowWhole, ShowPrivate)
+	return step
+}
+
+func (r stepReader) stdin(s section) string {
+	return r.op.placeholderOf(s.optional("stdin"), TextParam).Name
 }
 
 // run also takes the operation's own idempotent setting, which speaks of this step.
 func (r stepReader) run(v, idempotent value) Step {
-	s := v.section("command", "webhook", "caller", "timeout", "env", "secret", "idempotent")
+	s := v.section("command", "webhook", "caller", "timeout", "env", "secret", "idempotent", "stdin", "output")
 	step := r.action(s, "command, webhook or caller: true")
+	if step.Webhook != "" || step.Caller {
+		s.forbid("stdin", "applies only to a command that the server runs")
+	} else {
+		step.Stdin = r.stdin(s)
+	}
+	switch {
+	case step.Caller:
+		s.forbid("output", "does not apply when the caller runs the command, and keeps its output")
+	case r.op.Signed:
+		s.forbid("output", "cannot be secret for a signed operation, which does not trust the server that would show it")
+	default:
+		step.SecretOutput = oneOf(s.optional("output"), "shown", "shown", "secret") == "secret"
+	}
 	if own := s.optional("idempotent"); !own.absent() {
 		if !idempotent.absent() {
 			idempotent.refuse("is also set under run; keep one of the two")
@@ -149,6 +169,10 @@ func (r stepReader) checkArgument(v value, text string) bool {
 		p, ok := r.op.Param(name)
 		if !ok && !r.anyParam && name != placeholder.Requester && name != placeholder.RequestID {
 			v.refuse("has {%s}, which is not among the params (write {{ and }} for literal braces); %s", shown(name), suggest(name, paramNames(r.op.Params)))
+			break
+		}
+		if p.isText() {
+			v.refuse("has the text {%s}, which reaches a command only on its standard input; write stdin: '{%[1]s}' beside command", name)
 			break
 		}
 		if p.List > 0 && !arg.Whole() {

@@ -301,7 +301,7 @@ components:
       properties:
         name: {type: string}
         label: {type: string}
-        kind: {type: string, enum: [pattern, choices, integer, decimal, duration, time, user]}
+        kind: {type: string, enum: [pattern, choices, integer, decimal, duration, time, user, text]}
         accepts: {type: string, description: 'Its range or form, in plain words.'}
         pattern: {type: string, description: Must match the whole value. In RE2's syntax.}
         choices: {type: array, items: {type: string}}
@@ -342,12 +342,13 @@ components:
         title: {type: string}
         params:
           type: object
-          description: As approvers see them, with the items of a list joined by commas.
+          description: As approvers see them, with the items of a list joined by commas. Long texts are not repeated.
           additionalProperties: {type: string}
         reason: {type: string}
         command: {type: string, description: 'The command line as approvers see it. Run your own arguments, never this.'}
         for: {type: string, description: The person behind the request.}
-        preview: {type: string, description: What the operation will affect.}
+        preview: {type: string, description: 'The beginning of what the operation will affect. Of a private preview, only a sentence that says so.'}
+        preview_omitted_bytes: {type: integer, description: How much `preview` leaves out.}
         approvals_needed: {type: integer, minimum: 1}
         seats:
           type: array
@@ -387,6 +388,14 @@ components:
         executor_refused: {type: boolean, description: 'The request failed because an executor refused it, so nothing ran. `detail` says why.'}
         output: {type: string, description: Up to 64 KiB of what the server's command or webhook said. Of more it holds both ends.}
         output_truncated: {type: boolean}
+        secret_output: {$ref: '#/components/schemas/Secret'}
+    Secret:
+      type: object
+      description: The output is secret. Only the first answer that has this outcome also has `output`, which is then deleted.
+      required: [kept_until]
+      properties:
+        shown_at: {type: string, format: date-time}
+        kept_until: {type: string, format: date-time, description: When it is deleted if nobody has fetched it.}
     Grant:
       type: object
       description: Present while the operation has yet to be reverted.
@@ -470,6 +479,16 @@ components:
         can_deny: {type: boolean, description: Whether the route for denials would take this challenge. For the `asker` it cancels.}
         ending: {$ref: '#/components/schemas/Ending'}
         notes: {$ref: '#/components/schemas/Notes'}
+        texts:
+          type: object
+          description: The long texts that the payload covers, by name. Present when `notes` is. Check each against its digest.
+          additionalProperties: {$ref: '#/components/schemas/Text'}
+    Text:
+      type: object
+      required: [salt, text]
+      properties:
+        salt: {type: string, description: 'Exactly 16 bytes, in URL-safe base64 without padding.'}
+        text: {type: string}
     Ending:
       type: object
       description: Present once the request has ended.
@@ -490,6 +509,7 @@ components:
         risk: {type: string, example: high}
         start_at: {type: string, format: date-time, description: The start that the requester chose.}
         lasts_seconds: {type: number, description: How long the grant lasts before it is reverted.}
+        preview_omitted_bytes: {type: integer, description: How much the payload's `preview` leaves out.}
     Stopped:
       type: object
       required: [request, state, held]

@@ -179,7 +179,7 @@ func checkPreview(ctx context.Context, job runner.Job, payloads []verify.Payload
 			if result.Status != runner.Succeeded {
 				return fmt.Errorf("the preview failed: %s", result.Summary)
 			}
-			own = runner.PreviewText(result.Output)
+			own, _ = runner.CutPreview(runner.PreviewText(result.Output))
 		}
 		if p.Preview != "" && p.Preview != own {
 			return fmt.Errorf("%s was shown a preview that is not this operation's own", p.User)

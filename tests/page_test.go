@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
 	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 	"github.com/countersign-bot/countersign/internal/testutil/respondertest"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 const pageOperations = `
@@ -53,7 +55,7 @@ type phone struct {
 
 func newPhone(t *testing.T) phone {
 	prereq.Slow(t)
-	s, publicURL, static := publicSite(t, pageOperations)
+	s, publicURL, static := publicSite(t, pageOperations+textOperations[1:])
 	page, err := responder.For(publicURL)
 	check(t, err)
 	static.Handle("/", page)
@@ -241,4 +243,62 @@ func TestPageShowsNotesAndLocalTimes(t *testing.T) {
 	p.SetSize(browsertest.Phone)
 	respondertest.Answer(p.Tab, todaysPassword())
 	p.says("waits", "waits for its start time", local)
+}
+
+// meddlingProxy lets a test change the texts in the server's status on their way to the page.
+const meddlingProxy = `{
+	const real = fetch;
+	globalThis.fetch = async (url, options) => {
+		const response = await real(url, options);
+		if (!/status$/.test(url) || !localStorage.meddle) return response;
+		const status = await response.json();
+		if (localStorage.meddle === "withhold") delete status.texts;
+		else if (status.texts) status.texts.sql.text = "select 1;";
+		return Response.json(status);
+	};
+}`
+
+func TestThePageShowsEveryLineAndAnswersForNoOtherText(t *testing.T) {
+	p := newPhone(t)
+	p.BeforeLoad(meddlingProxy)
+	sql := "update accounts\n\tset name = '<b>Zoë</b>', note = 'a line that is far too long for the narrow screen of a phone'\n\nwhere id = 4521;\n"
+	review := func(text string) (pipelineRun, string) {
+		p.write("fix.sql", text)
+		name := strconv.Itoa(len(text))
+		token := strings.TrimSpace(p.cli("admin", "token", "create", "ci"+name, "--operation", "sql_fix", "--holder", "U0SUPER2"))
+		run := p.runAs(token, "sql_fix", "--file", "sql=fix.sql")
+		return run, linkOf(t, p.newcomer.hears(saysApprovalWanted, run.id).Blocks, "Review")
+	}
+	run, link := review(sql)
+	for meddling, warning := range map[string]string{"withhold": "The server did not send it", "alter": "is not the one that the challenge covers"} {
+		p.Exec("localStorage.meddle = " + browsertest.Quote(meddling))
+		p.Follow(link)
+		p.WaitText("#withheld", warning)
+		if p.Visible("#confirm") || p.Visible("#texts figure") || !p.Visible("#deny-alone") {
+			t.Errorf("%s: the page offers Approve, shows a text, or lacks Deny", meddling)
+		}
+		p.Screenshots("page-text-" + meddling)
+	}
+	p.Exec("delete localStorage.meddle")
+	p.Follow(link)
+	p.WaitText("#texts", "<b>Zoë</b>")
+	p.Screenshots("page-text")
+	respondertest.Answer(p.Tab, verify.PasswordAt(time.Now()).Reveal())
+	run.exits(0)
+	p.wantApplied(sql)
+
+	run, link = review(longSQL())
+	p.Follow(link)
+	p.WaitText("#texts", "-- the last line")
+	respondertest.Answer(p.Tab, verify.PasswordAt(time.Now()).Reveal())
+	run.exits(0)
+	p.wantApplied(longSQL())
+}
+
+func TestSlackAndThePageSayHowMuchOfAPreviewIsCut(t *testing.T) {
+	p := newPhone(t)
+	id := p.review(p.newcomer, "batch reason=erasures")
+	p.WaitText("#facts", "251 more bytes are left out")
+	p.Screenshots("page-cut-preview")
+	p.bystander.sees(id, "The preview is cut: 251 bytes")
 }

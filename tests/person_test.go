@@ -9,6 +9,8 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/responder"
+	"github.com/countersign-bot/countersign/internal/responder/terminal"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -159,6 +161,27 @@ func challengeIn(view slacksim.View) (verify.Challenge, verify.Payload, error) {
 	return challenge, payload, err
 }
 
+// textsOf fetches a challenge's long texts, as a responder does.
+func (s *site) textsOf(challenge verify.Challenge) (verify.Texts, error) {
+	route, err := responder.AnswersURL(s.running()[0].url)
+	if err != nil {
+		return nil, err
+	}
+	return terminal.FetchTexts(s.ctx(), route, challenge)
+}
+
+// withTexts makes a challenge ready to be answered.
+func (s *site) withTexts(challenge verify.Challenge) (verify.Challenge, error) {
+	if payload, err := challenge.Payload(); err != nil || len(payload.Texts) == 0 {
+		return challenge, err
+	}
+	texts, err := s.textsOf(challenge)
+	if err != nil {
+		return challenge, err
+	}
+	return challenge.WithTexts(texts)
+}
+
 // codeFor is what a responder with this key and today's password gives.
 func codeFor(key verify.DeviceKey, challenge verify.Challenge) (string, error) {
 	code, err := key.Answer(challenge, verify.PasswordAt(time.Now()))
@@ -169,6 +192,8 @@ func codeFor(key verify.DeviceKey, challenge verify.Challenge) (string, error) {
 func (p *person) challenge() (code string, payload verify.Payload) {
 	p.site.t.Helper()
 	challenge, payload, err := challengeIn(p.modal("countersign respond cs1."))
+	check(p.site.t, err)
+	challenge, err = p.site.withTexts(challenge)
 	check(p.site.t, err)
 	code, err = codeFor(p.key, challenge)
 	check(p.site.t, err)

@@ -152,7 +152,7 @@ func TestNoSecretIsSentLoggedOrStored(t *testing.T) {
 
 		// A parameter is kept as typed, which plants the password for the same search.
 		s.requester.ask(deletionOf(password))
-		want := []string{"Slack", "a challenge in Slack", "a challenge in the database", "the database"}
+		want := []string{"Slack", "a challenge in Slack", "the database"}
 		if got := s.everythingWritten().placesOf(password); !slices.Equal(got, want) {
 			t.Errorf("the planted password was found in %q, want %q", got, want)
 		}

@@ -70,7 +70,7 @@ func (k DeviceKey) signingPair() ed25519.PrivateKey {
 // challenge's payload to the person, and refuse one that has expired or is not
 // [Payload.Signable].
 func (k DeviceKey) Sign(c Challenge, password Password) (LongAnswer, error) {
-	p, oneTime, err := decodePayload(c.raw)
+	p, oneTime, err := c.answerable()
 	if err != nil {
 		return LongAnswer{}, err
 	}

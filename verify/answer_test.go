@@ -77,7 +77,7 @@ func TestLongAnswerIsBoundToEverything(t *testing.T) {
 			t.Errorf("accepted with %s", what)
 		}
 	}
-	altered := Challenge{bytes.Replace(challenge.raw, []byte("4521"), []byte("4522"), 1)}
+	altered := Challenge{raw: bytes.Replace(challenge.raw, []byte("4521"), []byte("4522"), 1)}
 	refuses("another parameter", oneTime, altered, a, devices, passwords)
 	refuses("another one-time key", DeriveOneTimeKey([32]byte{}, Nonce{}), challenge, a, devices, passwords)
 	refuses("another device", oneTime, challenge, a, []PublicKey{NewDeviceKey([32]byte{7}).Public()}, passwords)

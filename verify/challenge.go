@@ -46,6 +46,8 @@ type Payload struct {
 	RequesterName string `json:"requester_name,omitempty"`
 	Preview       string `json:"preview,omitempty"` // what will be affected
 	Command       string `json:"command,omitempty"` // a caller's command line
+
+	Texts map[string]TextDigest `json:"texts,omitempty"` // see [Challenge.WithTexts]
 }
 
 // Expired reports whether it is too late to answer at t.
@@ -93,7 +95,8 @@ func (p Payload) encode(key PublicKey) []byte {
 
 // A Challenge is a payload's exact bytes, which are never re-encoded.
 type Challenge struct {
-	raw []byte
+	raw      []byte
+	hasTexts bool
 }
 
 // Issue returns the challenge for p.
@@ -102,7 +105,7 @@ func (k OneTimeKey) Issue(p Payload) (Challenge, error) {
 	if len(raw) > MaxPayload {
 		return Challenge{}, ErrTooLarge
 	}
-	return Challenge{raw}, nil
+	return Challenge{raw: raw}, nil
 }
 
 // leadIn is what people copy along with a challenge, once spaces are gone.
@@ -124,7 +127,7 @@ func ParseChallenge(text string) (Challenge, error) {
 	if err != nil {
 		return Challenge{}, errDamaged
 	}
-	return Challenge{raw}, nil
+	return Challenge{raw: raw}, nil
 }
 
 // Payload decodes the challenge. It refuses whatever a responder could not

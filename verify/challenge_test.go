@@ -49,7 +49,7 @@ func TestParsingVectors(t *testing.T) {
 
 func TestAnswerRefusesWhatCannotBeShown(t *testing.T) {
 	v := load[[]vector](t, "challenge.json")[0]
-	challenge := Challenge{[]byte(`{"also":"x",` + v.Payload[1:])}
+	challenge := Challenge{raw: []byte(`{"also":"x",` + v.Payload[1:])}
 	if _, err := v.device().Answer(challenge, must(ParsePassword(v.Password))); err == nil {
 		t.Error("answered a challenge with an unknown field")
 	}
@@ -78,7 +78,7 @@ func FuzzChallenge(f *testing.F) {
 	}
 	key := DeriveOneTimeKey([32]byte{}, Nonce{})
 	f.Fuzz(func(t *testing.T, input string) {
-		for _, text := range []string{input, Challenge{[]byte(input)}.String()} {
+		for _, text := range []string{input, Challenge{raw: []byte(input)}.String()} {
 			payload, err := respondTo(text, -1)
 			if err != nil || payload.Size() > MaxPayload {
 				continue

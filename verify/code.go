@@ -38,7 +38,7 @@ func ParseCode(typed string) (Code, error) {
 // Answer computes this device's code. The caller must first show the
 // challenge's payload to the person, and refuse one that has expired.
 func (k DeviceKey) Answer(c Challenge, password Password) (Code, error) {
-	_, oneTime, err := decodePayload(c.raw)
+	_, oneTime, err := c.answerable()
 	if err != nil {
 		return Code{}, err
 	}

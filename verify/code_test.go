@@ -85,7 +85,7 @@ func TestCodeIsBoundToEverything(t *testing.T) {
 	for i := range challenge.raw {
 		changed := bytes.Clone(challenge.raw)
 		changed[i] ^= 1
-		refuses(fmt.Sprint("a change to byte ", i), v.oneTime(), Challenge{changed}, code, devices, passwords)
+		refuses(fmt.Sprint("a change to byte ", i), v.oneTime(), Challenge{raw: changed}, code, devices, passwords)
 	}
 	refuses("another one-time key", DeriveOneTimeKey([32]byte{}, Nonce{}), challenge, code, devices, passwords)
 	refuses("another device", v.oneTime(), challenge, code, []PublicKey{NewDeviceKey([32]byte{7}).Public()}, passwords)

@@ -28,7 +28,7 @@ func unpack(encoded string, into map[string]*string) bool {
 	if !ok || hasLoneSurrogate(raw) {
 		return false
 	}
-	fields, err := decodeParams(raw)
+	fields, err := decodeStrings[string](raw)
 	if err != nil || len(fields) != len(into) {
 		return false
 	}

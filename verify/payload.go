@@ -31,19 +31,21 @@ func decodePayload(raw []byte) (Payload, PublicKey, error) {
 
 	var p Payload
 	var encodedKey string
-	texts := map[string]*string{
+	plainFields := map[string]*string{
 		"site": &p.Site, "request": &p.Request, "role": (*string)(&p.Role), "user": &p.User,
 		"requester": &p.Requester, "operation": &p.Operation, "reason": &p.Reason, "key": &encodedKey,
 		"title": &p.Title, "requester_name": &p.RequesterName, "preview": &p.Preview, "command": &p.Command,
 	}
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		switch value := fields[name]; {
-		case texts[name] != nil:
-			err = decodeField(name, value, texts[name])
+		case plainFields[name] != nil:
+			err = decodeField(name, value, plainFields[name])
 		case name == "expires":
 			p.Expires, err = decodeExpiry(value)
 		case name == "params":
-			p.Params, err = decodeParams(value)
+			p.Params, err = decodeStrings[string](value)
+		case name == "texts":
+			p.Texts, err = decodeStrings[TextDigest](value)
 		default:
 			err = fmt.Errorf("the challenge has a field, %+q, that this version cannot show", name)
 		}
@@ -83,20 +85,20 @@ func wrongType(name string) error {
 	return fmt.Errorf("the challenge's field %+q has the wrong type", name)
 }
 
-func decodeParams(raw json.RawMessage) (map[string]string, error) {
-	fields, err := members(raw)
+func decodeStrings[T ~string](object json.RawMessage) (map[string]T, error) {
+	fields, err := members(object)
 	if err != nil {
 		return nil, err
 	}
-	params := make(map[string]string, len(fields))
+	values := make(map[string]T, len(fields))
 	for name, value := range fields {
 		var text string
 		if err := decodeField(name, value, &text); err != nil {
 			return nil, err
 		}
-		params[name] = text
+		values[name] = T(text)
 	}
-	return params, nil
+	return values, nil
 }
 
 func decodeField[T string | int64](name string, raw json.RawMessage, into *T) error {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"net/url"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +22,7 @@ func newRespondCommand() *cobra.Command {
 		Long: "Show a challenge, ask for the daily password, and print the code. CHALLENGE is\n" +
 			"the cs1.… text from Slack, a whole responder link, or - for standard input.\n\n" +
 			"An approver can --send the answer to the server at " + serverVariable + " instead.\n" +
-			"Requests and built-in operations are answered in Slack.\n\n" + passphraseHelp,
+			"Requests and built-in operations are answered in Slack. Long texts are fetched\nfrom that server too.\n\n" + passphraseHelp,
 		Example: "  countersign respond cs1.eyJzaXRl…\n  countersign respond --send cs1.eyJzaXRl…\n" +
 			"  countersign respond --page --server https://countersign.example.com > index.html",
 	}
@@ -58,7 +59,7 @@ func newRespondCommand() *cobra.Command {
 		if err != nil {
 			return badInput(err)
 		}
-		var route string
+		var route *url.URL
 		if *send {
 			if route, err = answersRoute(challenge); err != nil {
 				return badInput(err)
@@ -68,7 +69,15 @@ func newRespondCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		confirmed, err := terminalSession(cmd).Confirm(file, challenge, password)
+		session := terminalSession(cmd)
+		session.Texts = func(challenge verify.Challenge) (verify.Texts, error) {
+			route, err := serverRoute()
+			if err != nil {
+				return nil, err
+			}
+			return terminal.FetchTexts(cmd.Context(), route, challenge)
+		}
+		confirmed, err := session.Confirm(file, challenge, password)
 		switch {
 		case err != nil:
 			return terminalError(err)
@@ -113,27 +122,31 @@ func printAnswer[T interface{ Reveal() string }](cmd *cobra.Command, compute fun
 }
 
 // answersRoute returns where to post the challenge's answer.
-func answersRoute(challenge verify.Challenge) (string, error) {
+func answersRoute(challenge verify.Challenge) (*url.URL, error) {
 	payload, err := challenge.Payload()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	if !payload.Postable() {
-		return "", errors.New("requests and built-in operations are answered in Slack; leave out --send, and type the code there")
+		return nil, errors.New("requests and built-in operations are answered in Slack; leave out --send, and type the code there")
 	}
+	return serverRoute()
+}
+
+func serverRoute() (*url.URL, error) {
 	server, err := secret.FromEnv(serverVariable)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	route, err := responder.AnswersURL(server.Reveal())
 	if err != nil {
-		return "", fmt.Errorf("%s %w", serverVariable, err)
+		return nil, fmt.Errorf("%s %w", serverVariable, err)
 	}
-	return route.String(), nil
+	return route, nil
 }
 
 // sendAnswer falls back to printing the code, unless the server has refused the answer.
-func sendAnswer(cmd *cobra.Command, route string, confirmed terminal.Confirmed) error {
+func sendAnswer(cmd *cobra.Command, route *url.URL, confirmed terminal.Confirmed) error {
 	answer, err := confirmed.Long()
 	if err != nil {
 		return err

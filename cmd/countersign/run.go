@@ -17,6 +17,7 @@ import (
 
 type runFlags struct {
 	reason, key, person string
+	files               []string
 	timeout             time.Duration
 	asJSON              *bool
 }
@@ -32,11 +33,13 @@ one, a GitHub Actions job uses its own OpenID Connect token.
 The exit status is 0 only on success. An approved COMMAND runs here, once, and
 its exit status is passed on. Ctrl-C cancels the request, or goes to COMMAND.`,
 		Example: `  countersign run account_deletion account_id=4521 --reason "erasure ticket 88"
+  countersign run sql_fix --file sql=fix.sql --reason "INC-204"
   countersign run deploy target=production --reason "release 2.4" -- ./deploy.sh production`,
 		DisableFlagsInUseLine: true,
 	}
 	flags := runFlags{asJSON: jsonFlag(cmd)}
 	cmd.Flags().StringVar(&flags.reason, "reason", "", "the `TEXT` that tells approvers why")
+	cmd.Flags().StringArrayVar(&flags.files, "file", nil, "take a parameter's value from a file, as `NAME=PATH`")
 	cmd.Flags().StringVar(&flags.key, "idempotency-key", "", "running again with this `KEY` joins the first request")
 	cmd.Flags().StringVar(&flags.person, "for", "", "the Slack id of the `USER` behind the request, who then cannot approve it")
 	cmd.Flags().DurationVar(&flags.timeout, "timeout", 0, "cancel after waiting for this `DURATION` (default: until the request ends)")
@@ -85,13 +88,15 @@ func (f *runFlags) job(cmd *cobra.Command, args []string) (job client.Job, err e
 			return job, err
 		}
 	}
-	job, err = client.NewJob(args[0], args[1:], f.reason, command)
+	if job, err = client.NewJob(args[0], args[1:], f.reason, command); err != nil {
+		return job, err
+	}
 	job.For, job.Key, job.Timeout = gate.UserID(f.person), f.key, f.timeout
 	job.Stdin, job.Stdout, job.Stderr = cmd.InOrStdin(), cmd.OutOrStdout(), cmd.ErrOrStderr()
 	if *f.asJSON {
 		job.Stdout = job.Stderr
 	}
-	return job, err
+	return job, job.ReadFiles(f.files)
 }
 
 func (f *runFlags) finish(cmd *cobra.Command, result client.Result, err error) error {

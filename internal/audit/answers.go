@@ -27,7 +27,8 @@ type answerChecker struct {
 
 type asked struct {
 	Entry
-	preview string
+	preview string // unless it is among the texts
+	texts   map[string]verify.TextDigest
 }
 
 func newAnswerChecker(keys signers.File) *answerChecker {
@@ -51,11 +52,25 @@ func (c *answerChecker) check(e Entry) error {
 	case e.Event == Requested && r != nil:
 		return errors.New("makes a request that is already open")
 	case e.Event == Requested:
-		c.open[e.Request] = &asked{Entry: e}
+		c.open[e.Request] = &asked{Entry: e, texts: map[string]verify.TextDigest{}}
+		return c.open[e.Request].addTexts(e)
 	case e.Event == Previewed && r != nil:
 		r.preview = e.Detail
+		return r.addTexts(e)
 	case e.Event == Started || e.Event == Denied || e.Event == Cancelled || e.Event == Expired:
 		delete(c.open, e.Request)
+	}
+	return nil
+}
+
+// addTexts notes the digests that later signatures must cover.
+func (r *asked) addTexts(e Entry) error {
+	for name, t := range e.Texts {
+		private := name == verify.PreviewText && t == Text{Digest: t.Digest}
+		if !private && (verify.Text{Salt: t.Salt, Text: t.Text}).Digest() != t.Digest {
+			return fmt.Errorf("has a text, %+q, that does not match its digest", name)
+		}
+		r.texts[name] = t.Digest
 	}
 	return nil
 }
@@ -71,7 +86,7 @@ func (c *answerChecker) checkSignature(e Entry, r *asked) error {
 		p.Request != e.Request || p.Operation != string(e.Operation) || p.Expired(e.Time):
 		return errors.New("does not say what was signed")
 	case p.Operation != string(r.Operation) || p.Requester != string(r.Actor) || !maps.Equal(p.Params, r.Params) ||
-		p.Reason != r.Reason || p.Command != r.Command || p.Preview != r.preview:
+		p.Reason != r.Reason || p.Command != r.Command || p.Preview != r.preview || !maps.Equal(p.Texts, r.texts):
 		return fmt.Errorf("has a signature for another request than entry %d describes", r.Index)
 	}
 	if !slices.Contains(c.Sites, p.Site) {

@@ -30,6 +30,7 @@ type Entry struct {
 	Request   string               `json:"request,omitempty"`
 	Operation config.OperationName `json:"operation,omitempty"`
 	Params    map[string]string    `json:"params,omitempty"`
+	Texts     map[string]Text      `json:"texts,omitempty"`
 	Reason    string               `json:"reason,omitempty"`
 	Command   string               `json:"command,omitempty"` // a caller's command line
 	Source    string               `json:"source,omitempty"`  // the screened message that prompted the request
@@ -55,6 +56,22 @@ type Entry struct {
 
 	Key         string `json:"key,omitempty"` // the verifier key that signs from this entry on
 	PreviousKey string `json:"previous_key,omitempty"`
+}
+
+// A Text is a long text as the log has it. A private one has only its digest.
+type Text struct {
+	Digest verify.TextDigest `json:"digest"`
+	Salt   verify.Salt       `json:"salt,omitzero"`
+	Text   string            `json:"text,omitempty"`
+}
+
+// TextsOf returns texts for an entry that holds them whole.
+func TextsOf(texts verify.Texts) map[string]Text {
+	logged := map[string]Text{}
+	for name, t := range texts {
+		logged[name] = Text{t.Digest(), t.Salt, t.Text}
+	}
+	return logged
 }
 
 // An Actor is a Slack user id, "token:NAME", "host:USER" or [Server].
@@ -83,6 +100,8 @@ const (
 	Succeeded       Event = "request.succeeded"
 	Failed          Event = "request.failed"
 	Unknown         Event = "request.unknown"
+	OutputShown     Event = "output.shown"     // a secret output, to its requester
+	OutputDiscarded Event = "output.discarded" // a secret output that nobody saw
 	Settled         Event = "request.settled"
 	Denied          Event = "request.denied"
 	Cancelled       Event = "request.cancelled"

@@ -25,7 +25,10 @@ func (d diff) operations() {
 	}
 }
 
-var confirmWords = map[bool]string{false: "code", true: "link"}
+var (
+	confirmWords = map[bool]string{false: "code", true: "link"}
+	outputWords  = map[bool]string{false: "shown", true: "secret"}
+)
 
 func (d diff) operation(a, b *config.Operation) {
 	text(d.at("title"), a.Title, b.Title, false)
@@ -66,6 +69,9 @@ func (d diff) step(a, b config.Step, weaker direction) {
 	d.at("webhook").unprinted(a.Webhook != b.Webhook)
 	text(d.at("secret"), a.Secret, b.Secret, true)
 	d.at("caller").flag(a.Caller, b.Caller, true)
+	text(d.at("stdin"), a.Stdin, b.Stdin, true)
+	text(d.at("show"), a.Show, b.Show, a.Show == config.ShowPrivate || b.Show == config.ShowCut)
+	text(d.at("output"), outputWords[a.SecretOutput], outputWords[b.SecretOutput], a.SecretOutput)
 	d.at("timeout").duration(a.Timeout, b.Timeout, weaker)
 	d.at("idempotent").flag(a.Idempotent, b.Idempotent, b.Idempotent == (weaker == more))
 }

@@ -58,7 +58,8 @@ type rehearsedOperation struct {
 // standIn returns a step that only reports what step would do. It is of the same
 // kind, with the same placeholders, since those decide which grants are the same.
 func (d *Demo) standIn(step config.Step) config.Step {
-	standIn := config.Step{Caller: step.Caller, Timeout: max(step.Timeout, waitTimeout), Idempotent: step.Idempotent}
+	standIn := config.Step{Caller: step.Caller, Timeout: max(step.Timeout, waitTimeout), Idempotent: step.Idempotent,
+		Show: step.Show, SecretOutput: step.SecretOutput}
 	switch {
 	case step.Command != nil:
 		standIn.Command = append([]string{d.program(), "demo", "sample", "--", "would-run"}, step.Command...)

@@ -71,9 +71,13 @@ func (t *tour) approveByLink(p *persona) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	route, err := responder.AnswersURL(t.serverURL)
+	if err != nil {
+		return "", err
+	}
 	answer, err := p.device().Sign(challenge, verify.PasswordAt(time.Now()))
 	if err == nil {
-		_, err = terminal.Send(t.ctx, t.serverURL+responder.AnswersPath, answer)
+		_, err = terminal.Send(t.ctx, route, answer)
 	}
 	return answer.Reveal(), err
 }

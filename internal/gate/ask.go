@@ -12,6 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 // ErrNoSuchOperation refuses a name that the policy does not have.
@@ -113,7 +114,7 @@ func (g *Gate) approversOf(ctx context.Context, op *config.Operation) directory.
 
 func (tx *writeTx) unverifiedTwin(t request.Terms) *request.Request {
 	for _, r := range tx.open(t.Requester) {
-		if r.State == request.Unverified && r.Expires.Sub(tx.now) > timeToAnswer && request.DigestOf(r.Terms) == request.DigestOf(t) {
+		if r.State == request.Unverified && r.Expires.Sub(tx.now) > timeToAnswer && r.Terms.Same(t) {
 			return r
 		}
 	}
@@ -130,11 +131,14 @@ func (tx *writeTx) unusedID() request.ID {
 }
 
 func (tx *writeTx) create(id request.ID, t request.Terms, op *config.Operation, by author) (*request.Request, error) {
+	for name, text := range t.Texts {
+		t.Texts[name] = verify.NewText(text.Text)
+	}
 	r, err := tx.policy.NewRequest(id, t, op, tx.now)
 	if err := cmp.Or(refusalFor(err), tx.withinLimits(r)); err != nil {
 		return nil, err
 	}
-	entry := audit.Entry{Event: audit.Requested, Params: t.Params, Reason: t.Reason, Command: t.Command, Source: string(t.Source), Seats: r.Seating(), For: t.For, Job: t.Job}
+	entry := audit.Entry{Event: audit.Requested, Params: t.Params, Texts: audit.TextsOf(t.Texts), Reason: t.Reason, Command: t.Command, Source: string(t.Source), Seats: r.Seating(), For: t.For, Job: t.Job}
 	if len(op.Rules) > 0 {
 		entry.Rule = t.Rule + 1
 	}

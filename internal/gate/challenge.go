@@ -15,8 +15,11 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-// timeToAnswer is the least that a challenge must have left to be shown again.
-const timeToAnswer = time.Minute
+// The least that a challenge must have left to be shown again, without long texts and with them.
+const (
+	timeToAnswer = time.Minute
+	timeToRead   = 15 * time.Minute
+)
 
 // A Ticket says which challenge a code answers. It is no secret.
 type Ticket struct {
@@ -107,13 +110,16 @@ func wants(r *request.Request, who *member) error {
 
 // nextExpiry returns when a challenge would expire if it were issued now.
 func (tx *readTx) nextExpiry(r *request.Request) time.Time {
-	return request.Earlier(tx.now.Add(tx.policy.Verification.ChallengeTTL), r.Expires).Truncate(time.Second)
+	return request.Earlier(tx.now.Add(tx.policy.ChallengeTTL(r)), r.Expires).Truncate(time.Second)
 }
 
 // worthShowing reports whether the person's challenge leaves time to answer it, or as much as a
 // new one would. It is kept for as long as that, since its answer may be under way.
 func (tx *readTx) worthShowing(user UserID, r *request.Request) bool {
-	ch, enough := r.Challenges[user], min(timeToAnswer, tx.policy.Verification.ChallengeTTL/2)
+	ch, enough := r.Challenges[user], min(timeToAnswer, tx.policy.ChallengeTTL(r)/2)
+	if len(r.TextDigests()) > 0 {
+		enough = timeToRead
+	}
 	return tx.stands(user, ch) && (ch.Expires.Sub(tx.now) >= enough || !tx.nextExpiry(r).After(ch.Expires))
 }
 

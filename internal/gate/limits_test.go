@@ -211,5 +211,5 @@ func TestAPreviewIsShownWithoutStylingAndComparedWithIt(t *testing.T) {
 	w.work()
 	printed := base64.StdEncoding.EncodeToString([]byte("\x1b[32m3 rows\x1b[0m"))
 	want := request.Preview{Text: "3 rows", Digest: request.Digest(fmt.Sprintf("%x", sha256.Sum256([]byte(`"`+printed+`"`))))}
-	equal(w, "the preview", *w.request(id).Preview, want)
+	equal(w, "the preview", string(request.Marshal(w.request(id).Preview)), string(request.Marshal(want)))
 }

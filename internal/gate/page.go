@@ -3,6 +3,7 @@ package gate
 import (
 	"cmp"
 	"context"
+	"maps"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -59,7 +60,9 @@ type Standing struct {
 	Unchecked bool // their membership could not be checked, so the view's Part may be wrong
 	Postable  bool
 	CanStop   bool
-	Notes     *Notes // nil unless the challenge stands and the person may act
+	// These are nil unless the challenge stands and the person may act.
+	Notes *Notes
+	Texts verify.Texts
 }
 
 // Notes are what Slack shows beside a request's terms.
@@ -114,6 +117,9 @@ func (tx *readTx) standing(p presented, r *request.Request, who *member, fullMem
 	s.CanStop = r.AskedBy(who.ID) || refusal == nil
 	if open || r.AskedBy(who.ID) || group != "" {
 		s.Notes = &Notes{UserName: who.Name, Lasts: tx.policy.Timing(r).Lasts}
+		s.Texts = tx.keys.texts(r)
+		// A requester's challenge is older than the preview, and gives no right to a private one.
+		maps.DeleteFunc(s.Texts, func(name string, _ verify.Text) bool { return p.payload.Texts[name] == "" })
 	}
 	return s
 }

@@ -163,7 +163,8 @@ func (p Pipeline) idFor(tx *writeTx, key string) request.ID {
 }
 
 func sameRequest(a, b request.Terms) error {
-	if a.Requester != b.Requester || a.For != b.For || a.Operation != b.Operation || !maps.Equal(a.Params, b.Params) || a.Reason != b.Reason || a.Command != b.Command {
+	if a.Requester != b.Requester || a.For != b.For || a.Operation != b.Operation || !maps.Equal(a.Params, b.Params) ||
+		!request.SameTexts(a.Texts, b.Texts) || a.Reason != b.Reason || a.Command != b.Command {
 		return refuse(Conflict, "That idempotency key was used for a different request.")
 	}
 	return nil

@@ -18,14 +18,18 @@ func (g *Gate) run(ctx context.Context, id request.ID) error {
 		return err
 	}
 	op, _ := g.policy.Operation(r.Operation) // it has started, so it is not redefined
-	result := runner.Run(ctx, g.policy.Job(r, op, runner.RunPhase, op.Run))
+	job := g.policy.Job(r, op, runner.RunPhase, op.Run)
+	job.Texts = g.keys.texts(r)
+	result := runner.Run(ctx, job)
 	err = g.report(ctx, id, func(tx *writeTx, r *request.Request) error {
-		outcome := request.Result{Detail: result.Summary, OutputSHA256: fmt.Sprintf("%x", sha256.Sum256(result.Output))}
-		outcome.Refused = result.Refused && result.Status == runner.Failed
+		outcome := request.Result{Detail: result.Summary, Refused: result.Refused && result.Status == runner.Failed}
+		if !op.Run.SecretOutput { // a guess could be tried against it
+			outcome.OutputSHA256 = fmt.Sprintf("%x", sha256.Sum256(result.Output))
+		}
 		if err := tx.conclude(r, server, result.Status.State(), outcome); err != nil {
 			return err
 		}
-		tx.keepOutput(r, result)
+		tx.keepOutput(r, result, op.Run.SecretOutput)
 		return nil
 	})
 	if KindOf(err) == Conflict {
@@ -56,9 +60,13 @@ func (tx *writeTx) conclude(r *request.Request, by author, state request.State, 
 	return nil
 }
 
-func (tx *writeTx) keepOutput(r *request.Request, result runner.Result) {
-	if strings.TrimSpace(string(result.Output)) != "" {
-		tx.fail(tx.db.SaveOutput(r.ID, Output{result.Output, result.Truncated}))
+func (tx *writeTx) keepOutput(r *request.Request, result runner.Result, secret bool) {
+	switch output := (Output{result.Output, result.Truncated}); {
+	case strings.TrimSpace(string(output.Text)) == "":
+	case secret:
+		tx.keepSecret(r, output)
+	default:
+		tx.fail(tx.db.SaveOutput(r.ID, output))
 	}
 }
 

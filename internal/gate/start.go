@@ -143,7 +143,7 @@ func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
 		People: map[UserID]request.Participant{}, LookedUp: pre.at, Abandoned: pre.deactivated || r.Abandoned(tx.suspended),
 	}
 	if pre.preview.Status == runner.Succeeded {
-		f.Preview = previewOf(pre.preview.Output).Digest
+		f.Preview = tx.keys.previewDigest(r, pre.preview.Output)
 	}
 	for user, participant := range pre.people {
 		p := tx.person(user)

@@ -111,6 +111,8 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 	case request.NoTask:
 	case request.AlertOverdue:
 		return quick((*writeTx).alertOverdueReview)
+	case request.DiscardSecret:
+		return quick((*writeTx).discardSecret)
 	case request.Expire:
 		return quick((*writeTx).expire)
 	case request.Void:

@@ -7,6 +7,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/inbox"
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 // The built-in operations change the gate itself, by the same path as any other.
@@ -165,5 +166,9 @@ func DescribeOriginal(t *request.Terms, original *request.Request) {
 	DescribeTarget(t, original)
 	for name, value := range original.Params {
 		t.Params[originalPrefix+name] = value
+	}
+	t.Texts = verify.Texts{}
+	for name, text := range original.Texts {
+		t.Texts[originalPrefix+name] = text
 	}
 }

@@ -51,6 +51,9 @@ type stepDefinition struct {
 	Timeout         time.Duration
 	Idempotent      bool
 	SetEnv          []config.Variable `json:",omitzero"`
+	Stdin           string            `json:",omitzero"`
+	Show            config.Show       `json:",omitzero"`
+	SecretOutput    bool              `json:",omitzero"`
 }
 
 type revertDefinition struct {
@@ -64,7 +67,7 @@ func defineStep(s *config.Step) *stepDefinition {
 	if s == nil {
 		return nil
 	}
-	return &stepDefinition{s.Command, s.Env, s.Webhook, s.Secret, s.Caller, s.Timeout, s.Idempotent, s.SetEnv}
+	return &stepDefinition{s.Command, s.Env, s.Webhook, s.Secret, s.Caller, s.Timeout, s.Idempotent, s.SetEnv, s.Stdin, s.Show, s.SecretOutput}
 }
 
 // define leaves out the wording, the searches and how requesters confirm, which change nothing of what runs or who must agree.

@@ -17,15 +17,23 @@ func (p *Policy) Payload(r *request.Request, user config.UserID, role verify.Rol
 	payload := verify.Payload{
 		Site: p.Site, Request: string(r.ID), Role: role, User: string(user), Requester: string(r.Requester),
 		Operation: string(r.Operation), Params: r.Params, Reason: r.Reason, Expires: expires.Unix(),
-		Title: r.Title, RequesterName: r.RequesterName, Command: r.Command,
+		Title: r.Title, RequesterName: r.RequesterName, Command: r.Command, Texts: r.TextDigests(),
 	}
-	if r.Preview != nil {
+	if r.Preview != nil && r.Preview.Show == config.ShowCut {
 		payload.Preview = r.Preview.Text
 	}
 	if p.Signed(r) {
 		payload.Title = "" // only the server could vouch for it
 	}
 	return payload
+}
+
+// ChallengeTTL returns how long a request's next challenge lasts. Long texts take time to read.
+func (p *Policy) ChallengeTTL(r *request.Request) time.Duration {
+	if len(r.TextDigests()) > 0 {
+		return time.Hour
+	}
+	return p.Verification.ChallengeTTL
 }
 
 // Signed reports whether a request takes only long answers.
@@ -63,8 +71,12 @@ func (p *Policy) fits(r *request.Request, op *config.Operation) error {
 // fitsAs measures the longest challenge of shown. If that is too long, it blames r's longest value.
 func (p *Policy) fitsAs(r, shown *request.Request) error {
 	payload := p.Payload(shown, longestUserID, verify.RoleApprove, r.Expires)
-	if shown.Preview != nil {
+	switch {
+	case shown.Preview == nil:
+	case shown.Preview.Show == config.ShowCut:
 		payload.Preview = strings.Repeat("x", runner.MaxPreview)
+	default:
+		payload.Texts[verify.PreviewText] = verify.Text{}.Digest()
 	}
 	excess := payload.Size() - verify.MaxPayload
 	if excess <= 0 {
@@ -86,7 +98,7 @@ func (p *Policy) fitsAs(r, shown *request.Request) error {
 func (p *Policy) Job(r *request.Request, op *config.Operation, phase runner.Phase, step config.Step) runner.Job {
 	job := runner.Job{
 		Phase: phase, Step: step, Dir: p.Dir, Site: p.Site, Request: string(r.ID),
-		Operation: op, Params: r.Params, Reason: r.Reason, Requester: string(r.Requester),
+		Operation: op, Params: r.Params, Texts: r.Texts, Reason: r.Reason, Requester: string(r.Requester),
 	}
 	for _, approval := range r.Approvals {
 		job.Approvers = append(job.Approvers, approval.User)

@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/describe"
 	"github.com/countersign-bot/countersign/screening"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 // A Draft is a request as somebody typed it.
@@ -47,25 +48,31 @@ func invalid(field, message string) error {
 func (p *Policy) Terms(op *config.Operation, draft Draft, requester directory.Account, who request.Requester, made time.Time) (request.Terms, error) {
 	t := request.Terms{
 		Operation: op.Name, Definition: p.definitions[op.Name], Title: op.Title,
-		Params: map[string]string{}, Source: draft.Source, Channel: op.Channel,
+		Params: map[string]string{}, Texts: verify.Texts{}, Source: draft.Source, Channel: op.Channel,
 		Requester: requester.ID, RequesterName: requester.Name, Requesters: op.Requesters,
 	}
 	values, err := WithAddress(op, draft.Params, requester, who.Pipeline)
 	if err != nil {
 		return t, err
 	}
+	var names []string
 	faults := map[string]string{}
 	for _, param := range op.Params {
 		value, err := param.CheckAt(values[param.Name], made, requester.Location())
-		if t.Params[param.Name] = value; err != nil {
+		switch names = append(names, param.Name); {
+		case err != nil:
 			faults[param.Name] = param.Label + " " + err.Error() + "."
-		} else if fault := secretIn(value); fault != "" {
-			faults[param.Name] = param.Label + " " + fault + "."
+		case secretIn(value) != "":
+			faults[param.Name] = param.Label + " " + secretIn(value) + "."
+		case param.Kind == config.TextParam:
+			t.Texts[param.Name] = verify.Text{Text: value} // the gate adds the salt
+		default:
+			t.Params[param.Name] = value
 		}
 	}
 	for name := range draft.Params {
-		if _, known := t.Params[name]; !known {
-			return request.Terms{}, &Invalid{Message: fmt.Sprintf("%s takes only these parameters: %v.", op.Name, slices.Sorted(maps.Keys(t.Params)))}
+		if !slices.Contains(names, name) {
+			return request.Terms{}, &Invalid{Message: fmt.Sprintf("%s takes only these parameters: %v.", op.Name, slices.Sorted(slices.Values(names)))}
 		}
 	}
 	var fault string
@@ -73,7 +80,6 @@ func (p *Policy) Terms(op *config.Operation, draft Draft, requester directory.Ac
 		faults[ReasonField] = "The reason " + fault + "."
 	}
 	if len(faults) > 0 {
-		maps.DeleteFunc(t.Params, func(name, _ string) bool { return faults[name] != "" })
 		return t, &Invalid{strings.Join(slices.Sorted(maps.Values(faults)), " "), faults}
 	}
 
@@ -129,9 +135,10 @@ const timeToVerify = 10 * time.Minute
 
 // NewRequest makes an unverified request, unless it is too long for its challenges.
 func (p *Policy) NewRequest(id request.ID, t request.Terms, op *config.Operation, now time.Time) (*request.Request, error) {
-	r := &request.Request{ID: id, Terms: t, State: request.Unverified, Created: now, Expires: now.Add(p.Verification.ChallengeTTL + timeToVerify)}
+	r := &request.Request{ID: id, Terms: t, State: request.Unverified, Created: now}
+	r.Expires = now.Add(p.ChallengeTTL(r) + timeToVerify)
 	if op.Preview != nil {
-		r.Preview = &request.Preview{}
+		r.Preview = &request.Preview{Show: op.Preview.Show}
 	}
 	return r, p.fits(r, op)
 }

@@ -13,7 +13,7 @@ import (
 
 // A Value is one of a request's values, as people are shown it.
 type Value struct {
-	config.Param // with no Kind if the operation has gone, and no Label if the text says it all
+	config.Param // with no Kind, unless it is a text, if the operation has gone, and no Label if the text says it all
 	Text         string
 }
 
@@ -42,18 +42,35 @@ func (p *Policy) Values(r *request.Request) (values []Value) {
 	if builtin {
 		declared = slices.Concat(declared, added)
 	}
-	left := maps.Clone(r.Params)
+	left := typedValues(r)
 	for _, param := range declared {
 		if text, given := left[param.Name]; given && (!builtin || param.Name != RequestParam) {
 			param.Label = cmp.Or(param.Label, param.Name)
+			if _, long := r.Texts[param.Name]; long { // whatever the operation has become since
+				param.Kind, param.List = config.TextParam, 0
+			}
 			values = append(values, Value{param, text})
 		}
 		delete(left, param.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(left)) {
 		if !builtin || (name != OperationParam && name != RetryParam && !strings.HasPrefix(name, originalPrefix)) {
-			values = append(values, Value{config.Param{Name: name, Label: name}, left[name]})
+			param := config.Param{Name: name, Label: name}
+			if _, long := r.Texts[name]; long {
+				param.Kind = config.TextParam
+			}
+			values = append(values, Value{param, left[name]})
 		}
+	}
+	return values
+}
+
+// typedValues returns a request's parameters and texts together, as a draft has them.
+func typedValues(r *request.Request) map[string]string {
+	values := map[string]string{}
+	maps.Copy(values, r.Params)
+	for name, text := range r.Texts {
+		values[name] = text.Text
 	}
 	return values
 }
@@ -69,7 +86,7 @@ var added = []config.Param{
 // Again returns the draft that asks for the same as an earlier request. A start
 // time is left out, since it has been used, and so is the requester's address.
 func Again(op *config.Operation, r *request.Request) Draft {
-	draft := Draft{Operation: op.Name, Params: maps.Clone(r.Params), Reason: r.Reason}
+	draft := Draft{Operation: op.Name, Params: typedValues(r), Reason: r.Reason}
 	maps.DeleteFunc(draft.Params, func(name, _ string) bool {
 		param, _ := op.Param(name)
 		return name == op.StartAt || param.Kind == config.AddressParam

@@ -22,12 +22,13 @@ const (
 	RevertEarly Action = "revert"
 	RetryRevert Action = "retry_revert"
 	Settle      Action = "settle"
+	ShowOnce    Action = "show_once" // a secret output
 	Extend      Action = "extend"    // ask again while the grant is in force
 	AskAgain    Action = "ask_again" // once it is over
 )
 
 // Actions lists them all, in the order in which they are offered.
-var Actions = []Action{Confirm, Approve, Deny, Cancel, BreakGlass, Accept, Flag, RevertEarly, RetryRevert, Settle, Extend, AskAgain}
+var Actions = []Action{Confirm, Approve, Deny, Cancel, BreakGlass, Accept, Flag, ShowOnce, RevertEarly, RetryRevert, Settle, Extend, AskAgain}
 
 // A Viewer is a person who looks at a request, or acts on it. One without an
 // ID is a whole channel, which is offered what somebody in it could do.
@@ -57,7 +58,7 @@ func (b Barrier) Prevents(action Action) bool {
 	switch action {
 	case Confirm, Approve, BreakGlass, Accept, RevertEarly, RetryRevert, Settle:
 		return b != NoBarrier
-	case Deny, Cancel, Flag: // these take no code
+	case Deny, Cancel, Flag, ShowOnce: // these take no code
 		return b == Suspended
 	case Extend, AskAgain: // these only open a form, which says what is in the way
 	}
@@ -78,7 +79,7 @@ func (r *Request) Entitling(action Action, c Circumstances) []config.GroupName {
 		return []config.GroupName{c.GlassBreakers}
 	case Accept, Flag:
 		return []config.GroupName{c.Reviewers}
-	case Confirm, Extend, AskAgain:
+	case Confirm, ShowOnce, Extend, AskAgain:
 	}
 	return nil
 }
@@ -115,6 +116,8 @@ func (r *Request) Refuses(action Action, v Viewer, c Circumstances) Cause {
 		return cmp.Or(unless(r.Grant.Is(GrantStuck), NoGrant), unless(!c.Redefined || !r.Benefits(v.ID), OwnBenefit), outsider, unless(c.Revertible, NoRevertStep))
 	case Settle:
 		return cmp.Or(outsider, unless(!r.Benefits(v.ID), OwnBenefit), unless(r.NeedsSettling(), NothingToSettle))
+	case ShowOnce:
+		return unless(v.ID == r.Requester && r.Secret.Kept() && c.Now.Before(r.Secret.Until), Closed)
 	case Extend:
 		return unless(v.ID == r.Requester && c.Askable && r.access() == InForce, Closed)
 	case AskAgain: // but not while nobody knows whether it took effect

@@ -12,6 +12,7 @@ type Task int
 const (
 	NoTask          Task = iota
 	AlertOverdue         // tell people that a review of break glass is late
+	DiscardSecret        // nobody has asked to see a secret output in time
 	Expire               // the request has been open for too long
 	Void                 // its operation has changed
 	CheckObjections      // look up whoever denied it and could not be checked
@@ -39,6 +40,9 @@ func (r *Request) timers() (timers []timer) {
 	add := func(task Task, at time.Time) { timers = append(timers, timer{task, at}) }
 	if r.Glass.AwaitsReview() {
 		add(AlertOverdue, r.Glass.AlertAt)
+	}
+	if r.Secret.Kept() {
+		add(DiscardSecret, r.Secret.Until)
 	}
 	if r.State.Open() {
 		add(Expire, r.Expires)

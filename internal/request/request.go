@@ -65,6 +65,7 @@ type Request struct {
 	Started time.Time `json:"started,omitzero"`
 	Result  *Result   `json:"ending,omitempty"`
 	Grant   *Grant    `json:"grant,omitempty"`
+	Secret  *Secret   `json:"secret,omitempty"`
 }
 
 // Terms are what was asked for. They never change.
@@ -74,6 +75,7 @@ type Terms struct {
 	Title      string               `json:"title"`
 	Risk       config.Risk          `json:"risk,omitempty"`
 	Params     map[string]string    `json:"params,omitempty"`
+	Texts      verify.Texts         `json:"texts,omitempty"` // the parameters that are long texts, which Params leaves out
 	Reason     string               `json:"reason,omitempty"`
 	RunBy      RunBy                `json:"-"`
 	Command    string               `json:"command,omitempty"` // what the caller will run
@@ -154,12 +156,6 @@ type Via string
 // Page is the responder page, whose caller held the person's challenge.
 const Page Via = "page"
 
-// A Preview is what an operation's read-only command said would be affected.
-type Preview struct {
-	Text   string `json:"text,omitempty"`
-	Digest Digest `json:"digest,omitempty"` // of all the output, also what Text leaves out
-}
-
 // A Hold is why a request that could go on does not, and when to look again.
 type Hold struct {
 	Cause Cause     `json:"cause"`
@@ -180,9 +176,6 @@ type Result struct {
 
 	OutputSHA256 string `json:"output_sha256,omitempty"` // of what the server's step said
 }
-
-// AwaitsPreview reports whether approvers cannot yet see what will be affected.
-func (r *Request) AwaitsPreview() bool { return r.Preview != nil && r.Preview.Digest == "" }
 
 // NeedsSettling reports whether an admin must find out what happened.
 func (r *Request) NeedsSettling() bool { return r.State == Unknown || r.Grant.Is(GrantStuck) }

@@ -59,7 +59,7 @@ func Choose(op *config.Operation, params map[string]string, who Requester, made 
 func ChooseLate(op *config.Operation, params map[string]string, who Requester, now time.Time) (Plan, error) {
 	// A malformed value must not slip past a strict rule to a laxer one.
 	for _, p := range op.Params {
-		if value, err := p.Check(params[p.Name]); err != nil || value != params[p.Name] {
+		if value, err := p.Check(params[p.Name]); p.Kind != config.TextParam && (err != nil || value != params[p.Name]) { // no rule tests a text
 			return Plan{}, fmt.Errorf("%w: %s", ErrUnchecked, p.Name)
 		}
 	}

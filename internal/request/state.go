@@ -87,6 +87,9 @@ func (r *Request) End(state State, result Result) error {
 		return fmt.Errorf("%s is not a last state", state)
 	}
 	r.Result, r.Challenges, r.Hold, r.Pauses = &result, nil, nil, nil
+	if r.Preview != nil {
+		r.Preview.Encrypted = nil
+	}
 	if !r.Glass.AwaitsReview() {
 		r.Called = nil
 	}

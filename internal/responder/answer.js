@@ -51,7 +51,8 @@ const Answer = (() => {
     if (Denial.isOpen()) return "denial";
     if (outcome) return "outcome";
     if (shown.codeShown) return "result";
-    return shown.exchange.asked ? "answer" : "asking";
+    if (!shown.exchange.asked) return "asking";
+    return shown.exchange.withheld ? "withheld" : "answer";
   }
 
   function verb() {
@@ -77,12 +78,15 @@ const Answer = (() => {
     }
     View.heading(challenge.payload.role, !outcome);
     View.countdown(Protocol.secondsLeft(challenge, Date.now()));
+    View.texts(challenge.texts);
+    View.cut(exchange.status?.notes?.preview_omitted_bytes);
+    setText("withheld", exchange.withheld);
     View.notes(challenge.payload, Status.notes(exchange));
     setText("forecast", outcome ? "" : Status.forecast(exchange));
     setText("confirm", verb() + (record ? "" : " with a passkey"));
     Denial.draw(answering);
     reveal({ answer: answering, "no-key": stage === "answer" && !record, countdown: !outcome, unchecked: exchange.stale });
-    for (const id of ["asking", "denial", "outcome", "result"]) reveal({ [id]: id === stage });
+    for (const id of ["asking", "withheld", "denial", "outcome", "result"]) reveal({ [id]: id === stage });
     if (stage !== shown.stage && stage === "outcome") bring(byId("outcome"));
     shown.stage = stage;
   }

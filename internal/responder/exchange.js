@@ -4,6 +4,7 @@ globalThis.CountersignExchange = class {
   status = null; // the server's latest status, if it has given one
   stale = false; // the latest call for a status failed
   asked = false; // the first call for a status has ended, or is taking too long
+  textFault = ""; // why the texts in the latest status were refused
 
   #answersURL;
   #changed;
@@ -42,6 +43,15 @@ globalThis.CountersignExchange = class {
     return CountersignProtocol.confirmable(payload) && this.status?.postable === true;
   }
 
+  // withheld says why the challenge cannot be answered for want of its texts, or returns "".
+  get withheld() {
+    if (!CountersignProtocol.lacksTexts(this.challenge)) return "";
+    if (this.textFault) return this.textFault;
+    const lead = "This request has a long text, and you cannot answer without seeing it.";
+    if (!this.#answersURL) return `${lead} This page knows no server to fetch it from: ask an admin to update the page.`;
+    return this.status && !this.stale ? `${lead} The server did not send it.` : `${lead} It has not come from the server.`;
+  }
+
   // offersDenial stays true while the server is silent, since a denial may still get through.
   get offersDenial() {
     const { accepted, stopped } = this.progress;
@@ -70,7 +80,11 @@ globalThis.CountersignExchange = class {
     if (this.#closed) return;
     const mine = ++this.#turn;
     clearTimeout(this.#timer);
-    const { body, refusal } = await this.#post("challenges/status", { challenge: this.challenge.text }, 5000);
+    const wait = CountersignProtocol.lacksTexts(this.challenge) ? 30000 : 5000;
+    const { body, refusal } = await this.#post("challenges/status", { challenge: this.challenge.text }, wait);
+    if (body?.texts && CountersignProtocol.lacksTexts(this.challenge)) {
+      this.textFault = await CountersignProtocol.checkTexts(this.challenge, body.texts).then(() => "", (fault) => fault.message);
+    }
     if (mine !== this.#turn) return;
     Object.assign(this, { status: body ?? this.status, stale: !body, asked: true });
     this.#changed();

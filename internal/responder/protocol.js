@@ -21,6 +21,7 @@ globalThis.CountersignProtocol = (() => {
     damaged: "Copy all of it again.",
     unknown: "Ask an admin to update the page.",
     expired: "Open the request in Slack again for a new one. If that expires at once, correct the clock.",
+    text: "Do not answer it, and tell an admin outside Slack.",
     invitation: "Copy the whole link again, or ask an admin for a new one.",
   };
 
@@ -130,7 +131,7 @@ globalThis.CountersignProtocol = (() => {
   }
 
   function field(json, name) {
-    if (name === "params") return new Map([...members(json, name)].map(([key, value]) => [key, string(value, key)]));
+    if (name === "params" || name === "texts") return new Map([...members(json, name)].map(([key, value]) => [key, string(value, key)]));
     if (name === "expires") {
       if (!/^\d{1,11}$/.test(json)) throw wrongType(name);
       return Number(json);
@@ -151,7 +152,7 @@ globalThis.CountersignProtocol = (() => {
   }
 
   // parse reads a challenge, alone or at the end of a link or command line, or
-  // throws a Refusal. The result's payload has the JSON's fields, with params as a Map.
+  // throws a Refusal. The result's payload has the JSON's fields, with params and texts as Maps.
   async function parse(text, now) {
     const bytes = payloadBytes(text);
     const fields = members(jsonText(bytes), "payload");
@@ -168,12 +169,38 @@ globalThis.CountersignProtocol = (() => {
     return challenge;
   }
 
+  // checkTexts takes the texts as the server's status has them. If they are exactly those that the
+  // challenge covers, it sets challenge.texts to a Map of them, which the caller must show whole.
+  async function checkTexts(challenge, given) {
+    const covered = challenge.payload.texts ?? new Map(), texts = new Map();
+    for (const [name, digest] of covered) {
+      const { salt, text } = (Object.hasOwn(given, name) && given[name]) || {};
+      if (typeof text !== "string") throw new Refusal("text", `The text "${visible(name)}" is missing.`);
+      // With a longer salt, the beginning of the text could go unseen.
+      const bytes = typeof salt === "string" && decode(salt);
+      if (bytes?.length !== 16) throw new Refusal("text", "A text's salt is not 16 bytes.");
+      const own = encode(new Uint8Array(await crypto.subtle.digest("SHA-256", concat(bytes, utf8(text)))));
+      if (own !== digest) throw new Refusal("text", `The text "${visible(name)}" is not the one that the challenge covers.`);
+      texts.set(name, text.toWellFormed());
+    }
+    if (Object.keys(given).length !== covered.size) throw new Refusal("text", "There is a text that the challenge does not cover.");
+    challenge.texts = texts;
+  }
+
+  const lacksTexts = (challenge) => challenge.payload.texts?.size > 0 && !challenge.texts;
+
+  function answerable(challenge) {
+    if (lacksTexts(challenge)) throw new Refusal("text", "The challenge's texts are missing.");
+    return challenge;
+  }
+
   const secondsLeft = (challenge, now) => Math.max(0, challenge.payload.expires - Math.floor(now / 1000));
 
   const macKey = async (privateKey, oneTimeKey) => concat(await x25519(privateKey, oneTimeKey), oneTimeKey, await x25519(privateKey, BASE_POINT));
 
   // answer returns the eight digits. The caller must first show the whole payload.
-  async function answer(privateKey, { bytes, oneTimeKey }, password) {
+  async function answer(privateKey, challenge, password) {
+    const { bytes, oneTimeKey } = answerable(challenge);
     const tag = await mac(await macKey(privateKey, oneTimeKey), "countersign-v1", utf8(password), bytes);
     return String(new DataView(tag.buffer).getBigUint64(0) % 100000000n).padStart(8, "0");
   }
@@ -197,7 +224,8 @@ globalThis.CountersignProtocol = (() => {
   const signable = (challenge, now) => secondsLeft(challenge, now) <= 65 * 60;
 
   // sign returns the long answer. The caller must first show the whole payload, and check that it is signable.
-  async function sign(privateKey, { bytes, oneTimeKey, payload: { request, user, key } }, password) {
+  async function sign(privateKey, challenge, password) {
+    const { bytes, oneTimeKey, payload: { request, user, key } } = answerable(challenge);
     const pair = await signingPair(privateKey);
     const proof = await mac(await macKey(privateKey, oneTimeKey), "countersign-v1 answer", utf8(password), pair.point, bytes);
     const magic = utf8("SSHSIG"), version = [0, 0, 0, 1], scope = ssh("countersign", "", "sha512");
@@ -275,7 +303,7 @@ globalThis.CountersignProtocol = (() => {
   ].map((pattern) => pattern.source).join("|");
 
   // What each kind of text may show as itself. A value may show no hidden character.
-  const KEPT = { value: "(?!)", name: WRITING, prose: WRITING + "|\\r?\\n|\\t" };
+  const KEPT = { value: "(?!)", line: "\\t", name: WRITING, prose: WRITING + "|\\r?\\n|\\t" };
 
   // pieces splits text of a kind into what shows as itself and, at odd indexes, what must be spelled out.
   function pieces(text, kind) {
@@ -290,7 +318,7 @@ globalThis.CountersignProtocol = (() => {
   }
 
   return Object.freeze({
-    Refusal, supported, canSign, derive, identify, parse, secondsLeft, answer, sign, signable, signingKey, postable, confirmable,
+    Refusal, supported, canSign, derive, identify, parse, checkTexts, lacksTexts, secondsLeft, answer, sign, signable, signingKey, postable, confirmable,
     parseInvitation, enrolLine, parsePassword, passwordAt, dateAt, visible, pieces,
   });
 })();

@@ -54,7 +54,7 @@ func TestScriptAgreesWithGo(t *testing.T) {
 func checkVectors(t *testing.T, js engine) {
 	js(`(globalThis.P = CountersignProtocol, globalThis.unhex = (text) => Uint8Array.from(text.match(/../g), (h) => parseInt(h, 16)), 0)`)
 	for _, check := range []func(*testing.T, engine){
-		checkCodes, checkLongAnswers, checkInvitations, checkParsing, checkPasswords, checkHiddenCharacters, checkWriting, checkWords,
+		checkCodes, checkLongAnswers, checkTexts, checkInvitations, checkParsing, checkPasswords, checkHiddenCharacters, checkWriting, checkWords,
 	} {
 		check(t, js)
 	}
@@ -75,6 +75,22 @@ func checkLongAnswers(t *testing.T, js engine) {
 	for _, row := range rows("postable.csv") {
 		if got := js(fmt.Sprintf("P.postable({role: %s, operation: %s})", quote(row[0]), quote(row[1]))); string(got) != row[2] {
 			t.Errorf("%q: postable is %s", row, got)
+		}
+	}
+}
+
+func checkTexts(t *testing.T, js engine) {
+	for _, v := range vectors[[]struct {
+		Name, Challenge string
+		Texts           json.RawMessage
+		Accepted        bool
+	}](t, "texts.json") {
+		got := eval[[]bool](js, fmt.Sprintf(`P.parse(%s, 0).then(async (challenge) => {
+			await P.checkTexts(challenge, %s).catch(() => {});
+			return Promise.all([P.answer, P.sign].map((f) => f(new Uint8Array(32).fill(1), challenge, "01011").then(() => true, () => false)));
+		})`, quote(v.Challenge), v.Texts))
+		if !slices.Equal(got, []bool{v.Accepted, v.Accepted}) {
+			t.Errorf("%s: a code and a signature are given: %v", v.Name, got)
 		}
 	}
 }

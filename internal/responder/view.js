@@ -46,13 +46,36 @@ const View = (() => {
     byId("params").replaceChildren(...[...(reading?.copied ?? p.params)].map(([name, value]) => row(literal(name), ...valued(value))));
     byId("facts").replaceChildren(
       ...(p.command ? [row("Command", literal(p.command, "mono"))] : []),
-      ...(p.preview ? [row("Preview", prose(p.preview))] : []),
+      ...(p.preview ? [row("Preview", prose(p.preview), element("strong", "cut"))] : []),
       row("Reason", prose(p.reason)),
-      row("Requester", ...named(p.requester, p.requester_name)),
+      row("Requester", ...named(p.requester, p.requester_name), ...(p.requester_name && !p.title ? [" ", element("span", "aside", "(a name that only the server vouches for)")] : [])),
       row("Site", literal(p.site, "mono")),
       row(reading ? "Reference" : "Request", literal(p.request, "mono")),
       row("Role", literal(p.role, "mono"), " ", element("span", "aside", "for "), literal(p.user, "mono")),
     );
+  }
+
+  const PREVIEW = "countersign.preview";
+  let drawnTexts = null;
+
+  // texts draws every line in the page's own flow, so that the buttons come only after the last.
+  function texts(all) {
+    if (drawnTexts === (drawnTexts = all)) return;
+    const previewLast = [...(all ?? [])].sort(([a], [b]) => (a === PREVIEW) - (b === PREVIEW));
+    byId("texts").replaceChildren(...previewLast.map(([name, text]) => {
+      const lines = text.replace(/\n$/, "").split("\n");
+      const label = name === PREVIEW ? "Preview" : literal(name, "mono");
+      const listing = element("div", "listing mono");
+      listing.style.setProperty("--digits", String(lines.length).length);
+      for (const line of lines) listing.append(element("div", "", literal(line, "", "line")));
+      return element("figure", "", element("figcaption", "", label, element("span", "aside", `${lines.length} ${lines.length === 1 ? "line" : "lines"}, all shown`)), listing);
+    }));
+  }
+
+  // cut warns beside a preview of how much it leaves out.
+  function cut(bytes) {
+    const node = document.querySelector("#facts .cut");
+    if (node && bytes > 0 && !node.textContent) node.textContent = `The server says that ${Number(bytes).toLocaleString("en-GB")} more bytes are left out.`;
   }
 
   let drawnNotes = "";
@@ -118,5 +141,5 @@ const View = (() => {
     setTimeout(() => (button.textContent = button.dataset.label), 2500);
   }
 
-  return { byId, element, setText, heading, payload, notes, invited, countdown, reveal, screen, bring, problem, copy };
+  return { byId, element, setText, heading, payload, texts, cut, notes, invited, countdown, reveal, screen, bring, problem, copy };
 })();

@@ -10,6 +10,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/signers"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 const bodyVersion = 1
@@ -23,6 +24,7 @@ type Body struct {
 	Request    string                `json:"request"`
 	Operation  config.OperationName  `json:"operation"`
 	Params     map[string]paramValue `json:"params"`
+	Texts      verify.Texts          `json:"texts,omitempty"`
 	Reason     string                `json:"reason"`
 	Requester  string                `json:"requester"`
 	Approvers  []config.UserID       `json:"approvers"`
@@ -55,10 +57,13 @@ func (v *paramValue) UnmarshalJSON(data []byte) error {
 func (job Job) Body() (Body, error) {
 	b := Body{
 		Version: bodyVersion, Phase: job.Phase, Site: job.Site, Request: job.Request, Operation: job.Operation.Name,
-		Params: map[string]paramValue{}, Reason: job.Reason, Requester: job.Requester,
+		Params: map[string]paramValue{}, Texts: job.Texts, Reason: job.Reason, Requester: job.Requester,
 		Approvers: append([]config.UserID{}, job.Approvers...), Signatures: job.Signatures,
 	}
 	for _, p := range job.Operation.Params {
+		if p.Kind == config.TextParam {
+			continue
+		}
 		if job.Params[p.Name] == "" {
 			return Body{}, fmt.Errorf("the parameter %s has no value", p.Name)
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/text/textfile"
@@ -27,6 +28,9 @@ func runCommand(ctx context.Context, job Job) Result {
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = job.Dir, environment(job), outputGrace
 	cmd.Stdout, cmd.Stderr = &output, &output
+	if job.Step.Stdin != "" {
+		cmd.Stdin = strings.NewReader(job.Texts[job.Step.Stdin].Text)
+	}
 	if job.Phase.readOnly() {
 		cmd.Stdout = io.MultiWriter(&output, &stdout)
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/signers"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 // TimeToReport is how long past its timeout a step without a result is taken to
@@ -40,6 +41,7 @@ type Job struct {
 	Request   string
 	Operation *config.Operation
 	Params    map[string]string
+	Texts     verify.Texts // the text parameters, and for a run a preview that was shown whole
 	Reason    string
 	Requester string
 	Approvers []config.UserID

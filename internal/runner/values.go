@@ -95,7 +95,9 @@ func (job Job) checkParams() error {
 	}
 	for _, p := range job.Operation.Params {
 		value := job.Params[p.Name]
-		if value == "" {
+		if p.Kind == config.TextParam {
+			value = job.Texts[p.Name].Text
+		} else if value == "" {
 			continue // refused wherever it is used
 		}
 		if canonical, err := p.Check(value); err != nil || canonical != value {

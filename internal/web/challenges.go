@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/web/api"
@@ -28,7 +29,7 @@ func (s *server) status(ctx context.Context, body deviceBody) (api.Status, error
 		Request: v.ID, Now: v.Now, State: v.State, Phase: v.Status.Phase, Hold: v.Status.Cause, Until: known(v.Status.Until),
 		Obstacle: v.Status.Obstacle, ObstacleEnds: known(v.Status.ObstacleEnds), Earliest: v.Earliest,
 		Part: partNames[v.Status.Part], Barrier: barrierNames[v.Status.Barrier],
-		Challenge: v.Challenge, Open: v.Challenge == request.ChallengeOpen, Postable: v.Postable, CanDeny: v.CanStop,
+		Challenge: v.Challenge, Open: v.Challenge == request.ChallengeOpen, Postable: v.Postable, CanDeny: v.CanStop, Texts: v.Texts,
 	}
 	if v.Unchecked {
 		status.Part = uncheckedPart
@@ -41,6 +42,9 @@ func (s *server) status(ctx context.Context, body deviceBody) (api.Status, error
 	}
 	if n := v.Notes; n != nil {
 		status.Notes = &api.Notes{UserName: n.UserName, Names: n.Names, Risk: v.Risk, StartAt: v.StartAt, LastsSeconds: n.Lasts.Seconds()}
+		if v.Preview != nil && v.Preview.Show == config.ShowCut {
+			status.Notes.PreviewOmitted = v.Preview.Omitted
+		}
 	}
 	return status, nil
 }

@@ -20,6 +20,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/testutil/webtest"
 	"github.com/countersign-bot/countersign/internal/web"
 	"github.com/countersign-bot/countersign/internal/web/api"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 func description(t *testing.T) *openapi3.T {
@@ -43,7 +44,7 @@ func sameSet(t *testing.T, what string, actual, described []string) {
 
 func TestDescriptionHasExactlyTheMembers(t *testing.T) {
 	schemas := description(t).Components.Schemas
-	for _, body := range []any{api.Operations{}, api.Operation{}, api.Param{}, api.Draft{}, api.Request{}, api.Approval{}, api.Outcome{}, api.Grant{}, api.Claim{}, api.Result{}, api.Accepted{}, api.Status{}, api.Ending{}, api.Notes{}, api.Stopped{}, api.Failure{}, api.Error{}} {
+	for _, body := range []any{api.Operations{}, api.Operation{}, api.Param{}, api.Draft{}, api.Request{}, api.Approval{}, api.Outcome{}, api.Grant{}, api.Claim{}, api.Result{}, api.Accepted{}, api.Status{}, api.Ending{}, api.Notes{}, api.Secret{}, verify.Text{}, api.Stopped{}, api.Failure{}, api.Error{}} {
 		var all, always []string
 		typ := reflect.TypeOf(body)
 		for field := range typ.Fields() {

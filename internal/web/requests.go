@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -59,6 +60,8 @@ func (c *call) create(ctx context.Context) (api.Request, error) {
 	}
 	if created {
 		c.status = http.StatusCreated
+	} else if r.Secret.Kept() { // a client that sees an outcome asks no further
+		return c.read(ctx, r.ID)
 	}
 	return c.present(r), nil
 }
@@ -103,7 +106,11 @@ func (c *call) report(ctx context.Context) (api.Request, error) {
 }
 
 func (c *call) read(ctx context.Context, id request.ID) (api.Request, error) {
-	r, err := c.pipeline.Request(ctx, id)
+	read := c.pipeline.Collect
+	if c.Method == http.MethodHead { // it would use up a secret output, and deliver nothing
+		read = c.pipeline.Request
+	}
+	r, err := read(ctx, id)
 	if err != nil {
 		return api.Request{}, err
 	}
@@ -124,7 +131,10 @@ func (c *call) present(r gate.View) api.Request {
 		shown.Approvals = append(shown.Approvals, api.Approval{User: proof.User, Name: proof.Name, At: proof.At})
 	}
 	if r.Preview != nil {
-		shown.Preview = r.Preview.Text
+		shown.Preview, shown.PreviewOmitted = r.Preview.Text, r.Preview.Omitted
+		if r.Preview.Show == config.ShowPrivate && !r.AwaitsPreview() {
+			shown.Preview = "(private: only the approvers' devices show it)"
+		}
 	}
 	shown.Hold = holdOf(r)
 	if r.Grant.Outstanding() && r.Status.Access != request.AccessEnded {
@@ -136,6 +146,9 @@ func (c *call) present(r gate.View) api.Request {
 		shown.Outcome = &api.Outcome{
 			At: e.At, By: e.By, Note: e.Note, Detail: e.Detail, Exit: e.Exit, Refused: e.Refused,
 			Output: strings.ToValidUTF8(string(r.Output.Text), "\uFFFD"), Truncated: r.Output.Truncated,
+		}
+		if r.Secret != nil {
+			shown.Outcome.Secret = &api.Secret{Shown: r.Secret.Shown, Until: r.Secret.Until}
 		}
 	}
 	return shown

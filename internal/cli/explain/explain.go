@@ -127,6 +127,9 @@ func (a *Answer) ask(p *policy.Policy, op *config.Operation, typed map[string]st
 	}
 	t, err := p.Terms(op, draft, requester, request.Requester{Pipeline: q.As == "", In: in}, q.At)
 	maps.Copy(a.Params, t.Params)
+	for name, long := range t.Texts {
+		a.Params[name] = long.Text
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -65,6 +65,8 @@ func paramSchema(p api.Param) *jsonschema.Schema {
 		form = "An RFC 3339 time, or now"
 	case config.UserParam:
 		form = "A Slack user id, such as U012AB3CD"
+	case config.TextParam:
+		form = "It may have many lines, and approvers read every one"
 	case config.PatternParam, config.ChoiceParam, config.DecimalParam, config.DurationParam:
 	case config.AddressParam: // no pipeline is offered an operation that has one
 	}

@@ -78,6 +78,9 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 				"give the operation confirm: code, or require an approval", setting)
 		}
 	}
+	if op.Preview != nil && op.Preview.Stdin != "" && runsInput(op.Preview.Command) {
+		r.warn("operations.%s.preview: %s could run {%s} as code before anybody has approved it; call a script that passes it on only as data", op.Name, op.Preview.Command[0], op.Preview.Stdin)
+	}
 	if gap := configdiff.Gap(op); gap != "" {
 		r.warn("operations.%s.rules: no rule holds if %s, so such a request is refused; add a rule for it, or rule it out in params or window", op.Name, gap)
 	}
@@ -128,7 +131,7 @@ func peopleWarnings(c *config.Config) (warnings []string) {
 func unusedParams(op config.Operation) (unused []string) {
 	for _, p := range op.Params {
 		timing := p.Name == op.StartAt || (op.Revert != nil && p.Name == op.Revert.AfterParam)
-		if len(op.Run.Command) > 0 && !timing && !placeholder.Uses(op.Run.Command, p.Name) {
+		if len(op.Run.Command) > 0 && !timing && p.Name != op.Run.Stdin && !placeholder.Uses(op.Run.Command, p.Name) {
 			unused = append(unused, p.Name)
 		}
 	}

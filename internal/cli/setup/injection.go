@@ -28,7 +28,7 @@ var codeOptions = map[string]*regexp.Regexp{
 // interpreterOf names a program of the command that could run the parameter as code.
 func interpreterOf(command []string, param string) string {
 	for start, path := range command {
-		program := strings.TrimSuffix(strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]), ".exe")
+		program := programName(path)
 		option, known := codeOptions[program]
 		if !known || (program == "env" && start > 0) { // a mere word, as in "kubectl set env"
 			continue
@@ -42,6 +42,21 @@ func interpreterOf(command []string, param string) string {
 		}
 	}
 	return ""
+}
+
+func programName(path string) string {
+	return strings.TrimSuffix(strings.ToLower(path[strings.LastIndexAny(path, `/\`)+1:]), ".exe")
+}
+
+var scriptReader = regexp.MustCompile(`^((ba|da|z)?sh|python[0-9.]*|perl|ruby|node|php)$`)
+
+// runsInput reports whether a command's program takes its standard input for code: a database's
+// client does, and so does an interpreter that is given no script.
+func runsInput(command []string) bool {
+	program := programName(command[0])
+	_, client := codeOptions[program]
+	script := slices.ContainsFunc(command[1:], func(arg string) bool { return !strings.HasPrefix(arg, "-") })
+	return (client && !slices.Contains([]string{"sudo", "doas", "env"}, program)) || (scriptReader.MatchString(program) && !script)
 }
 
 // syntaxMarks can end a string or a word, or start a command.

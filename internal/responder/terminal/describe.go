@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/text/width"
 
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -20,7 +21,7 @@ var headings = map[verify.Role]string{
 }
 
 // describe marks parameters and continued lines, so that neither can pass for a field.
-func describe(p verify.Payload, key verify.PublicKey, now time.Time) string {
+func describe(p verify.Payload, texts verify.Texts, key verify.PublicKey, now time.Time) string {
 	var b strings.Builder
 	spelled := func(label, text string) {
 		var lines []string
@@ -52,13 +53,35 @@ func describe(p verify.Payload, key verify.PublicKey, now time.Time) string {
 		spelled("Preview", plain.VisibleLines(p.Preview))
 	}
 	spelled("Reason", plain.VisibleLines(p.Reason))
+	if p.Title == "" && p.RequesterName != "" {
+		p.RequesterName += ", a name that only the server vouches for"
+	}
 	spelled("Requester", beside(p.Requester, p.RequesterName))
 	row(idLabel, p.Request)
 	row("Role", string(p.Role))
 	row("Code for", p.User)
 	row("Your key", string(key.Fingerprint()))
 	row("Expires in", time.Unix(p.Expires, 0).Sub(now).Truncate(time.Second).String())
+	for _, name := range slices.Sorted(maps.Keys(texts)) {
+		b.WriteString(listing(name, texts[name].Text))
+	}
 	b.WriteString("\nGo on only if you mean exactly this. Never give the code to another person.\n")
+	return b.String()
+}
+
+// listing numbers every line of a text, so that none can pass for anything else.
+func listing(name, text string) string {
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	label := "Text " + plain.Visible(name)
+	if name == verify.PreviewText {
+		label = "Preview"
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "\n  %s (%s, all shown)\n", label, phrase.Count(len(lines), "line", "lines"))
+	for i, line := range lines {
+		pieces := wrap(plain.Visible(strings.ReplaceAll(line, "\t", "    ")))
+		fmt.Fprintf(&b, "  %9d | %s\n", i+1, strings.Join(pieces, "\n            | "))
+	}
 	return b.String()
 }
 

@@ -31,6 +31,8 @@ type Session struct {
 	Out io.Writer
 	Ask Prompt
 	Now func() time.Time
+	// Texts fetches the long texts of a challenge that has any.
+	Texts func(verify.Challenge) (verify.Texts, error)
 }
 
 // A Confirmed challenge has been shown to the person, who has unlocked their key for it.
@@ -62,7 +64,16 @@ func (s Session) Confirm(file keyfile.File, challenge verify.Challenge, given *v
 	if err := s.inTime(payload); err != nil {
 		return Confirmed{}, err
 	}
-	if _, err := io.WriteString(s.Out, describe(payload, file.Public(), s.Now())); err != nil {
+	var texts verify.Texts
+	if len(payload.Texts) > 0 {
+		if texts, err = s.Texts(challenge); err != nil {
+			return Confirmed{}, fmt.Errorf("the request has a long text, and you cannot answer without seeing it: %w", err)
+		}
+		if challenge, err = challenge.WithTexts(texts); err != nil {
+			return Confirmed{}, fmt.Errorf("%w; do not answer it, and tell an admin outside Slack", err)
+		}
+	}
+	if _, err := io.WriteString(s.Out, describe(payload, texts, file.Public(), s.Now())); err != nil {
 		return Confirmed{}, err // what was not shown is not answered
 	}
 	password, err := s.password(given)

@@ -71,7 +71,7 @@ func TestDescribesALoosening(t *testing.T) {
 	p := deletion
 	p.Operation, p.Title, p.Params = string(policy.Loosen), "", inbox.Params(screening.Policy{Base: held.Base})
 	inbox.Bind(p.Params, held)
-	if got := describe(p, verify.PublicKey{}, noon); !strings.Contains(got, "Changes     south: held → allowed\n") || strings.Contains(got, "old_") {
+	if got := describe(p, nil, verify.PublicKey{}, noon); !strings.Contains(got, "Changes     south: held → allowed\n") || strings.Contains(got, "old_") {
 		t.Error(got)
 	}
 }

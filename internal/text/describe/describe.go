@@ -80,6 +80,9 @@ func Range(p config.Param, least, most int64) string {
 		if p.Kind == config.DurationParam {
 			return quantity.Duration(time.Duration(n))
 		}
+		if p.Kind == config.TextParam {
+			return quantity.Bytes(int(n))
+		}
 		return quantity.Decimal(n, p.Decimals)
 	}
 	switch {

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
 const day = 24 * time.Hour
@@ -57,4 +59,12 @@ func Decimal(n int64, places int) string {
 	digits := fmt.Sprintf("%0*d", places+1, n)
 	whole := len(digits) - places
 	return strings.TrimSuffix(digits[:whole]+"."+digits[whole:], ".")
+}
+
+// Bytes spells a size exactly, as 16 KiB or 2000 bytes.
+func Bytes(n int) string {
+	if n > 0 && n%1024 == 0 {
+		return strconv.Itoa(n/1024) + " KiB"
+	}
+	return phrase.Count(n, "byte", "bytes")
 }

@@ -33,26 +33,27 @@ type Draft struct {
 
 // A Request is what a token may know of a request of its own.
 type Request struct {
-	ID        request.ID           `json:"id"`
-	State     request.State        `json:"state"`
-	Operation config.OperationName `json:"operation"`
-	Title     string               `json:"title"`
-	Params    map[string]string    `json:"params"`
-	Reason    string               `json:"reason"`
-	Command   string               `json:"command,omitempty"` // as approvers see it; never to be run
-	For       gate.UserID          `json:"for,omitempty"`
-	Preview   string               `json:"preview,omitempty"`
-	Needed    int                  `json:"approvals_needed"`
-	Seats     request.Seating      `json:"seats,omitempty"`
-	Approvals []Approval           `json:"approvals"`
-	Hold      string               `json:"hold,omitempty"`
-	Claimable bool                 `json:"claimable"`
-	Created   time.Time            `json:"created_at"`
-	Expires   time.Time            `json:"expires_at,omitzero"`
-	RunAt     time.Time            `json:"run_at,omitzero"`
-	Started   time.Time            `json:"started_at,omitzero"`
-	Outcome   *Outcome             `json:"outcome,omitempty"`
-	Grant     *Grant               `json:"grant,omitempty"`
+	ID             request.ID           `json:"id"`
+	State          request.State        `json:"state"`
+	Operation      config.OperationName `json:"operation"`
+	Title          string               `json:"title"`
+	Params         map[string]string    `json:"params"`
+	Reason         string               `json:"reason"`
+	Command        string               `json:"command,omitempty"` // as approvers see it; never to be run
+	For            gate.UserID          `json:"for,omitempty"`
+	Preview        string               `json:"preview,omitempty"` // its beginning
+	PreviewOmitted int                  `json:"preview_omitted_bytes,omitempty"`
+	Needed         int                  `json:"approvals_needed"`
+	Seats          request.Seating      `json:"seats,omitempty"`
+	Approvals      []Approval           `json:"approvals"`
+	Hold           string               `json:"hold,omitempty"`
+	Claimable      bool                 `json:"claimable"`
+	Created        time.Time            `json:"created_at"`
+	Expires        time.Time            `json:"expires_at,omitzero"`
+	RunAt          time.Time            `json:"run_at,omitzero"`
+	Started        time.Time            `json:"started_at,omitzero"`
+	Outcome        *Outcome             `json:"outcome,omitempty"`
+	Grant          *Grant               `json:"grant,omitempty"`
 }
 
 // An Approval is one person's right code.
@@ -72,6 +73,24 @@ type Outcome struct {
 	Refused   bool        `json:"executor_refused,omitempty"`
 	Output    string      `json:"output,omitempty"`
 	Truncated bool        `json:"output_truncated,omitempty"`
+	Secret    *Secret     `json:"secret_output,omitempty"`
+}
+
+// A Secret says that the output is given only once, to the first GET of the request.
+type Secret struct {
+	Shown time.Time `json:"shown_at,omitzero"`
+	Until time.Time `json:"kept_until"`
+}
+
+// Missed says why an answer lacks its secret output, or returns "".
+func (o Outcome) Missed() string {
+	switch {
+	case o.Secret == nil || o.Output != "":
+		return ""
+	case o.Secret.Shown.IsZero():
+		return "its output was secret, and nobody fetched it in time"
+	}
+	return "its output was secret, and was given once, at " + o.Secret.Shown.UTC().Format(time.RFC3339)
 }
 
 // A Grant is an effect that the server has yet to undo.

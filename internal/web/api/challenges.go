@@ -6,6 +6,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 // A Status says where a request stands for the person whose challenge was sent.
@@ -30,8 +31,9 @@ type Status struct {
 	Postable  bool         `json:"postable"`
 	CanDeny   bool         `json:"can_deny"`
 
-	Ending *Ending `json:"ending,omitempty"`
-	Notes  *Notes  `json:"notes,omitempty"`
+	Ending *Ending      `json:"ending,omitempty"`
+	Notes  *Notes       `json:"notes,omitempty"`
+	Texts  verify.Texts `json:"texts,omitempty"`
 }
 
 // A Part is the name of a [request.Part].
@@ -59,11 +61,12 @@ const (
 
 // Notes are what Slack shows and a payload lacks. No answer covers them.
 type Notes struct {
-	UserName     string                 `json:"user_name,omitempty"`
-	Names        map[gate.UserID]string `json:"names,omitempty"`
-	Risk         config.Risk            `json:"risk,omitempty"`
-	StartAt      time.Time              `json:"start_at,omitzero"`
-	LastsSeconds float64                `json:"lasts_seconds,omitempty"`
+	UserName       string                 `json:"user_name,omitempty"`
+	Names          map[gate.UserID]string `json:"names,omitempty"`
+	Risk           config.Risk            `json:"risk,omitempty"`
+	StartAt        time.Time              `json:"start_at,omitzero"`
+	LastsSeconds   float64                `json:"lasts_seconds,omitempty"`
+	PreviewOmitted int                    `json:"preview_omitted_bytes,omitempty"`
 }
 
 // Stopped says what a denial from the page did.

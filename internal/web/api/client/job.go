@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/text/textfile"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
@@ -55,6 +56,25 @@ func NewJob(operation string, assignments []string, reason string, command []str
 		return Job{}, fmt.Errorf("cannot run the program after --, so nothing was asked: %w", textfile.Cause(errors.Unwrap(err)))
 	}
 	return job, nil
+}
+
+// ReadFiles gives parameters the contents of files, each named as NAME=PATH.
+func (j Job) ReadFiles(assignments []string) error {
+	const limit = 4 * config.MaxTexts // in UTF-16 with CRLF, a line break takes four bytes
+	for _, assignment := range assignments {
+		name, path, _ := strings.Cut(assignment, "=")
+		if _, repeated := j.draft.Params[name]; repeated {
+			return fmt.Errorf("--file gives %s a second value", plain.Visible(name))
+		} else if name == "" || path == "" {
+			return errors.New("--file takes NAME=PATH, as in --file sql=fix.sql")
+		}
+		text, err := textfile.ReadFile(path, limit)
+		if err != nil {
+			return fmt.Errorf("--file: %w", err)
+		}
+		j.draft.Params[name] = string(text)
+	}
+	return nil
 }
 
 // CheckKey refuses an idempotency key that the server would not get as written.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/text/plain"
+	"github.com/countersign-bot/countersign/internal/text/quantity"
 	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
@@ -65,6 +66,9 @@ func describe(r api.Request) (lines []string) {
 	if r.Preview != "" {
 		lines = append(lines, "preview: "+strings.ReplaceAll(r.Preview, "\n", " | "))
 	}
+	if r.PreviewOmitted > 0 {
+		lines = append(lines, "the preview goes on for "+quantity.Bytes(r.PreviewOmitted))
+	}
 	for _, approval := range r.Approvals {
 		lines = append(lines, fmt.Sprintf("approved by %s (%s)", approval.Name, approval.User))
 	}
@@ -102,7 +106,7 @@ func ending(state request.State, o api.Outcome) string {
 	if o.By != "" {
 		line += ", by " + string(o.By)
 	}
-	for _, text := range []string{o.Detail, o.Note} {
+	for _, text := range []string{o.Detail, o.Note, o.Missed()} {
 		if text != "" {
 			line += ": " + text
 		}
