@@ -31,6 +31,9 @@ func newAuditVerifyCommand() *cobra.Command {
 			if opt.Signers, err = readInput(cmd, *signersFile, signers.Read); err != nil {
 				return badInput(fmt.Errorf("--signers: %w", err))
 			}
+			for _, warning := range opt.Signers.Warnings() {
+				cmd.PrintErrln("warning:", warning)
+			}
 		}
 		var report audit.Report
 		bar := newProgressBar(cmd.ErrOrStderr(), "Verifying")

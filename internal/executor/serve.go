@@ -89,6 +89,10 @@ func Serve(ctx context.Context, cfg *config.Executor, l net.Listener, drain time
 		e.revertWhenDue(ctx)
 		return nil
 	})
+	keys, _ := signers.Load(cfg.Signers) // Check and the health route report a fault
+	for _, warning := range keys.Warnings() {
+		log.Warn(warning)
+	}
 	log.Info("serving", "address", l.Addr().String(), "site", cfg.Site)
 	<-ctx.Done()
 	log.Info("stopping", "drain", drain.String())

@@ -4,11 +4,11 @@ package signers
 
 import (
 	"bytes"
-	"crypto/ed25519"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/hiddeco/sshsig"
-	"golang.org/x/crypto/ssh"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/text/textfile"
@@ -49,14 +48,6 @@ func Line(user config.UserID, key string) string {
 
 // A File says whose each key is. It is indexed by the key's wire form.
 type File map[string]signer
-
-type signer struct {
-	user        config.UserID
-	line        int
-	elsewhere   bool      // the key is only for other namespaces
-	weak        bool      // anybody can sign with the key
-	validBefore time.Time // zero if it is not retired
-}
 
 // Read refuses all of OpenSSH's allowed_signers that is beyond the subset, so
 // that no file means more here than it does to ssh-keygen.
@@ -92,41 +83,23 @@ func Read(r io.Reader) (File, error) {
 	return f, nil
 }
 
-var (
-	control     = regexp.MustCompile(`[^\t\P{Cc}]`)
-	namespaces  = regexp.MustCompile(`^(?i:namespaces)="([^"*?!]+)"$`)
-	validBefore = regexp.MustCompile(`^(?i:valid-before)="(\d{8}(?:\d{4}|\d{6})?)(Z?)"$`)
-)
+var control = regexp.MustCompile(`[^\t\P{Cc}]`)
 
-func parseLine(line string) (key string, s signer, err error) {
-	user := strings.Fields(line)[0]
-	if s.user = config.UserID(user); !s.user.Valid() {
-		return "", s, errors.New("must start with one Slack user id, such as U0123456789")
-	}
-	public, _, options, _, err := ssh.ParseAuthorizedKey([]byte(line[len(user):]))
-	if err != nil || public.Type() != ssh.KeyAlgoED25519 {
-		return "", s, errors.New("has no whole ssh-ed25519 key; copy it again from 'countersign key show' or the page")
-	}
-	var scoped bool
-	for _, option := range options {
-		switch names, until := namespaces.FindStringSubmatch(option), validBefore.FindStringSubmatch(option); {
-		case names != nil && !scoped:
-			scoped, s.elsewhere = true, !slices.Contains(strings.Split(names[1], ","), namespace)
-		case until != nil && s.validBefore.IsZero():
-			zone := time.Local
-			if until[2] == "Z" {
-				zone = time.UTC
-			}
-			if s.validBefore, err = time.ParseInLocation("20060102150405"[:len(until[1])], until[1], zone); err != nil || s.validBefore.Unix() <= 0 {
-				return "", s, errors.New("has a valid-before that is no date after 1970")
-			}
-		default:
-			return "", s, errors.New(`takes only the options namespaces="countersign" and valid-before="YYYYMMDD[HHMM[SS]]Z", each once`)
+// Warnings names the lines that do not void the file, but may not do what their author meant.
+func (f File) Warnings() (all []string) {
+	for _, s := range slices.SortedFunc(maps.Values(f), func(a, b signer) int { return a.line - b.line }) {
+		for _, warning := range s.warnings {
+			all = append(all, s.about(warning))
+		}
+		if s.void != "" {
+			all = append(all, s.about(s.void))
 		}
 	}
-	wire := public.Marshal() // the type's name, then the key
-	s.weak = verify.SigningKey(wire[len(wire)-ed25519.PublicKeySize:]).Weak()
-	return string(wire), s, nil
+	return all
+}
+
+func (s *signer) about(fault string) string {
+	return fmt.Sprintf("line %d of the signers file %s", s.line, fault)
 }
 
 // Check returns the payload if a key that was its user's at the given time has
@@ -150,10 +123,10 @@ func (f File) Check(signed Signed, at time.Time) (verify.Payload, error) {
 	switch s, listed := f[string(signature.PublicKey.Marshal())]; {
 	case err != nil:
 		return verify.Payload{}, err
-	case !listed || s.elsewhere || string(s.user) != p.User:
+	case listed && s.void != "":
+		return verify.Payload{}, errors.New(s.about(s.void))
+	case !listed || s.elsewhere() || string(s.user) != p.User:
 		return verify.Payload{}, fmt.Errorf("the signers file does not list the key for %+q", p.User)
-	case s.weak:
-		return verify.Payload{}, fmt.Errorf("anybody can compute the key on line %d of the signers file, so it never counts; %s needs a new one", s.line, s.user)
 	case !s.validBefore.IsZero() && at.After(s.validBefore):
 		return verify.Payload{}, fmt.Errorf("the key of %s was retired at %s", s.user, s.validBefore.UTC().Format(time.RFC3339))
 	}
