@@ -15,6 +15,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
+	"github.com/countersign-bot/countersign/internal/testutil/issuertest"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -168,10 +169,11 @@ func TestACallerCannotCallOffItsRevert(t *testing.T) {
 func TestNoSecretInACommandLineReachesTheLog(t *testing.T) {
 	w := newWorld(t)
 	bearer := must(w.host.CreateToken(ctx, "ci", []config.OperationName{"deploy"}, []gate.UserID{rae}, 0))
-	for _, secret := range []string{bearer.Reveal(), "csk1-secret.AAAA", "-----BEGIN OPENSSH PRIVATE KEY-----AAAA"} {
+	for _, secret := range []string{bearer.Reveal(), issuertest.New(t, w.clock.Now).Token(nil), "csk1-secret.AAAA", "-----BEGIN OPENSSH PRIVATE KEY-----AAAA"} {
 		w.refused(askErr(must(w.Pipeline(ctx, bearer)), draft("deploy", "1"), []string{"./deploy", "--key=" + secret}, ""), gate.Invalid)
 		equal(w, "logged", strings.Contains(fmt.Sprint(w.entries()), secret), false)
 	}
+	w.ok(askErr(must(w.Pipeline(ctx, bearer)), draft("deploy", "1"), []string{"./deploy", "--settings=eyJyZXBsaWNhcyI6M30", "shop.example.com"}, ""))
 }
 
 func TestOnlyAPersonsLonePasswordIsRefused(t *testing.T) {

@@ -23,11 +23,16 @@ var tokenSecret = regexp.MustCompile(regexp.QuoteMeta(TokenPrefix) + `[A-Z2-7]{2
 // privateKey matches the secret line of a key file without a passphrase, and the start of a PEM one.
 var privateKey = regexp.MustCompile(`(?i)csk1-secret\.|-----BEGIN [A-Z ]*PRIVATE KEY`)
 
+// webToken matches a signed JSON Web Token, whose header and claims are JSON objects in base64.
+var webToken = regexp.MustCompile(`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`)
+
 // secretIn says which secret must keep the text out of the log, if any.
 func secretIn(text string) (fault string) {
 	switch {
 	case tokenSecret.MatchString(text):
 		return "holds a pipeline token; leave it out"
+	case webToken.MatchString(text):
+		return "holds a JSON Web Token, such as a job's; leave it out"
 	case strings.Contains(text, "csi1.") || strings.Contains(text, "csa1."):
 		return "holds an invitation or a long answer; leave it out"
 	case privateKey.MatchString(text):
