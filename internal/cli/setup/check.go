@@ -34,6 +34,7 @@ func Check(c *config.Config) Report {
 			report.warn("operations.%s.run: the command does not use {%s}, so approvers see a value that changes nothing", op.Name, name)
 		}
 	}
+	report.checkPipelines(c)
 	for _, step := range AllSteps(c) {
 		report.checkStep(step, c.Dir)
 	}
