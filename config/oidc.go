@@ -12,7 +12,7 @@ type Trust struct {
 	Name          string
 	Issuer        string
 	Audience      string            // without a final slash
-	Claims        map[string]string // each must match exactly
+	Claims        map[string]string // each must equal the token's claim, or an item of it
 	Operations    []OperationName
 	Actors        map[string]UserID // by the actor's id at the issuer
 	AllowUnmapped []OperationName   // those of Operations for which any actor may ask

@@ -231,7 +231,7 @@ components:
     token:
       type: http
       scheme: bearer
-      description: Made by `countersign admin token create`, or the OpenID Connect token of a job that the configuration trusts. A job's token makes one request.
+      description: Made by `countersign admin token create`, or the OpenID Connect token of a job that the configuration trusts. A job's token makes one request, and then serves only that one. It reaches no other job's requests.
   parameters:
     ID: {name: id, in: path, required: true, schema: {type: string}, example: r-k3v7qm2a}
   responses:

@@ -17,9 +17,7 @@ func TestTheReleasedCommandsServeATrustedJob(t *testing.T) {
 
 func testReleasedCommandsServeAJob(t *testing.T, r release) {
 	issuer := issuertest.New(t, time.Now)
-	trust := fmt.Sprintf("oidc: {shop: {issuer: '%s', audience: '%s', claims: {repository_id: 42}, operations: [deploy], actors: {77: U0SUPER2}}}\n",
-		issuer.URL, issuertest.Audience)
-	s := servedSite(t, siteOptions{operations: supervised("deploy", "run: {caller: true}") + trust, env: []string{"COUNTERSIGN_KEY_PASSPHRASE=some sample words"}})
+	s := servedSite(t, siteOptions{operations: supervised("deploy", "run: {caller: true}") + trusting(issuer), env: []string{"COUNTERSIGN_KEY_PASSPHRASE=some sample words"}})
 	wantText(t, printed(s.cli("admin", "people")), "token:oidc.shop")
 	var run pipelineRun
 	var key string
@@ -35,6 +33,33 @@ func testReleasedCommandsServeAJob(t *testing.T, r release) {
 	s.super1.click(card, "Approve")
 	s.using(r.binary(t), func() { (&upgrade{site: s, keyHolder: s.super1}).respond() })
 	run.exits(0)
+}
+
+func TestAJobWaitsThroughAnUpgrade(t *testing.T) {
+	t.Parallel()
+	forEachRelease(t, signingRelease, func(t *testing.T, from release) {
+		issuer := issuertest.New(t, time.Now)
+		s := &upgrade{site: newSite(t, siteOptions{program: from.binary(t), operations: supervised("deploy", "run: {caller: true}") + trusting(issuer)}.lenient())}
+		s.openProxy()
+		s.serve()
+		token := func() string { return issuer.Token(issuertest.Claims{"check_run_id": "51"}) }
+		waiting := s.runAs(token(), "deploy", "--idempotency-key=key", "--", "true")
+		s.stopAll()
+		s.program = binary(t)
+		s.serve()
+		if again := s.runAs(token(), "deploy", "--idempotency-key=key", "--", "true"); again.id != waiting.id {
+			t.Errorf("the key made %s, and then %s", waiting.id, again.id)
+		} else {
+			check(t, again.process.Kill())
+		}
+		s.super1.approve(waiting.id)
+		waiting.exits(0)
+	})
+}
+
+func trusting(issuer *issuertest.Issuer) string {
+	return fmt.Sprintf("oidc: {shop: {issuer: '%s', audience: '%s', claims: {repository_id: 42}, operations: [deploy], actors: {77: U0SUPER2}}}\n",
+		issuer.URL, issuertest.Audience)
 }
 
 func TestRunForAPerson(t *testing.T) {

@@ -38,11 +38,13 @@ jobs:
           COUNTERSIGN_URL: ${{ vars.COUNTERSIGN_URL }}
           TARGET: ${{ inputs.target }}
           REASON: ${{ inputs.reason }}
-        # With exec, cancelling the job signals countersign, which cancels the
-        # request. The key holds the attempt, so "Re-run job" asks afresh.
+          # Each job needs its own key, and those of a matrix differ only in their
+          # index. With the attempt in the key, "Re-run job" asks afresh.
+          KEY: ${{ github.run_id }}/${{ github.run_attempt }}/${{ github.job }}/${{ strategy.job-index }}
+        # With exec, cancelling the job signals countersign, which cancels the request.
         run: |
           exec countersign run deploy "target=$TARGET" \
             --reason "$REASON" \
-            --idempotency-key "$GITHUB_REPOSITORY/$GITHUB_RUN_ID/$GITHUB_RUN_ATTEMPT" \
+            --idempotency-key "$KEY" \
             --timeout 45m \
             -- ./deploy.sh "$TARGET" "$GITHUB_SHA"

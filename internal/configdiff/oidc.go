@@ -34,10 +34,16 @@ func (d diff) trusts() {
 	}
 }
 
+// singleClaims are known to have one value. Any other claim may be a list, which can hold two trusts' values at once.
+var singleClaims = []string{
+	"repository_id", "repository_owner_id", "repository", "project_id", "namespace_id", "project_path",
+	"sub", "ref", "ref_path", "ref_type", "environment", "workflow_ref", "job_workflow_ref", "event_name", "pipeline_source",
+}
+
 // overlap reports whether one job could match both.
 func overlap(a, b config.Trust) bool {
 	for name, value := range a.Claims {
-		if other, ok := b.Claims[name]; ok && other != value {
+		if other, ok := b.Claims[name]; ok && other != value && slices.Contains(singleClaims, name) {
 			return false
 		}
 	}

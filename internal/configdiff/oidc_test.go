@@ -12,6 +12,9 @@ func TestWhichChangesToATrustWeaken(t *testing.T) {
 		strict = "a: {issuer: 'https://i.example', audience: x, claims: {project_id: 1, ref: main}, operations: [deploy], actors: {7: U0A}}"
 		lax    = "b: {issuer: 'https://i.example', audience: x, claims: {project_id: 1}, operations: [deploy], allow_unmapped: [deploy]}"
 	)
+	inGroup := func(name string) string {
+		return name + ": {issuer: 'https://i.example', audience: x, claims: {project_id: 1, groups_direct: " + name + "}, operations: [deploy]}"
+	}
 	edited := func(old, now string) string { return strings.Replace(strict, old, now, 1) }
 	for _, c := range []struct {
 		before, after     string
@@ -26,6 +29,7 @@ func TestWhichChangesToATrustWeaken(t *testing.T) {
 		{strict, edited("i.example", "j.example"), true, true},
 		{strict, edited("audience: x", "audience: y"), true, true},
 		{strict + "," + lax, lax, true, true},
+		{inGroup("ops") + "," + inGroup("staff"), inGroup("staff"), true, true}, // one job can be in both
 		{strict + "," + lax, lax + "," + strict, true, true},
 	} {
 		before := sample(t, "full", "\noperations:", "\noidc: {"+c.before+"}\noperations:")

@@ -44,42 +44,63 @@ func (g *Gate) jobPipeline(ctx context.Context, issuer, bearer string) (Pipeline
 	} else if err != nil {
 		return Pipeline{}, refuse(Unauthenticated, sentence(err))
 	}
-	var differing []string
+	var reasons []string
 	for _, trust := range g.policy.OIDC {
 		if trust.Issuer != issuer {
 			continue
 		}
-		if claim := mismatch(trust, token); claim != "" {
-			differing = appendNew(differing, claim)
+		if differing := mismatches(trust, token); differing != nil {
+			if concerns(trust, token) {
+				reasons = append(reasons, fmt.Sprintf("oidc.%s does not admit its %s", trust.Name, strings.Join(differing, " or ")))
+			}
 			continue
 		}
 		job := &trustedJob{jobOf(token.Claims), trust, request.DigestOf(token.Claims)}
 		if job.Repository == "" || job.Run == "" {
 			return Pipeline{}, refuse(Unauthenticated, "The job's token names no repository or no run.")
 		}
-		// All of a run's tokens have one hash, so that a renewed one finds its request.
-		hash := request.DigestOf([]request.Digest{request.DigestOf(trust.Name), request.DigestOf(job.Job)})
+		// All of a run's tokens have one hash, so that an idempotency key makes one request in the run.
+		hash := request.DigestOf([]request.Digest{request.DigestOf(trust.Name), request.DigestOf(job.WholeRun())})
 		return Pipeline{g, &Token{Name: policy.TrustPrefix + trust.Name, Hash: string(hash), Operations: trust.Operations, Expires: token.Expires}, job}, nil
 	}
-	return Pipeline{}, refuse(Unauthenticated, "The configuration does not trust this job: its token has another "+strings.Join(differing, " or ")+".")
+	if reasons == nil {
+		sources := slices.DeleteFunc(slices.Clone(sourceClaims), func(name string) bool { return token.Claims[name] == "" })
+		reasons = []string{"no entry under oidc is for its " + cmp.Or(strings.Join(describeClaims(token, sources), " or "), "repository")}
+	}
+	return Pipeline{}, refuse(Unauthenticated, "The configuration does not trust this job: "+strings.Join(reasons, "; ")+".")
 }
 
-// mismatch names a claim that keeps the token from the trust, or returns "".
-func mismatch(trust config.Trust, token jobtoken.Token) string {
-	if !slices.ContainsFunc(token.Audience, func(a string) bool { return strings.TrimRight(a, "/") == trust.Audience }) {
-		return "audience"
-	}
-	for _, name := range slices.Sorted(maps.Keys(trust.Claims)) {
-		if token.Claims[name] != trust.Claims[name] {
-			return name
-		}
-	}
-	return ""
+// sourceClaims say where a job comes from, the narrowest first.
+var sourceClaims = []string{"repository_id", "project_id", "repository", "project_path", "repository_owner_id", "namespace_id"}
+
+// concerns reports whether the trust is meant for the job's repository. A refusal
+// names only such trusts: the others would mislead, and are not the job's to know.
+func concerns(trust config.Trust, token jobtoken.Token) bool {
+	i := slices.IndexFunc(sourceClaims, func(name string) bool { return trust.Claims[name] != "" })
+	return i >= 0 && token.Has(sourceClaims[i], trust.Claims[sourceClaims[i]])
 }
+
+// mismatches describes the claims that keep the token from the trust.
+func mismatches(trust config.Trust, token jobtoken.Token) []string {
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(trust.Claims)), func(name string) bool { return token.Has(name, trust.Claims[name]) })
+	if !slices.ContainsFunc(token.Audience, func(a string) bool { return strings.TrimRight(a, "/") == trust.Audience }) {
+		names = appendNew(names, "aud")
+	}
+	return describeClaims(token, names)
+}
+
+// describeClaims gives the token's own values, and never those that a trust wants.
+func describeClaims(token jobtoken.Token, names []string) (described []string) {
+	for _, name := range names {
+		described = append(described, fmt.Sprintf("%s (%s)", name, cmp.Or(plain.Clip(token.Claims[name], maxClaim), "none")))
+	}
+	return described
+}
+
+const maxClaim = 200
 
 // jobOf reads GitHub's claims, or GitLab's.
 func jobOf(claims map[string]string) request.Job {
-	const maxClaim = 200
 	claim := func(github, gitlab string) string {
 		return plain.Clip(cmp.Or(claims[github], claims[gitlab]), maxClaim)
 	}
@@ -87,6 +108,7 @@ func jobOf(claims map[string]string) request.Job {
 		Repository: claim("repository", "project_path"), Ref: claim("ref", "ref"), Commit: claim("sha", "sha"),
 		Actor: claim("actor", "user_login"), ActorID: claim("actor_id", "user_id"),
 		Run: claim("run_id", "job_id"), Attempt: plain.Clip(claims["run_attempt"], maxClaim),
+		ID: plain.Clip(claims["check_run_id"], maxClaim), Tag: claims["ref_type"] == "tag",
 	}
 }
 
@@ -100,6 +122,24 @@ func (j *trustedJob) person(op config.OperationName, claimed UserID) (UserID, er
 	default:
 		return mapped, nil
 	}
+}
+
+var errAnotherJobs = refuse(Conflict, "Another job of this run has used that idempotency key. Give each job its own.")
+
+// made reports whether the job made a request of its trust. A request that does
+// not say which job made it belongs to the whole run.
+func (j *trustedJob) made(r *request.Request) bool { return *r.Job == j.Job || *r.Job == j.WholeRun() }
+
+// checkSpent keeps a job's token that has made one request from every other. The
+// refusal is of the kind after which a client fetches a new token.
+func (p Pipeline) checkSpent(tx *readTx, r *request.Request) error {
+	if p.job == nil || r.JobToken == "" || r.JobToken == p.job.token {
+		return nil
+	}
+	if _, spent := tx.person(p.token.requester()).Spent[p.job.token]; spent {
+		return refuse(Unauthenticated, "The job's token has made another request, and serves only that one. Use a new token.")
+	}
+	return nil
 }
 
 // spend lets a job's token make one request.

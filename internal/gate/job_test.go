@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -230,4 +231,47 @@ func TestAGitLabJob(t *testing.T) {
 	}), "solo"))
 	equal(w.world, "the job", *r.Job, request.Job{Repository: "acme/shop", Ref: "main", Commit: "9f2c1e7", Actor: "tanuki", ActorID: "77", Run: "302"})
 	equal(w.world, "who is behind it", r.For, sam)
+}
+
+func TestApproversSeeATagAndWhichJobAsks(t *testing.T) {
+	w := newJobWorld(t)
+	w.trust(func(t *config.Trust) { delete(t.Claims, "ref") })
+	id := w.pipelineAsks(w.job(claims{"ref": "main", "ref_type": "tag", "check_run_id": "51"}), "solo")
+	_, facts, _ := strings.Cut(payload(w.challenge(sue, id)).RequesterName, ", ")
+	equal(w.world, "what the code covers", facts, "repository acme/shop, ref main, ref_type tag, commit 9f2c1e7, actor octo, run 1001, attempt 1, job 51")
+}
+
+func TestAListMatchesIfItHoldsTheValue(t *testing.T) {
+	w := newJobWorld(t)
+	w.trust(func(t *config.Trust) { t.Claims["groups_direct"] = "acme/ops" })
+	in := func(groups ...string) string {
+		return w.issuer.TokenWithLists(nil, map[string][]string{"groups_direct": groups})
+	}
+	w.pipelineAsks(must(w.bearer(in("acme/staff", "acme/ops"))), "solo")
+	for _, token := range []string{in(), in("acme", "acme/ops/interns"), w.issuer.Token(claims{"groups_direct": `["acme/ops"]`})} {
+		w.refused(errOf(w.bearer(token)), gate.Unauthenticated)
+	}
+}
+
+func TestARefusalBlamesOnlyTheJobsOwnEntries(t *testing.T) {
+	w := newJobWorld(t)
+	w.restart(0, func(cfg *config.Config) {
+		trust := func(name string, c claims) config.Trust {
+			return config.Trust{Name: name, Issuer: w.issuer.URL, Audience: issuertest.Audience, Claims: c}
+		}
+		cfg.OIDC = []config.Trust{
+			trust("bank", claims{"repository_id": "7", "environment": "vault"}),
+			trust("blog", claims{"repository_owner_id": "9", "repository": "acme/blog", "event_name": "push"}),
+			trust("shop", claims{"repository_id": "42", "ref": "refs/heads/main", "environment": "deploy"}),
+			trust("tags", claims{"repository_owner_id": "9", "ref_type": "tag"}),
+		}
+	})
+	for want, job := range map[string]claims{
+		"oidc.shop does not admit its environment (none) or ref (refs/heads/next).":                      {"ref": "refs/heads/next"},
+		"oidc.shop does not admit its aud (https://other.example.com).":                                  {"environment": "deploy", "aud": "https://other.example.com"},
+		"oidc.shop does not admit its environment (none); oidc.tags does not admit its ref_type (none).": {"repository_owner_id": "9"},
+		"no entry under oidc is for its repository_id (43) or repository (acme/shop).":                   {"repository_id": "43"},
+	} {
+		equal(w.world, "the refusal", fmt.Sprint(errOf(w.bearer(w.issuer.Token(job)))), "The configuration does not trust this job: "+want)
+	}
 }

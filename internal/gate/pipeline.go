@@ -126,7 +126,7 @@ func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string,
 		}
 		terms.Holders = p.token.Holders
 		if terms.For = person; p.job != nil {
-			terms.Job, terms.Trust = &p.job.Job, policy.Admission(p.job.trust, p.job.Job, op.Name)
+			terms.Job, terms.JobToken, terms.Trust = &p.job.Job, p.job.token, policy.Admission(p.job.trust, p.job.Job, op.Name)
 		}
 		terms.RequesterName = describeBehind(terms, account)
 		if terms.Command, err = policy.CommandLine(command, op.Run.Caller); err != nil {
@@ -134,7 +134,7 @@ func (p Pipeline) Ask(ctx context.Context, draft policy.Draft, command []string,
 		}
 		if r != nil {
 			v = tx.tokenView(r)
-			return sameRequest(r.Terms, terms)
+			return p.mayJoin(tx.readTx, r, terms)
 		}
 		if err := cmp.Or(p.spend(tx), tx.checkBehind(person, account), refusalFor(policy.Approvable(&terms, approvers)), tx.mayRun(terms.Requester, op)); err != nil {
 			return err
@@ -162,12 +162,15 @@ func (p Pipeline) idFor(tx *writeTx, key string) request.ID {
 	return request.ID("r-" + strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:12]))
 }
 
-func sameRequest(a, b request.Terms) error {
-	if a.Requester != b.Requester || a.For != b.For || a.Operation != b.Operation || !maps.Equal(a.Params, b.Params) ||
-		!request.SameTexts(a.Texts, b.Texts) || a.Reason != b.Reason || a.Command != b.Command {
+// mayJoin says whether asking for t again may return the request that its idempotency key made.
+func (p Pipeline) mayJoin(tx *readTx, r *request.Request, t request.Terms) error {
+	if r.Requester == t.Requester && p.job != nil && !p.job.made(r) {
+		return errAnotherJobs
+	}
+	if r.Requester != t.Requester || r.For != t.For || r.Operation != t.Operation || !maps.Equal(r.Params, t.Params) || r.Reason != t.Reason || r.Command != t.Command {
 		return refuse(Conflict, "That idempotency key was used for a different request.")
 	}
-	return nil
+	return p.checkSpent(tx, r)
 }
 
 // Request returns one of the token's own requests.
@@ -189,10 +192,10 @@ func (tx *readTx) tokenView(r *request.Request) View {
 
 func (p Pipeline) own(tx *readTx, id request.ID) (*request.Request, error) {
 	r, err := tx.request(id)
-	if err != nil || r.Requester != p.token.requester() || (p.job != nil && *r.Job != p.job.Job) {
+	if err != nil || r.Requester != p.token.requester() || (p.job != nil && !p.job.made(r)) {
 		return nil, errNoSuchRequest
 	}
-	return r, nil
+	return r, p.checkSpent(tx, r)
 }
 
 // Cancel withdraws one of the token's open requests.

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -40,6 +41,13 @@ type Token struct {
 	Audience []string
 	Expires  time.Time
 	Claims   map[string]string // what is not a string is given as its JSON
+
+	lists map[string][]string // the items of those claims that are lists
+}
+
+// Has reports whether a claim is the value, or is a list that holds it.
+func (t Token) Has(claim, value string) bool {
+	return t.Claims[claim] == value || slices.Contains(t.lists[claim], value)
 }
 
 // IssuerOf returns the issuer that a token names, unverified, or "" if it is no JWT.
@@ -106,15 +114,24 @@ func (i *Issuer) Verify(ctx context.Context, raw string) (Token, error) {
 	case err != nil || verified.Claims(&claims) != nil:
 		return Token{}, ErrInvalid
 	}
-	token := Token{verified.Audience, verified.Expiry, map[string]string{}}
+	token := Token{verified.Audience, verified.Expiry, map[string]string{}, map[string][]string{}}
 	for name, value := range claims {
-		var text string
-		if json.Unmarshal(value, &text) != nil {
-			text = string(value)
+		token.Claims[name] = textOf(value)
+		var items []json.RawMessage
+		if json.Unmarshal(value, &items) == nil {
+			for _, item := range items {
+				token.lists[name] = append(token.lists[name], textOf(item))
+			}
 		}
-		token.Claims[name] = text
 	}
 	return token, nil
+}
+
+func textOf(value json.RawMessage) (text string) {
+	if json.Unmarshal(value, &text) != nil {
+		return string(value)
+	}
+	return text
 }
 
 func (i *Issuer) keySet(ctx context.Context) (oidc.KeySet, error) {

@@ -95,6 +95,8 @@ type Terms struct {
 	For   config.UserID `json:"for,omitempty"`
 	Job   *Job          `json:"job,omitempty"`
 	Trust Digest        `json:"trust,omitempty"` // of the settings that let the Job ask
+	// JobToken is a digest of the token that the Job spent on this request. The second release stored none.
+	JobToken Digest `json:"job_token,omitempty"`
 
 	// These are from the Plan.
 	Rule        int              `json:"rule,omitempty"` // its index

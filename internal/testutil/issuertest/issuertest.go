@@ -76,7 +76,10 @@ func (i *Issuer) Rotate() {
 }
 
 // Token returns a new token for a GitHub Actions job of the actor 77.
-func (i *Issuer) Token(changes Claims) string {
+func (i *Issuer) Token(changes Claims) string { return i.TokenWithLists(changes, nil) }
+
+// TokenWithLists is [Issuer.Token] with further claims, each of which is a list.
+func (i *Issuer) TokenWithLists(changes Claims, lists map[string][]string) string {
 	claims := Claims{
 		"iss": i.URL, "aud": Audience, "jti": rand.Text(), "repository": "acme/shop", "repository_id": "42", "ref": "refs/heads/main",
 		"sha": "9f2c1e7", "actor": "octo", "actor_id": "77", "run_id": "1001", "run_attempt": "1",
@@ -87,6 +90,9 @@ func (i *Issuer) Token(changes Claims) string {
 		if value != "" {
 			payload[name] = value
 		}
+	}
+	for name, items := range lists {
+		payload[name] = items
 	}
 	data, err := json.Marshal(payload)
 	if err != nil {

@@ -111,7 +111,7 @@ func (s unexpectedStatus) Error() string {
 // own errors come back as a [gate.Refusal].
 func send[T any](ctx context.Context, c *Client, call call, check func(T) bool) (answer T, status int, err error) {
 	status, body, err := c.exchange(ctx, call, false)
-	if status == http.StatusUnauthorized && c.jobs != nil { // the job's token may be expired or spent, and the call did nothing
+	if status == http.StatusUnauthorized && c.jobs != nil { // the job's token may have expired, and the call did nothing
 		status, body, err = c.exchange(ctx, call, true)
 	}
 	if err != nil {
@@ -136,7 +136,7 @@ func (c *Client) exchange(ctx context.Context, call call, renew bool) (status in
 	}
 	token := c.token
 	if c.jobs != nil {
-		if token, err = c.jobToken(ctx, renew); err != nil {
+		if token, err = c.jobToken(ctx, call, renew); err != nil {
 			return 0, nil, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/countersign-bot/countersign/internal/secret"
+	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
 // GitHub Actions sets these for a job that has the permission id-token: write.
@@ -49,19 +50,24 @@ func newJobTokens(source, server string) (*jobTokens, error) {
 	return &jobTokens{address: u.String()}, nil
 }
 
-// jobToken returns the last token, unless there is none or it is to be renewed.
-func (c *Client) jobToken(ctx context.Context, renew bool) (secret.Value[string], error) {
+// jobToken returns the token for a call. Asking spends a token, which then serves no other
+// request, so each ask gets one of its own. The other calls share one until it is to be renewed.
+func (c *Client) jobToken(ctx context.Context, call call, renew bool) (secret.Value[string], error) {
 	j := c.jobs
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if renew || !j.held {
-		token, err := c.fetchJobToken(ctx)
-		if err != nil {
-			return secret.Value[string]{}, fmt.Errorf("%w: %w", errNoJobToken, err)
-		}
+	asks := call.path == api.Path
+	if j.held && !renew && !asks {
+		return j.last, nil
+	}
+	token, err := c.fetchJobToken(ctx)
+	if err != nil {
+		return secret.Value[string]{}, fmt.Errorf("%w: %w", errNoJobToken, err)
+	}
+	if !asks {
 		j.last, j.held = secret.New(token), true
 	}
-	return j.last, nil
+	return secret.New(token), nil
 }
 
 func (c *Client) fetchJobToken(ctx context.Context) (string, error) {

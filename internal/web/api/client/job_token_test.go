@@ -35,7 +35,7 @@ func TestAGitHubJobFetchesAndRenewsItsToken(t *testing.T) {
 	}
 	client.timing.poll = 10 * time.Millisecond
 	w := &world{Site: site, t: t, client: client}
-	for _, wait := range []time.Duration{0, issuertest.Lifetime + time.Second} { // the second finds its token spent, and then expired
+	for _, wait := range []time.Duration{0, issuertest.Lifetime + time.Second} { // the second finds its token expired
 		p := w.start(w.job("deploy", "sh", "-c", `test "$`+actionsTokenVar+`" = runner`))
 		if r := w.Await(request.Pending); r.For != webtest.Holder {
 			t.Errorf("the request is for %q", r.For)
@@ -43,6 +43,21 @@ func TestAGitHubJobFetchesAndRenewsItsToken(t *testing.T) {
 		w.Clock.Advance(wait)
 		w.Approve()
 		p.exits(0)
+	}
+
+	// A job that has several requests open, as an agent does, can follow them all.
+	var open []request.ID
+	for _, key := range []string{"first", "second"} {
+		r, _, err := client.Ask(t.Context(), fmt.Appendf(nil, `{"operation": "deploy", "reason": %q, "command": ["true"]}`, key), key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		open = append(open, r.ID)
+	}
+	for _, id := range open {
+		if _, err := client.Request(t.Context(), id); err != nil {
+			t.Error(err)
+		}
 	}
 }
 
