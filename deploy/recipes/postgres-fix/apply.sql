@@ -19,6 +19,6 @@ close all;
 
 select coalesce(string_agg(format('%s: %s inserted, %s updated, %s deleted', relid::regclass, n_tup_ins, n_tup_upd, n_tup_del),
 	E'\n' order by schemaname, relname), 'No row was changed.') as changes
-from pg_stat_xact_user_tables where n_tup_ins + n_tup_upd + n_tup_del > 0 \gset
+from pg_catalog.pg_stat_xact_user_tables where n_tup_ins + n_tup_upd + n_tup_del > 0 \gset
 commit;
 \echo :changes

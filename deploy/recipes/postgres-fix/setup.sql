@@ -3,6 +3,7 @@ begin;
 
 -- A fix can do whatever this role can, so let it own nothing and belong to no other role.
 create role sql_fix login;
+grant temporary on database :"DBNAME" to sql_fix; -- for the recipe's own functions
 grant usage on schema public to sql_fix;
 grant select, insert, update, delete on all tables in schema public to sql_fix;
 grant usage on all sequences in schema public to sql_fix;
