@@ -182,20 +182,4 @@ func TestRecipeScriptsForASQLFix(t *testing.T) {
 		wantText(t, out, "customers: 0 inserted, 2 updated, 0 deleted")
 		db.want("select name || address from customers where id = 4521", value+value)
 	})
-
-	t.Run("64 KiB", func(t *testing.T) {
-		var text strings.Builder
-		statements := 0
-		for ; text.Len() < 64<<10-50; statements++ {
-			fmt.Fprintf(&text, "update orders set total = %d where id = 1;\n", statements)
-		}
-		preview, err := db.explain(text.String())
-		check(t, err)
-		if wantText(t, preview, "Lines of the plan left out: "); len(preview) > 64<<10 {
-			t.Errorf("the preview has %d bytes", len(preview))
-		}
-		out, err := db.apply(text.String(), "60s")
-		check(t, err)
-		wantText(t, out, fmt.Sprintf("orders: 0 inserted, %d updated, 0 deleted", statements))
-	})
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 const (
@@ -36,7 +37,8 @@ func recipeSite(t *testing.T, recipe string, env ...string) *site {
 	s := newSite(t, siteOptions{sim: withAddresses(), env: env}.lenient())
 	check(t, os.CopyFS(filepath.Join(s.dir, "recipes"), os.DirFS(recipes)))
 	s.configure(func(text string) string {
-		return "include: [recipes/" + recipe + "/recipe.yaml]\n" + strings.Replace(text, "groups:\n", recipeGroups, 1)
+		settings := "include: [recipes/" + recipe + "/recipe.yaml]\npublic_url: https://countersign.example.com\n"
+		return settings + strings.Replace(text, "groups:\n", recipeGroups, 1)
 	})
 	s.sim.SetUser(slacksim.User{ID: s.requester.id, Email: requesterAddress})
 	s.cli("config", "check", "--strict")
@@ -48,6 +50,17 @@ func recipeSite(t *testing.T, recipe string, env ...string) *site {
 func (s *site) timeIsUp(id string) {
 	s.t.Helper()
 	s.amend(id, func(r *request.Request) { r.Grant.Due = time.Now() })
+}
+
+// previewOnDevice presses Approve, and returns the preview that the person's device then fetches.
+func (p *person) previewOnDevice(id string) printed {
+	p.site.t.Helper()
+	p.click(p.sees(id, saysWaitingForApproval, "[Approve]"), "Approve")
+	challenge, _, err := challengeIn(p.modal("cs1."))
+	check(p.site.t, err)
+	texts, err := p.site.textsOf(challenge)
+	check(p.site.t, err)
+	return printed(texts[verify.PreviewText].Text)
 }
 
 // sampleShop is the application's database. Its people are made up.

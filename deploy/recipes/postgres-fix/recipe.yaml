@@ -6,7 +6,7 @@ operations:
     requesters: engineers
     approvals: {dbas: 1}
     params:
-      sql: {label: SQL, text: {max: 64KiB}, hint: 'INSERT, UPDATE, DELETE, MERGE or SELECT, without BEGIN and COMMIT'}
+      sql: {label: SQL, text: {max: 64KiB}}
     preview:
       command: [./recipes/run-psql, --file=recipes/postgres-fix/explain.sql]
       env: [PGSERVICEFILE: {from: RECIPES_PGSERVICEFILE}, PGSERVICE: sql_fix_preview]
