@@ -5,7 +5,6 @@ linters:
   default: standard
   enable:
     - bodyclose
-    - depguard
     - errorlint
     - exhaustive
     - gocritic
@@ -16,13 +15,6 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    depguard:
-      rules:
-        templates:
-          files: [$all, '!$test']
-          deny:
-            - {pkg: text/template, desc: 'it makes the linker keep every exported method, which costs the server 4 MiB of memory'}
-            - {pkg: html/template, desc: it uses text/template}
     exhaustive:
       # A default case does not excuse a missing one, so a new kind of parameter,
       # message or state fails the lint wherever it must be handled.

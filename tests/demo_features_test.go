@@ -52,6 +52,7 @@ func TestDemoFeatures(t *testing.T) {
 	c.rhea.data("the role to end", func(d sample.Data) bool { return d.Roles["U0BEN"] == "" })
 	c.sam.finds(neglected, "Reminder")
 	c.emergencies()
+	c.report(url)
 }
 
 func (c demoCast) withoutApprovers() {
@@ -136,4 +137,19 @@ func (c demoCast) emergencies() {
 	}
 	c.sam.approve(c.ada.ask("urgent_write_off account_id=4521 reason=error"))
 	c.ada.data("the write-off", func(d sample.Data) bool { return d.Accounts[0].Invoices == 0 })
+}
+
+func (c demoCast) report(url string) {
+	page := string(c.rhea.read(http.Get(url + "/demo/report")))
+	for _, want := range []string{
+		"audit report: demo", "4527", "nobody is awake", "review accepted", "Freezes (1)", "for <bdi>Sofia (sample)",
+		"against its seats: 13 passed.", "1 of supervisors if amount is at most 500.00", "Members of ops may break glass, which security reviews",
+	} {
+		if !strings.Contains(page, want) {
+			c.rhea.t.Errorf("the report lacks %q", want)
+		}
+	}
+	if strings.Contains(page, `class="warning"`) || strings.Contains(page, "host:demo") {
+		c.rhea.t.Errorf("the report has a warning, or the demo's own setting up:\n%s", page)
+	}
 }

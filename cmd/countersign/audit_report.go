@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"fmt"
+	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,8 +14,9 @@ import (
 
 func newAuditReportCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "report", Short: "Verify the log and print a row for each request", Args: cobra.NoArgs,
-		Example: "  countersign audit report --param account_id=4521\n" +
+		Use: "report", Short: "Verify the log and print who asked, who approved and who could", Args: cobra.NoArgs,
+		Example: "  countersign audit report --value 4521\n" +
+			"  countersign audit report --file audit.jsonl --public-key audit.pub\n" +
 			"  countersign audit report --since 2026-01-01 --until 2026-03-31 --format html > q1.html",
 	}
 	configPath, trust := configFlag(cmd), addTrustFlags(cmd, "the public")
@@ -21,20 +25,42 @@ func newAuditReportCommand() *cobra.Command {
 	cmd.Flags().StringVar(&query.Operation, "operation", "", "only this `OPERATION`")
 	cmd.Flags().StringVar(&query.Person, "person", "", "only requests that `USER` had a part in; also token:NAME or host:USER")
 	params := cmd.Flags().StringArray("param", nil, "only requests with this `NAME=VALUE`, also as an item of a list; repeatable")
+	values := cmd.Flags().StringArray("value", nil, "only requests with this `VALUE` in any parameter or list; repeatable")
+	file := cmd.Flags().String("file", "", "read this export `FILE`, and not the database")
 	format := cmd.Flags().String("format", "table", "table, csv, json or html")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		report, err := auditview.NewReport(query, *params, *format, time.Now())
+		report, err := auditview.NewReport(query, *params, *values, *format, time.Now())
 		if err != nil {
 			return badInput(err)
 		}
-		opt, err := trust.orMasterKey(cmd, *configPath)
+		opt, err := trust.orMasterKey(cmd, *configPath, *file)
 		if err != nil {
 			return err
 		}
-		return writeFromLog(cmd, *configPath, func(log audit.Reader, bar *progressBar) (audit.Report, error) {
-			opt.Progress = bar.Set
-			return report.Write(cmd.OutOrStdout(), log, opt)
-		})
+		var result auditview.Result
+		if cmd.Flags().Changed("file") {
+			result, err = readInput(cmd, *file, func(r io.Reader) (auditview.Result, error) { return report.WriteFromFile(cmd.OutOrStdout(), r, opt) })
+			if _, failed := errors.AsType[*audit.Failure](err); failed {
+				return fmt.Errorf("%s: %w", *file, err)
+			} else if err != nil {
+				return badInput(fmt.Errorf("%s: %w", *file, err))
+			}
+		} else {
+			err = writeFromLog(cmd, *configPath, func(log audit.Reader, bar *progressBar) (_ audit.Report, err error) {
+				opt.Progress = bar.Set
+				result, err = report.Write(cmd.OutOrStdout(), log, opt)
+				return result.Log, err
+			})
+		}
+		if _, unknown := errors.AsType[auditview.UnknownName](err); unknown {
+			return badInput(err)
+		}
+		if *format != "table" { // which ends with them itself
+			for _, warning := range result.Warnings {
+				cmd.PrintErrln("warning:", warning)
+			}
+		}
+		return err
 	}
 	return cmd
 }

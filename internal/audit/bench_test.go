@@ -50,11 +50,12 @@ func BenchmarkVerifyMillion(b *testing.B) {
 		return report, err
 	})
 	for _, format := range []string{"table", "csv", "json", "html"} {
-		rows, err := auditview.NewReport(auditview.Query{}, nil, format, time.Now())
+		rows, err := auditview.NewReport(auditview.Query{}, nil, nil, format, time.Now())
 		must(b, err)
-		run("report-"+format, func() (report audit.Report, err error) {
-			site.Read(func(r audit.Reader) { report, err = rows.Write(io.Discard, r, opt) })
-			return report, err
+		run("report-"+format, func() (_ audit.Report, err error) {
+			var result auditview.Result
+			site.Read(func(r audit.Reader) { result, err = rows.Write(io.Discard, r, opt) })
+			return result.Log, err
 		})
 	}
 	run("file", func() (audit.Report, error) {

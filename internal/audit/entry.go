@@ -4,6 +4,7 @@
 package audit
 
 import (
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -72,6 +73,18 @@ func TextsOf(texts verify.Texts) map[string]Text {
 		logged[name] = Text{t.Digest(), t.Salt, t.Text}
 	}
 	return logged
+}
+
+// Site returns the installation's name from this entry on, or "" if the entry does not say.
+func (e Entry) Site() string {
+	switch e.Event {
+	case LogCreated:
+		return strings.TrimPrefix(e.Detail, "site ")
+	case ConfigChanged:
+		return e.Params["site"]
+	default:
+		return ""
+	}
 }
 
 // An Actor is a Slack user id, "token:NAME", "host:USER" or [Server].

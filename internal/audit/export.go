@@ -20,12 +20,14 @@ func (s *Signer) Export(out io.Writer, r Reader, progress func(done, total int64
 	return report, s.end(w, report)
 }
 
-func verifyExport(lines *lineReader, opt Options) (Report, error) {
+func verifyExport(lines *lineReader, opt Options, visit func(Entry)) (Report, error) {
 	c := newChecker(opt)
 	ended := false
 	for !ended && lines.next() {
 		if lines.isEntry() {
-			c.entry(lines.line)
+			if e, _ := c.entry(lines.line); c.fault == nil {
+				visit(e)
+			}
 			continue
 		}
 		var line checkpointLine

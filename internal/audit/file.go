@@ -42,24 +42,29 @@ const maxLine = 16 << 20
 // VerifyFile checks an export, a slice or a receipt. A file that is one of them, but not
 // what opt trusts, gives a [*Failure].
 func VerifyFile(r io.Reader, opt Options) (Report, error) {
+	return WalkFile(r, opt, func(Entry) {})
+}
+
+// WalkFile is [VerifyFile], and shows each entry of an export or a slice to visit before the verdict.
+func WalkFile(r io.Reader, opt Options, visit func(Entry)) (Report, error) {
 	lines := newLineReader(r)
-	report, err := verifyLines(lines, opt)
+	report, err := verifyLines(lines, opt, visit)
 	if failed, ok := errors.AsType[*Failure](err); ok && lines.reformatted {
 		failed.Reason += "; the likely cause is that a program reformatted the file's JSON, but an edit cannot be ruled out: verify the file as it was exported"
 	}
 	return report, err
 }
 
-func verifyLines(lines *lineReader, opt Options) (Report, error) {
+func verifyLines(lines *lineReader, opt Options, visit func(Entry)) (Report, error) {
 	var header headerLine
 	if lines.next() && lines.is(&header) {
 		switch {
 		case header == headerLine{Format: exportFormat}:
-			return verifyExport(lines, opt)
+			return verifyExport(lines, opt, visit)
 		case header.Format == sliceFormat && opt.Signers != nil:
 			return Report{}, errors.New("people's signatures are not checked in a slice, which may hold half of a request; that takes a receipt or a whole export")
 		case header == headerLine{Format: sliceFormat}:
-			return verifySlice(lines, opt)
+			return verifySlice(lines, opt, visit)
 		case header.Format == receiptFormat && len(opt.Kept) > 0:
 			return Report{}, errors.New("a receipt cannot be compared with a checkpoint; that takes an export or the database")
 		case header.Format == receiptFormat:

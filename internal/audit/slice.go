@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type Statement struct {
 	Span
 	Entries int64     `json:"entries"`
 	Made    time.Time `json:"made"`
+	Site    string    `json:"site,omitempty"` // since the entries that name it may be withheld
 }
 
 // A Slice is all the entries that a [Statement] counts.
@@ -62,6 +64,7 @@ func (s *Signer) Slice(out io.Writer, r Reader, span Span, now time.Time, progre
 		return Report{}, err
 	}
 	report, err := Walk(r, Options{Key: s.public, Progress: progress}, Visitor{Entry: func(e Entry, data []byte) error {
+		statement.Site = cmp.Or(e.Site(), statement.Site)
 		if !span.Contains(e.Time) {
 			w.withhold(e.Index, data)
 			return nil
@@ -112,6 +115,7 @@ func (w *sliceWriter) writeWithheld() {
 // A sliceReader rebuilds the whole tree from a slice's entries and subtrees.
 type sliceReader struct {
 	frontier
+	visit            func(Entry)
 	kept             []Checkpoint
 	agreed           int
 	diverged         *Failure
@@ -120,12 +124,12 @@ type sliceReader struct {
 	earliest, latest time.Time
 }
 
-func verifySlice(lines *lineReader, opt Options) (Report, error) {
+func verifySlice(lines *lineReader, opt Options, visit func(Entry)) (Report, error) {
 	verifier, err := note.NewVerifier(opt.Key)
 	if err != nil {
 		return Report{}, err
 	}
-	r := &sliceReader{kept: opt.Kept}
+	r := &sliceReader{kept: opt.Kept, visit: visit}
 	signed, err := r.read(lines)
 	if readErr := lines.err(); readErr != nil {
 		return Report{}, readErr
@@ -198,6 +202,7 @@ func (r *sliceReader) entry(data []byte) error {
 	}
 	r.indexes.To, r.entries = e.Index, r.entries+1
 	r.add(data)
+	r.visit(e)
 	return nil
 }
 

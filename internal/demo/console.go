@@ -87,20 +87,20 @@ func (d *Demo) launch(c *console, env, args []string, succeeded func()) error {
 	return nil
 }
 
-// runPipeline asks for a deployment, as a CI job would.
+// runPipeline asks for a deployment, as a CI job would. It is for a supervisor, to show that she then cannot approve.
 func (d *Demo) runPipeline() error {
 	data, err := sample.Read(d.dir)
 	if err != nil {
 		return err
 	}
 	release := strconv.Itoa(data.Release + 1)
-	return d.launchJob(d.token, "deploy", []string{"release=" + release}, "weekly release", "deploy", release)
+	return d.launchJob(d.token, "deploy", []string{"release=" + release, "--for", string(sofia)}, "weekly release", "deploy", release)
 }
 
 // launchJob has 'countersign run' guard one of the sample commands.
-func (d *Demo) launchJob(token secret.Value[string], op config.OperationName, params []string, reason string, command ...string) error {
+func (d *Demo) launchJob(token secret.Value[string], op config.OperationName, options []string, reason string, command ...string) error {
 	env := []string{"COUNTERSIGN_URL=" + d.serverURL, "COUNTERSIGN_TOKEN=" + token.Reveal()}
-	args := slices.Concat([]string{"run", string(op)}, params, []string{"--reason", reason, "--", filepath.Base(d.opt.Program), "demo", "sample"}, command)
+	args := slices.Concat([]string{"run", string(op)}, options, []string{"--reason", reason, "--", filepath.Base(d.opt.Program), "demo", "sample"}, command)
 	return d.launch(&d.consoles.pipeline, env, args, func() {})
 }
 

@@ -72,6 +72,7 @@ type Demo struct {
 	channels    []slacksim.Channel // the main one first
 	rehearsed   []rehearsedOperation
 	jobs        atomic.Int64 // how many pipelines a rehearsal has started
+	ready       time.Time    // when the setting up ended
 	consoles    struct{ pipeline, host console }
 
 	life    context.Context // its cause says why the demo ended
@@ -141,7 +142,9 @@ func (d *Demo) start(origin string) (err error) {
 	d.tasks.Go(func() {
 		d.end(server.Run(d.life, server.Options{Config: cfg, Secrets: secrets, Log: d.opt.Log, Listener: listener, Drain: drain, SlackRateScale: rateScale}))
 	})
-	return d.sim.WaitConnected(ctx, 1)
+	err = d.sim.WaitConnected(ctx, 1)
+	d.ready = time.Now()
+	return err
 }
 
 // listen takes a free port on loopback, until the demo ends.

@@ -89,6 +89,7 @@ func (d *Demo) routes() (http.Handler, error) {
 	mux.Handle("GET /demo/{person}/state", d.asPersona(d.serveState))
 	mux.Handle("POST /demo/{person}/search", d.asPersona(serveSearch))
 	mux.Handle("POST /demo/{person}/{action}", d.asPersona(d.serveAction))
+	mux.HandleFunc("GET /demo/report", d.serveReport)
 	mux.Handle("GET /demo/protocol.js", asset(".js", responder.Script()))
 	files, err := pageFiles.ReadDir("page")
 	if err != nil {

@@ -20,7 +20,8 @@ func (p *Policy) Rules() *config.Config {
 	return &rules
 }
 
-// Describe tells an auditor who could do what from then on.
+// Describe tells an auditor who could do what from then on. Its forms are stored in
+// the log and read by [ReadRecord], so a new fact takes a new key.
 func (p *Policy) Describe() map[string]string {
 	facts := map[string]string{
 		"site": p.Site, "channel": string(p.Slack.Channel), "responder_url": p.ResponderURL, "public_url": p.PublicURL,
@@ -41,10 +42,44 @@ func (p *Policy) Describe() map[string]string {
 		if op.ConfirmByLink {
 			facts["operation."+string(op.Name)] += ", confirm link"
 		}
+		var params []string
+		for _, param := range op.Params {
+			params = append(params, param.Name+":"+string(param.Kind))
+		}
+		facts["params."+string(op.Name)], facts["terms."+string(op.Name)] = strings.Join(params, " "), describeTerms(&op)
 	}
 	for _, t := range p.OIDC {
 		facts[TrustPrefix+t.Name] = fmt.Sprintf("issuer %s, audience %s, claims %s, operations %v, actors %s, allow_unmapped %v",
 			t.Issuer, t.Audience, request.Marshal(t.Claims), t.Operations, request.Marshal(t.Actors), t.AllowUnmapped)
 	}
 	return facts
+}
+
+// describeTerms says what else bears on who can let an operation start.
+func describeTerms(op *config.Operation) string {
+	var sentences []string
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	if op.Run.Caller {
+		say("Only a pipeline can ask.")
+	}
+	if glass := op.BreakGlass; glass != nil {
+		say("Members of %s may break glass, which %s reviews within %s.", glass.Requesters, glass.Reviewers, describe.Duration(glass.ReviewWithin))
+	}
+	for _, name := range op.Exclude {
+		say("Whoever is named as %s cannot approve.", name)
+	}
+	if op.Signed {
+		say("Answers must be signed.")
+	}
+	for i, rule := range op.AllRules() {
+		if rule.Delay > 0 && len(op.Rules) > 1 {
+			say("Rule %d has a veto window of %s.", i+1, describe.Duration(rule.Delay))
+		} else if rule.Delay > 0 {
+			say("It has a veto window of %s.", describe.Duration(rule.Delay))
+		}
+	}
+	if op.Window != nil {
+		say("It starts only within its window.")
+	}
+	return strings.Join(sentences, " ")
 }

@@ -2,117 +2,112 @@ package auditview
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
-// A Report has a row for each request that its filters match.
+// A Report has a row for each request that its filters match, and says who could approve what.
 type Report struct {
 	filters filters
 	format  format
 	now     time.Time
 }
 
-type filters struct {
-	audit.Span
-	Operation string  `json:"operation,omitempty"`
-	Person    string  `json:"person,omitempty"`
-	Params    []param `json:"params,omitempty"`
+// NewReport checks a query, the NAME=VALUE filters, the values to find and a format's name, as somebody typed them.
+func NewReport(q Query, params, values []string, format string, now time.Time) (r Report, err error) {
+	r = Report{format: formats[format], now: now.UTC()}
+	if r.filters, err = parseFilters(q, params, values, now); err == nil && r.format.write == nil {
+		err = errors.New("--format takes table, csv, json or html")
+	}
+	return r, err
 }
 
-type param struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
+// A Result describes a report that was written.
+type Result struct {
+	Log      audit.Report
+	Warnings []string
 }
 
-// NewReport checks a query, the NAME=VALUE filters and a format's name, as somebody typed them.
-func NewReport(q Query, params []string, format string, now time.Time) (r Report, err error) {
-	r = Report{filters: filters{Operation: strings.TrimSpace(q.Operation)}, now: now.UTC()}
-	if r.filters.Span, err = q.Span(now); err != nil {
-		return r, err
-	}
-	if r.filters.Person, err = parsePerson(q.Person); err != nil {
-		return r, err
-	}
-	for _, typed := range params {
-		name, value, _ := strings.Cut(typed, "=")
-		p := param{strings.ToLower(strings.TrimSpace(name)), strings.TrimSpace(value)}
-		if p.Name == "" || p.Value == "" {
-			return r, errors.New("--param takes NAME=VALUE")
+// An UnknownName is the error of a filter whose operation or parameter the site never had.
+type UnknownName struct{ error }
+
+// Write verifies a whole stored log, and only then writes anything.
+func (r Report) Write(out io.Writer, log audit.Reader, opt audit.Options) (Result, error) {
+	return r.write(out, func(d *document) (err error) {
+		d.Log, err = audit.Walk(log, opt, audit.Visitor{Entry: func(e audit.Entry, _ []byte) error { d.take(e); return nil }})
+		return err
+	})
+}
+
+// WriteFromFile is [Report.Write] for an export or a slice.
+func (r Report) WriteFromFile(out io.Writer, file io.Reader, opt audit.Options) (Result, error) {
+	return r.write(out, func(d *document) (err error) {
+		if d.Log, err = audit.WalkFile(file, opt, d.take); err == nil && d.Log.Receipt != nil {
+			return errors.New("it is a receipt, and a report takes an export; 'countersign audit verify --file' tells a receipt's story")
 		}
-		r.filters.Params = append(r.filters.Params, p)
-	}
-	var known bool
-	if r.format, known = formats[format]; !known {
-		return r, errors.New("--format takes table, csv, json or html")
-	}
-	return r, nil
+		// A file cannot show that a review was still missing after the file's own end.
+		d.AsOf = d.Log.Latest
+		if slice := d.Log.Slice; slice != nil {
+			d.AsOf, d.Site = request.Earlier(slice.Made, cmp.Or(slice.Before, slice.Made)), cmp.Or(slice.Site, d.Site)
+		}
+		return err
+	})
 }
 
-// holds reports whether a parameter's value is that one, or a list with that item.
-func holds(value, wanted string) bool {
-	return value == wanted || slices.Contains(strings.Split(value, ","), wanted)
-}
-
-// admits applies the filters that a request's first entry decides.
-func (f filters) admits(e audit.Entry) bool {
-	return (f.Operation == "" || strings.EqualFold(f.Operation, string(e.Operation))) &&
-		!slices.ContainsFunc(f.Params, func(p param) bool { return !holds(e.Params[p.Name], p.Value) })
-}
-
-// concerns reports whether the person acted in an entry, or is named in it.
-func (f filters) concerns(e audit.Entry) bool {
-	return f.Person == "" || involves(e, f.Person) ||
-		slices.ContainsFunc(slices.Collect(maps.Values(e.Params)), func(value string) bool { return holds(value, f.Person) })
-}
-
-// Write verifies the whole log, and only then writes anything. Meanwhile finished
-// rows wait in a temporary file, and only unfinished ones in memory.
-func (r Report) Write(out io.Writer, log audit.Reader, opt audit.Options) (audit.Report, error) {
+// write keeps finished rows in a temporary file, and only unfinished ones in memory.
+func (r Report) write(out io.Writer, read func(*document) error) (Result, error) {
 	spool, err := newSpool()
 	if err != nil {
-		return audit.Report{}, err
+		return Result{}, err
 	}
 	defer spool.close()
-	d := &document{Report: r, spool: spool, open: map[string]*row{}, exceptional: map[exception][]extent{}, totals: totals{
-		Outcomes: map[request.State]int{}, Operations: map[config.OperationName]int{}, Exceptions: map[exception]int{},
-	}}
-	if d.log, err = audit.Walk(log, opt, audit.Visitor{Entry: d.take}); err != nil {
-		return audit.Report{}, err
+	d := r.newDocument(spool)
+	if err := read(d); err != nil {
+		return Result{}, err
 	}
-	for _, row := range d.open {
-		row.checkReview(r.now)
-		if err := d.finish(row); err != nil {
-			return audit.Report{}, err
-		}
+	if err := d.conclude(); err != nil {
+		return Result{}, err
 	}
 	w := bufio.NewWriterSize(out, 64<<10)
-	if err := r.format.write(w, d); err != nil {
-		return audit.Report{}, err
+	if err := cmp.Or(r.format.write(w, d), spool.err); err != nil {
+		return Result{}, err
 	}
-	return d.log, w.Flush()
+	return Result{d.Log, d.Warnings}, w.Flush()
 }
 
-// A document is a report while it is gathered.
+// A document is a report while it is gathered. Its JSON is the head of the report's.
 type document struct {
-	Report
-	log   audit.Report
-	spool *spool
-	open  map[string]*row
+	Made     time.Time    `json:"made"`
+	AsOf     time.Time    `json:"as_of"` // the time up to which the log is known
+	Site     string       `json:"site,omitempty"`
+	Filters  filters      `json:"filters"`
+	Warnings []string     `json:"warnings,omitempty"`
+	Log      audit.Report `json:"log"`
+	Totals   totals       `json:"totals"`
+	Policy   *history     `json:"policy"`
+	People   people       `json:"people"`
 
-	totals      totals
-	rows        []extent
-	events      []extent // the exceptions that belong to no request
-	exceptional map[exception][]extent
-	widths      [alignedColumns]int // of a table's columns
+	folds    bool
+	search   *search
+	spool    *spool
+	open     map[string]*row
+	next     int64 // the index that follows the last entry
+	withheld bool  // a slice has skipped entries
+	unsought int   // requests whose values a slice withholds
+
+	failedStarts, exceptional, ordinary []extent[*row]
+	events                              []extent[event]
 }
 
 type totals struct {
@@ -120,11 +115,92 @@ type totals struct {
 	Outcomes   map[request.State]int        `json:"outcomes"`
 	Operations map[config.OperationName]int `json:"operations"`
 	Exceptions map[exception]int            `json:"exceptions"`
+	Starts     map[checkResult]int          `json:"start_checks"`
+	Folded     int                          `json:"-"` // requests that are shown as part of another
 }
 
-func (d *document) take(e audit.Entry, _ []byte) error {
-	if e.Event == audit.Requested && d.filters.admits(e) {
-		d.open[e.Request] = newRow(e)
+// An event is an exception that belongs to no request.
+type event struct {
+	Exception exception   `json:"exception"`
+	Entry     audit.Entry `json:"entry"`
+}
+
+func (r Report) newDocument(spool *spool) *document {
+	return &document{
+		Made: r.now, AsOf: r.now, Filters: r.filters, Policy: newHistory(r.filters.Span), People: people{},
+		Totals: totals{Outcomes: map[request.State]int{}, Operations: map[config.OperationName]int{}, Exceptions: map[exception]int{}, Starts: map[checkResult]int{}},
+		folds:  r.format.folds, search: newSearch(r.filters), spool: spool, open: map[string]*row{},
+	}
+}
+
+func (d *document) take(e audit.Entry) {
+	if e.Index > d.next {
+		d.withheld, d.Policy.frozen = true, nil
+		for _, r := range d.open {
+			r.Partial = true
+		}
+	}
+	d.next, d.Site = e.Index+1, cmp.Or(e.Site(), d.Site)
+	if e.Name != "" {
+		d.People[e.Actor] = e.Name
+	}
+	theirs := d.Filters.concerns(e)
+	d.search.sawPerson = d.search.sawPerson || theirs
+	d.Policy.take(e)
+	d.takeEvent(e, theirs)
+	r := d.rowFor(e)
+	if r == nil {
+		return
+	}
+	r.apply(e, d.Policy)
+	r.inSpan, r.theirs = r.inSpan || d.Filters.Contains(e.Time), r.theirs || theirs
+	if e.Event == audit.Started && (r.Operation == policy.BreakGlass || r.Operation == policy.Review) {
+		if target := d.open[r.Params[policy.RequestParam]]; target != nil {
+			// The next entry is the target's, with the same time and person.
+			r.PartOf, target.Parts = target.ID, append(target.Parts, r.ID)
+			r.shownWithTarget = d.Filters.Contains(e.Time) && d.Filters.admitsOperation(target.Operation) && d.Filters.admitsValues(target.values)
+		}
+	}
+	if r.finished() {
+		delete(d.open, r.ID)
+		d.finish(r)
+	}
+}
+
+// rowFor returns the row that an entry bears on, if any.
+func (d *document) rowFor(e audit.Entry) *row {
+	subject, _, _ := strings.Cut(string(e.Event), ".")
+	switch {
+	case e.Event == audit.Refused: // which changes nothing, and can come at any time
+		return nil
+	case e.Event == audit.Requested:
+		r := newRow(e, d.Policy)
+		d.open[r.ID] = r
+		d.search.seeValues(r.Operation, r.values)
+	case d.open[e.Request] != nil:
+	case e.Event == audit.Started, d.withheld && slices.Contains([]string{"request", "revert", "review"}, subject):
+		d.open[e.Request] = &row{ID: e.Request, Index: e.Index, Operation: e.Operation, Partial: d.withheld}
+		d.search.seeValues(e.Operation, values{})
+	}
+	return d.open[e.Request]
+}
+
+// takeEvent keeps the changes of policy whatever the other filters say, since they bear on every request.
+func (d *document) takeEvent(e audit.Entry, theirs bool) {
+	keep := func(kind exception) {
+		if d.Filters.Contains(e.Time) {
+			d.Totals.Exceptions[kind]++
+			d.events = append(d.events, store(d.spool, e.Index, event{kind, e}))
+		}
+	}
+	switch v := (values{stored: e.Params}); {
+	case e.Event == audit.ConfigChanged || e.Event == audit.PolicyChanged:
+		d.search.seePolicy(d.Policy.record)
+		keep(policyChange)
+	case fromHost(e) && e.Request == "":
+		if d.search.seeValues(e.Operation, v); theirs && d.Filters.admitsOperation(e.Operation) && d.Filters.admitsValues(v) {
+			keep(hostCommand)
+		}
 	}
 	if e.Event == audit.BackupOpened {
 		for _, r := range d.open {
@@ -133,59 +209,85 @@ func (d *document) take(e audit.Entry, _ []byte) error {
 			}
 		}
 	}
-	if err := d.takeEvent(e); err != nil {
-		return err
-	}
-	r := d.open[e.Request]
-	if r == nil || e.Event == audit.Refused { // which changes nothing, and can come at any time
-		return nil
-	}
-	r.apply(e)
-	r.inSpan = r.inSpan || d.filters.Contains(e.Time)
-	r.theirs = r.theirs || d.filters.concerns(e)
-	if !r.finished() {
-		return nil
-	}
-	delete(d.open, r.ID)
-	return d.finish(r)
 }
 
-// takeEvent keeps the changes of policy whatever the other filters say, since they bear on every request.
-func (d *document) takeEvent(e audit.Entry) error {
-	var kind exception
+func (d *document) finish(r *row) {
 	switch {
-	case !d.filters.Contains(e.Time):
-		return nil
-	case e.Event == audit.ConfigChanged || e.Event == audit.PolicyChanged:
-		kind = policyChange
-	case fromHost(e) && e.Request == "" && d.filters.admits(e) && d.filters.concerns(e):
-		kind = hostCommand
-	default:
-		return nil
+	case !r.inSpan || !r.theirs || !d.Filters.admitsOperation(r.Operation):
+		return
+	case !d.Filters.admitsValues(r.values):
+		if r.Asked.IsZero() {
+			d.unsought++
+		} else if r.PartOf == "" {
+			d.search.seeLeftOut(r.values)
+		}
+		return
+	case d.folds && r.shownWithTarget && len(r.Exceptions) == 0:
+		d.Totals.Folded++
+		return
 	}
-	d.totals.Exceptions[kind]++
-	if d.format.event == nil {
-		return nil
+	list := &d.ordinary
+	if r.Check.Result == startFailed {
+		list = &d.failedStarts
+	} else if len(r.Exceptions) > 0 {
+		list = &d.exceptional
 	}
-	text, err := d.format.event(kind, e)
-	at := d.spool.add(e.Index, text)
-	d.events, d.exceptional[kind] = append(d.events, at), append(d.exceptional[kind], at)
-	return err
+	*list = append(*list, store(d.spool, r.Index, r))
+	d.Totals.Requests++
+	d.Totals.Outcomes[r.Outcome.State]++
+	d.Totals.Operations[r.Operation]++
+	if r.Check.Result != "" {
+		d.Totals.Starts[r.Check.Result]++
+	}
+	for _, kind := range r.Exceptions {
+		d.Totals.Exceptions[kind]++
+	}
 }
 
-func (d *document) finish(r *row) error {
-	if !r.inSpan || !r.theirs {
-		return nil
+// conclude follows the last entry.
+func (d *document) conclude() error {
+	for _, r := range d.open {
+		r.conclude(d.AsOf)
+		d.finish(r)
 	}
-	text, err := d.format.row(d, r)
-	at := d.spool.add(r.Index, text)
-	d.rows = append(d.rows, at)
-	d.totals.Requests++
-	d.totals.Outcomes[r.Outcome.State]++
-	d.totals.Operations[r.Operation]++
-	for _, kind := range r.Exceptions {
-		d.totals.Exceptions[kind]++
-		d.exceptional[kind] = append(d.exceptional[kind], at)
+	d.Policy.end()
+	for _, c := range d.Policy.Changes {
+		if c.kind == membersChange {
+			d.Totals.Exceptions[membersChange]++
+		}
 	}
-	return err
+	for range d.Policy.Freezes {
+		d.Totals.Exceptions[frozen]++
+	}
+	// A name may be configured and unused, which only a whole log with a detailed policy can rule out.
+	unknown := d.search.unknownNames()
+	if len(unknown) > 0 && d.Policy.record.Detailed && d.Log.Slice == nil {
+		return UnknownName{errors.New(strings.Join(unknown, "\n"))}
+	}
+	d.Warnings = slices.Concat(d.warnings(), unknown, d.search.doubts())
+	return nil
+}
+
+// warnings says what is wrong with the log's requests, and what the log cannot show.
+func (d *document) warnings() (sentences []string) {
+	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	if n := d.Totals.Starts[startFailed]; n > 0 {
+		say("%s failed the check against the log.", phrase.Count(n, "start", "starts"))
+	}
+	if n := d.Totals.Starts[startUnchecked]; n > 0 {
+		say("%s could not be checked.", phrase.Count(n, "start", "starts"))
+	}
+	for _, loss := range d.Log.Losses {
+		say("The log's %s", describeLoss(loss))
+	}
+	if slice := d.Log.Slice; slice != nil {
+		say("The file is a slice, with only the entries %s. To see an earlier policy, freeze or step of a request takes a whole export.", during(slice.Span))
+	}
+	if !d.AsOf.Equal(d.Made) && request.Later(d.Filters.Since, d.Filters.Before).After(d.AsOf) {
+		say("The file shows nothing after %s, which is before the period ends.", stamp(d.AsOf))
+	}
+	if d.unsought > 0 && d.withheld {
+		say("This leaves out %s whose parameters are from before the slice.", phrase.Count(d.unsought, "request", "requests"))
+	}
+	return sentences
 }

@@ -2,205 +2,120 @@ package auditview
 
 import (
 	"bufio"
-	"cmp"
 	_ "embed" // the page
-	"fmt"
-	"html"
+	"html/template"
 	"io"
-	"maps"
-	"slices"
-	"strconv"
+	"iter"
 	"strings"
 	"time"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/text/describe"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
 //go:embed report.html
-var pageStart string
+var pageTemplate string
 
-// escape is how all text gets into the page.
-func escape[T ~string](text T) string { return html.EscapeString(plain.Visible(string(text))) }
+// A page is a document as its template reads it.
+type page struct {
+	*document
+	FailedStarts, Exceptional, Ordinary section
+	Exceptions                          []tally
+	HostCommands                        []audit.Entry
+}
 
-// A style is a class in report.html.
-type style string
+type section struct {
+	ID, Title string
+	Count     int
+	Rows      iter.Seq[*row]
+}
 
-const (
-	strong style = "strong"
-	normal style = "normal"
-	quiet  style = "quiet"
-	quoted style = "quoted" // somebody's own words
-	code   style = "code"
-	alarm  style = "alarm"
-)
+// A tally is a line of the summary.
+type tally struct {
+	Title, Section string
+	Count          int
+}
 
-// A tableLine is a <tr>.
-type tableLine struct{ strings.Builder }
+var exceptions = []struct {
+	kind           exception
+	title, section string
+}{
+	{improperStart, "Improper starts", "improper"}, {brokeGlass, "Break glass", "exceptions"}, {unreviewed, "Break glass not reviewed", "exceptions"},
+	{flaggedReview, "Flagged reviews", "exceptions"}, {overdueReview, "Overdue reviews", "exceptions"}, {unknownOutcome, "Unknown outcomes", "exceptions"},
+	{lostInRestore, "Outcomes lost in a restore", "exceptions"}, {refusedRun, "Refused by the executor", "exceptions"}, {failedRevert, "Failed reverts", "exceptions"},
+	{frozen, "Freezes", "freezes"}, {hostCommand, "Host commands", "host"}, {policyChange, "Changes of policy", "changes"}, {membersChange, "Changes of listed members", "changes"},
+}
 
-func (l *tableLine) cell(label string) {
-	if l.Len() == 0 {
-		l.WriteString("<tr>")
+func writeHTML(w *bufio.Writer, d *document) error {
+	rows := func(id, title string, list []extent[*row]) section {
+		return section{id, title, len(list), load(d.spool, list)}
 	}
-	l.WriteString(`<td data-label="` + label + `">`)
-}
-
-// add writes a line of the cell, unless the text is empty.
-func (l *tableLine) add(s style, label, text string) {
-	if text != "" {
-		l.WriteString(`<p class="` + string(s) + `">` + escape(label+text) + "</p>")
+	p := page{
+		document: d, FailedStarts: rows("improper", "Improper starts", d.failedStarts),
+		Exceptional: rows("exceptions", "Requests with exceptions", d.exceptional), Ordinary: rows("requests", "Requests without exceptions", d.ordinary),
 	}
-}
-
-func (l *tableLine) end() ([]byte, error) { return []byte(l.String() + "</tr>\n"), nil }
-
-// party leads with the id, since people choose their own names.
-func (l *tableLine) party(p party) {
-	l.add(normal, "", string(p.ID))
-	l.add(quoted, "", p.Name)
-}
-
-func (l *tableLine) params(params map[string]string) {
-	for _, name := range slices.Sorted(maps.Keys(params)) {
-		l.add(code, name+" = ", params[name])
+	for e := range load(d.spool, d.events) {
+		if e.Exception == hostCommand {
+			p.HostCommands = append(p.HostCommands, e.Entry)
+		}
 	}
+	for _, e := range exceptions {
+		if e.kind == hostCommand && p.HostCommands == nil {
+			e.section = p.Exceptional.ID
+		}
+		p.Exceptions = append(p.Exceptions, tally{e.title, e.section, d.Totals.Exceptions[e.kind]})
+	}
+	t, err := template.New("report").Funcs(template.FuncMap{
+		"when": when, "job": job, "annotate": d.People.annotate, "admits": d.Filters.admitsOperation,
+		"words":    func(kind exception) string { return strings.ReplaceAll(string(kind), "_", " ") },
+		"quorum":   func(seats request.Seating) string { return describe.Quorum(quorumOf(seats)) },
+		"items":    func(list string) []string { return strings.SplitAfter(list, ",") },
+		"outcomes": counts[request.State], "checks": counts[checkResult],
+		"member": func(id config.UserID) party { return party{ID: audit.Actor(id), Name: d.People[audit.Actor(id)]} },
+		"party":  func(id audit.Actor, name string) party { return party{ID: id, Name: name} },
+	}).Parse(pageTemplate)
+	if err != nil {
+		return err
+	}
+	return t.Execute(visibleWriter{w}, p)
 }
 
-func addStep[S ~string](l *tableLine, s style, label string, at step[S]) {
-	l.add(s, label, string(at.State))
-	l.add(quiet, "", when(at.At))
-	l.add(quiet, "by ", string(at.By))
-	l.add(quoted, "", at.remark)
+// Remark is the note without a success's exit status.
+func (s step[S]) Remark() string {
+	if state := string(s.State); state == string(request.Succeeded) || state == string(revertDone) {
+		return detail(audit.Entry{Event: audit.Succeeded, Detail: s.Note})
+	}
+	return s.Note
 }
 
-func when(t time.Time) string {
-	if t.IsZero() {
+// SeatOf returns the group whose seat an approver fills, if there is a choice.
+func (r *row) SeatOf(id audit.Actor) config.GroupName {
+	for _, seat := range r.Seats {
+		if string(seat.By) == string(id) && len(quorumOf(r.Seats)) > 1 {
+			return seat.Group
+		}
+	}
+	return ""
+}
+
+// when leaves out the date if it is that of the row's request.
+func when(t time.Time, asked ...time.Time) string {
+	switch date := t.UTC().Format(time.DateOnly); {
+	case t.IsZero():
 		return ""
+	case len(asked) > 0 && date == asked[0].UTC().Format(time.DateOnly):
+		return t.UTC().Format(time.TimeOnly)
 	}
 	return t.UTC().Format(time.DateTime)
 }
 
-func htmlRow(_ *document, r *row) ([]byte, error) {
-	l := &tableLine{}
-	l.cell("When")
-	l.add(normal, "", when(r.Asked))
-	l.add(code, "", r.ID)
-	for _, kind := range r.Exceptions {
-		l.add(alarm, "", strings.ReplaceAll(string(kind), "_", " "))
-	}
-	l.cell("Who")
-	l.party(r.Requester)
-	l.add(normal, "for ", string(r.For))
-	l.add(quiet, "", job(r.Job))
-	l.cell("What")
-	l.add(strong, "", string(r.Operation))
-	l.params(r.Params)
-	l.add(code, "$ ", r.Command)
-	l.add(quoted, "", r.Reason)
-	l.cell("Approval")
-	for _, p := range r.Approvers {
-		l.party(p)
-	}
-	l.add(quiet, "rule ", ruleNumber(r.Rule))
-	l.add(quiet, "seats: ", seats(r.Seats))
-	if r.Review.State != "" {
-		l.add(strong, "", "broke glass")
-		l.add(quoted, "", r.Glass)
-	}
-	l.cell("Outcome")
-	l.add(quiet, "started ", when(r.Started))
-	addStep(l, strong, "", r.Outcome)
-	l.cell("Afterwards")
-	addStep(l, normal, "revert: ", r.Revert)
-	addStep(l, normal, "review: ", r.Review)
-	return l.end()
-}
+// A visibleWriter spells out hidden characters, which a template's escaping leaves alone. A template writes each value whole.
+type visibleWriter struct{ io.Writer }
 
-func htmlEvent(_ exception, e audit.Entry) ([]byte, error) {
-	l := &tableLine{}
-	l.cell("When")
-	l.add(normal, "", when(e.Time))
-	l.add(quiet, "entry ", strconv.FormatInt(e.Index, 10))
-	l.cell("Who")
-	l.party(party{ID: e.Actor, Name: e.Name})
-	l.WriteString(`<td data-label="What" colspan="4">`)
-	l.add(strong, "", string(e.Event))
-	l.add(normal, "person ", string(e.Person))
-	l.add(code, "device ", string(e.Device))
-	for _, change := range e.Changes {
-		l.add(normal, "", change)
-	}
-	if len(e.Changes) == 0 {
-		l.params(e.Params)
-	}
-	l.add(quoted, "", e.Note)
-	l.add(quiet, "", e.Detail)
-	return l.end()
-}
-
-func writeHTML(w *bufio.Writer, d *document) error {
-	fmt.Fprintf(w, "%s<p>%s</p>\n", pageStart, escape(d.scope()))
-	writeTotals(w, d.totals)
-	fmt.Fprintf(w, `<p class="quiet">Made from a log of %d entries, which verified under the key <span class="code">%s</span>.`+"\n", d.log.Size, escape(d.log.Key))
-	if d.log.Unsigned != nil {
-		fmt.Fprintf(w, "No checkpoint covered %s yet. ", d.log.Unsigned)
-	}
-	fmt.Fprintln(w, "This page is not signed: an export of the same period is the proof.</p>")
-	var err error
-	table := func(id exception, title string, count int, pieces []extent) {
-		if count > 0 {
-			fmt.Fprintf(w, `<h2 id="%s">%s (%d)</h2>`+"\n", id, escape(title), count)
-			fmt.Fprintln(w, "<table><thead><tr><th>When<th>Who<th>What, and why<th>Approval<th>Outcome<th>Afterwards</thead><tbody>")
-			err = cmp.Or(err, d.spool.each(pieces, func(text []byte) { _, _ = w.Write(text) }))
-			fmt.Fprintln(w, "</tbody></table>")
-		}
-	}
-	for _, e := range exceptions {
-		table(e.kind, e.title, d.totals.Exceptions[e.kind], d.exceptional[e.kind])
-	}
-	table("requests", "All requests", d.totals.Requests, d.rows)
-	fmt.Fprintln(w, "</body></html>")
-	return err
-}
-
-func (d *document) scope() string {
-	scope := "Requests with a step " + during(d.filters.Span)
-	if d.filters.Operation != "" {
-		scope += "; operation " + d.filters.Operation
-	}
-	if d.filters.Person != "" {
-		scope += "; person " + d.filters.Person
-	}
-	for _, p := range d.filters.Params {
-		scope += "; " + p.Name + " = " + p.Value
-	}
-	return scope + ". Made " + when(d.now) + ". Times are in UTC."
-}
-
-func writeTotals(w io.Writer, t totals) {
-	link := func(s style, id exception, title string, count int) {
-		if count == 0 {
-			writeCounts(w, map[string]int{title: 0})
-		} else {
-			fmt.Fprintf(w, `<p class="%s"><a href="#%s">%s</a> <b>%d</b></p>`+"\n", s, id, escape(title), count)
-		}
-	}
-	fmt.Fprintln(w, `<div class="totals">`+"\n<section><h2>Exceptions</h2>")
-	for _, e := range exceptions {
-		link(alarm, e.kind, e.title, t.Exceptions[e.kind])
-	}
-	fmt.Fprintln(w, "</section>\n<section><h2>Outcomes</h2>")
-	link(strong, "requests", "All requests", t.Requests)
-	writeCounts(w, t.Outcomes)
-	if len(t.Operations) > 0 {
-		fmt.Fprintln(w, "</section>\n<section><h2>Operations</h2>")
-		writeCounts(w, t.Operations)
-	}
-	fmt.Fprintln(w, "</section>\n</div>")
-}
-
-func writeCounts[K ~string](w io.Writer, counts map[K]int) {
-	for _, name := range slices.Sorted(maps.Keys(counts)) {
-		fmt.Fprintf(w, "<p>%s <b>%d</b></p>\n", escape(name), counts[name])
-	}
+func (w visibleWriter) Write(text []byte) (int, error) {
+	_, err := io.WriteString(w.Writer, plain.VisibleLines(string(text)))
+	return len(text), err
 }

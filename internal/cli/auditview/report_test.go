@@ -23,11 +23,11 @@ const markup = `</p><img src=x onerror=alert(1)><script>alert(2)</script>`
 
 func day(n int) time.Time { return time.Date(2026, 4, n, 9, 0, 0, 0, time.UTC) }
 
-// reportSite has sample requests r-a to r-f, one to a day, whose lives overlap.
-func reportSite(t *testing.T) *audittest.Site {
-	t.Parallel()
-	site := audittest.New(t, t.TempDir())
-	add := func(id string, on int, entries ...audit.Entry) {
+type E = audit.Entry
+
+// adder returns what appends a request's entries, dated on a day.
+func adder(t *testing.T, site *audittest.Site) func(id string, on int, entries ...E) {
+	return func(id string, on int, entries ...E) {
 		must(t, site.Store.Update(t.Context(), func(tx gate.Tx) error {
 			for _, e := range entries {
 				if e.Request, e.Time = id, day(on); e.Actor == "" {
@@ -38,17 +38,24 @@ func reportSite(t *testing.T) *audittest.Site {
 			return nil
 		}))
 	}
-	type E = audit.Entry
+}
+
+// reportSite has sample requests r-a to r-f, one to a day, whose lives overlap.
+func reportSite(t *testing.T) *audittest.Site {
+	t.Parallel()
+	site := audittest.New(t, t.TempDir())
+	add := adder(t, site)
 	ask := func(name, value string) E {
 		return E{Event: audit.Requested, Actor: "U0REQUEST", Name: "Sample Requester", Operation: "access", Params: map[string]string{name: value}, Reason: "sample ticket 88", Rule: 2}
 	}
+	verified := E{Event: audit.Verified, Actor: "U0REQUEST"}
 	approve, grant, succeed := E{Event: audit.Approved, Actor: "U0APPROVE", Name: "Zoë Sample"}, E{Event: audit.Started, Until: day(9)}, E{Event: audit.Succeeded}
 	glass := E{Event: audit.GlassBroken, Actor: "U0REQUEST", Note: "the site is down", Until: day(7)}
-	add("r-a", 1, ask("account", "4521"), E{Event: audit.Approved, Actor: "U0GONE"}, E{Event: audit.ApprovalDropped, Person: "U0GONE"}, approve, grant, succeed)
-	add("r-b", 2, ask("amount", "4521"), approve, grant, E{Event: audit.Failed})
-	add("r-c", 3, ask("account", "7,4521"), approve, grant, E{Event: audit.Unknown}, E{Event: audit.Reverted}, succeed, E{Event: audit.RevertFailed})
-	add("r-d", 4, ask("account", "45210"), glass, E{Event: audit.Started}, succeed)
-	add("r-e", 5, ask("account", "8"), glass, E{Event: audit.Started}, E{Event: audit.Unknown}, E{Event: audit.Settled, Actor: "host:root", Detail: "failed"}, E{Event: audit.ReviewFlagged, Actor: "U0ADMIN", Note: "no incident"})
+	add("r-a", 1, ask("account", "4521"), verified, E{Event: audit.Approved, Actor: "U0GONE"}, E{Event: audit.ApprovalDropped, Person: "U0GONE"}, approve, grant, succeed)
+	add("r-b", 2, ask("amount", "4521"), verified, approve, grant, E{Event: audit.Failed})
+	add("r-c", 3, ask("account", "7,4521"), verified, approve, grant, E{Event: audit.Unknown}, E{Event: audit.Reverted}, succeed, E{Event: audit.RevertFailed})
+	add("r-d", 4, ask("account", "45210"), verified, glass, E{Event: audit.Started}, succeed)
+	add("r-e", 5, ask("account", "8"), verified, glass, E{Event: audit.Started}, E{Event: audit.Unknown}, E{Event: audit.Settled, Actor: "host:root", Detail: "failed"}, E{Event: audit.ReviewFlagged, Actor: "U0ADMIN", Note: "no incident"})
 	nasty := everywhere(hostile + markup)
 	nasty.Event, nasty.Actor, nasty.Key, nasty.PreviousKey = audit.Requested, "token:ci", "", ""
 	nasty.For = "U0BEHIND"
@@ -59,7 +66,7 @@ func reportSite(t *testing.T) *audittest.Site {
 }
 
 func write(t *testing.T, site *audittest.Site, format string, q Query, params ...string) []byte {
-	report, err := NewReport(q, params, format, day(20))
+	report, err := NewReport(q, params, nil, format, day(20))
 	must(t, err)
 	var out bytes.Buffer
 	site.Read(func(r audit.Reader) { _, err = report.Write(&out, r, audit.Options{Key: site.Signer.PublicKey()}) })
@@ -84,7 +91,7 @@ func TestReport(t *testing.T) {
 	}
 	if want := []string{
 		"r-a 1 succeeded/reverted/ []", "r-b 1 failed// []", "r-c 1 succeeded/failed/ [unknown_outcome failed_revert]",
-		"r-d 0 succeeded//due [break_glass overdue_review]", "r-e 0 failed//flagged [break_glass unknown_outcome host_command flagged_review]", "r-f 0 denied// []",
+		"r-d 0 succeeded//due [break_glass overdue_review unreviewed_break_glass]", "r-e 0 failed//flagged [break_glass unknown_outcome host_command flagged_review]", "r-f 0 denied// []",
 	}; !slices.Equal(got, want) {
 		t.Errorf("the rows are\n%s", strings.Join(got, "\n"))
 	}
@@ -126,8 +133,8 @@ func TestReportPage(t *testing.T) {
 	tab.SetSize(browsertest.Phone)
 	tab.Open(server.URL)
 	tab.Screenshots("audit-report")
-	if !strings.Contains(tab.Text("#requests + table"), markup) {
-		t.Error("the markup is not shown as text")
+	if !strings.Contains(tab.Text("#requests + table"), markup) || plain.VisibleLines(string(text)) != string(text) {
+		t.Error("the markup is not shown as text, or a character is hidden")
 	}
 	if !browsertest.Eval[bool](tab, `!document.querySelector("img, script") && document.documentElement.scrollWidth <= innerWidth`) {
 		t.Error("the page has an element from the log, or is wider than a phone")

@@ -6,31 +6,22 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
-	"maps"
-	"slices"
+	"iter"
 	"strconv"
 	"strings"
-	"time"
-	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
-// A format renders each row as it is finished, and at the end the document
-// around them. The writer keeps its first error, which Flush returns.
+// A format writes a finished document. The writer keeps its first error, which Flush returns.
 type format struct {
-	row   func(*document, *row) ([]byte, error)
-	event func(exception, audit.Entry) ([]byte, error) // nil if it has only rows
 	write func(*bufio.Writer, *document) error
+	// folds is set if a break glass and its review are shown only within their request. Programs get every row.
+	folds bool
 }
 
-var formats = map[string]format{
-	"table": {tableRow, nil, writeTable},
-	"csv":   {csvRow, nil, writeCSV},
-	"json":  {jsonRow, jsonEvent, writeJSON},
-	"html":  {htmlRow, htmlEvent, writeHTML},
-}
+var formats = map[string]format{"table": {writeTable, true}, "html": {writeHTML, true}, "csv": {writeCSV, false}, "json": {writeJSON, false}}
 
 type column struct {
 	name string
@@ -43,7 +34,7 @@ var columns = []column{
 	{"request", func(r *row) string { return r.ID }},
 	{"operation", func(r *row) string { return string(r.Operation) }},
 	{"requester", func(r *row) string { return string(r.Requester.ID) }},
-	{"approvers", func(r *row) string { return joinAll(r.Approvers, ",", func(p party) string { return string(p.ID) }) }},
+	{"approvers", func(r *row) string { return joinAll(r.Approvers, ",", func(a approval) string { return string(a.ID) }) }},
 	{"outcome", func(r *row) string { return string(r.Outcome.State) }},
 	{"exceptions", func(r *row) string { return phrase.Join(r.Exceptions, ",") }},
 	{"for", func(r *row) string { return string(r.For) }},
@@ -66,10 +57,22 @@ var columns = []column{
 	{"outcome_by", func(r *row) string { return string(r.Outcome.By) }},
 	{"outcome_note", func(r *row) string { return r.Outcome.Note }},
 	{"requester_name", func(r *row) string { return r.Requester.Name }},
-	{"approver_names", func(r *row) string { return joinAll(r.Approvers, " ", func(p party) string { return word(p.Name) }) }},
+	{"approver_names", func(r *row) string { return joinAll(r.Approvers, " ", func(a approval) string { return word(a.Name) }) }},
 	{"job", func(r *row) string { return job(r.Job) }},
 	{"seats", func(r *row) string { return seats(r.Seats) }},
 	{"output_sha256", func(r *row) string { return r.OutputSHA256 }},
+	{"approved_at", func(r *row) string { return joinAll(r.Approvers, ",", func(a approval) string { return stamp(a.At) }) }},
+	{"approvals_signed", func(r *row) string {
+		return joinAll(r.Approvers, ",", func(a approval) string { return strconv.FormatBool(a.Signed) })
+	}},
+	{"dropped_approvers", func(r *row) string { return joinAll(r.Dropped, ",", func(a approval) string { return string(a.ID) }) }},
+	{"start_check", func(r *row) string { return string(r.Check.Result) }},
+	{"start_check_why", func(r *row) string { return r.Check.Why }},
+	{"break_glass_at", func(r *row) string { return stamp(r.GlassAt) }},
+	{"part_of", func(r *row) string { return r.PartOf }},
+	{"outcome_by_name", func(r *row) string { return r.Outcome.Name }},
+	{"revert_by_name", func(r *row) string { return r.Revert.Name }},
+	{"review_by_name", func(r *row) string { return r.Review.Name }},
 }
 
 const alignedColumns, tableColumns = 6, 17
@@ -82,92 +85,46 @@ func joinAll[T any](items []T, separator string, text func(T) string) string {
 	return strings.Join(texts, separator)
 }
 
-// tableRow parts its cells with tabs, which no [word] holds.
-func tableRow(d *document, r *row) (text []byte, _ error) {
-	for i, c := range columns[:tableColumns] {
-		if value := c.of(r); i < alignedColumns {
-			value = word(cmp.Or(value, "-"))
-			d.widths[i] = max(d.widths[i], utf8.RuneCountInString(value))
-			text = append(text, value+"\t"...)
-		} else {
-			text = append(text, labelled(c.name, value)...)
-		}
-	}
-	return text, nil
-}
-
-func writeTable(w *bufio.Writer, d *document) error {
-	line := func(text []byte) {
-		cells := strings.Split(string(text), "\t")
-		for i, c := range columns[:alignedColumns] {
-			cells[i] = fmt.Sprintf("%-*s", max(d.widths[i], len(c.name)), cells[i])
-		}
-		fmt.Fprintln(w, strings.TrimSpace(strings.Join(cells[:alignedColumns], "  ")+" "+cells[alignedColumns]))
-	}
-	if d.totals.Requests > 0 {
-		line([]byte(joinAll(columns[:alignedColumns], "\t", func(c column) string { return strings.ToUpper(c.name) }) + "\t"))
-		defer fmt.Fprintln(w, "Outcomes:", counts(d.totals.Outcomes))
-	}
-	err := d.spool.each(d.rows, line)
-	fmt.Fprintf(w, "\n%s. Exceptions: %s\n", phrase.Count(d.totals.Requests, "request", "requests"), cmp.Or(counts(d.totals.Exceptions), "none"))
-	return err
-}
-
-func counts[S ~string](of map[S]int) string {
-	return joinAll(slices.Sorted(maps.Keys(of)), ", ", func(name S) string { return strconv.Itoa(of[name]) + " " + word(string(name)) })
-}
-
-func csvLine(text func(column) string) ([]byte, error) {
-	cells := make([]string, len(columns))
-	for i, c := range columns {
-		cells[i] = cell(text(c))
-	}
-	var line bytes.Buffer
-	w := csv.NewWriter(&line)
-	w.UseCRLF = true
-	err := w.WriteAll([][]string{cells})
-	return line.Bytes(), err
-}
-
-func csvRow(_ *document, r *row) ([]byte, error) {
-	return csvLine(func(c column) string { return c.of(r) })
-}
-
 func writeCSV(w *bufio.Writer, d *document) error {
-	head, err := csvLine(func(c column) string { return c.name })
-	fmt.Fprintf(w, "\ufeff%s", head) // as in [CSV]
-	return cmp.Or(err, d.spool.each(d.rows, func(text []byte) { _, _ = w.Write(text) }))
-}
-
-func jsonRow(_ *document, r *row) ([]byte, error) { return audit.Marshal(r) }
-
-func jsonEvent(kind exception, e audit.Entry) ([]byte, error) {
-	return audit.Marshal(struct {
-		Exception exception   `json:"exception"`
-		Entry     audit.Entry `json:"entry"`
-	}{kind, e})
+	sheet := csv.NewWriter(w)
+	sheet.UseCRLF = true
+	line := func(text func(column) string) {
+		cells := make([]string, len(columns))
+		for i, c := range columns {
+			cells[i] = cell(text(c))
+		}
+		_ = sheet.Write(cells) // Error returns any
+	}
+	fmt.Fprint(w, "\ufeff") // as in [CSV]
+	line(func(c column) string { return c.name })
+	for r := range load(d.spool, d.failedStarts, d.exceptional, d.ordinary) {
+		line(func(c column) string { return c.of(r) })
+	}
+	sheet.Flush()
+	return sheet.Error()
 }
 
 func writeJSON(w *bufio.Writer, d *document) error {
-	head, err := audit.Marshal(struct {
-		Made    time.Time    `json:"made"`
-		Filters filters      `json:"filters"`
-		Log     audit.Report `json:"log"`
-		Totals  totals       `json:"totals"`
-	}{d.now, d.filters, d.log, d.totals})
+	head, err := audit.Marshal(d)
 	if err != nil {
 		return err
 	}
-	list := func(name string, pieces []extent) error {
-		fmt.Fprintf(w, ",\n%q: [", name)
-		defer fmt.Fprint(w, "\n]")
-		separator := ""
-		return d.spool.each(pieces, func(text []byte) {
-			fmt.Fprintf(w, "%s\n  %s", separator, text)
-			separator = ","
-		})
-	}
 	_, _ = w.Write(bytes.TrimSuffix(head, []byte("}")))
 	defer fmt.Fprintln(w, "}")
-	return cmp.Or(list("events", d.events), list("requests", d.rows))
+	return cmp.Or(writeList(w, "events", load(d.spool, d.events)), writeList(w, "requests", load(d.spool, d.failedStarts, d.exceptional, d.ordinary)))
+}
+
+func writeList[T any](w *bufio.Writer, name string, items iter.Seq[T]) error {
+	fmt.Fprintf(w, ",\n%q: [", name)
+	separator := ""
+	for item := range items {
+		text, err := audit.Marshal(item)
+		if err != nil {
+			return err
+		}
+		fmt.Fprintf(w, "%s\n  %s", separator, text)
+		separator = ","
+	}
+	fmt.Fprint(w, "\n]")
+	return nil
 }

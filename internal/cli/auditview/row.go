@@ -15,7 +15,7 @@ import (
 type row struct {
 	ID           string               `json:"id"`
 	Index        int64                `json:"index"` // of its first entry
-	Asked        time.Time            `json:"asked_at"`
+	Asked        time.Time            `json:"asked_at,omitzero"`
 	Requester    party                `json:"requester"`
 	For          config.UserID        `json:"for,omitempty"`
 	Job          *request.Job         `json:"job,omitempty"`
@@ -25,7 +25,7 @@ type row struct {
 	Reason       string               `json:"reason,omitempty"`
 	Rule         int                  `json:"rule,omitempty"`
 	Seats        request.Seating      `json:"seats,omitempty"`
-	Approvers    []party              `json:"approvers,omitempty"`
+	Approvers    []approval           `json:"approvers,omitempty"`
 	Started      time.Time            `json:"started_at,omitzero"`
 	Outcome      step[request.State]  `json:"outcome"`
 	OutputSHA256 string               `json:"output_sha256,omitempty"`
@@ -34,9 +34,22 @@ type row struct {
 	Review       step[reviewState]    `json:"review,omitzero"`
 	Exceptions   []exception          `json:"exceptions,omitempty"`
 
-	ended          bool
-	mayChange      bool // even after it looks finished
-	inSpan, theirs bool // an entry of it matched that filter
+	Partial  bool                             `json:"partial,omitempty"` // a slice may withhold some of its entries
+	Dropped  []approval                       `json:"dropped_approvals,omitempty"`
+	LookedUp map[config.Entry][]config.UserID `json:"looked_up,omitempty"` // the last answers of its own look-ups
+	Check    startCheck                       `json:"start_check,omitzero"`
+	GlassAt  time.Time                        `json:"break_glass_at,omitzero"`
+	// Parts are the requests that broke glass for this one or accepted that, whose PartOf names it.
+	Parts  []string `json:"parts,omitempty"`
+	PartOf string   `json:"part_of,omitempty"`
+
+	values          values
+	terms           request.Terms // those that decide whose approval counts
+	knowsQuorum     bool
+	verified, ended bool
+	mayChange       bool // even after it looks finished
+	inSpan, theirs  bool // an entry of it matched that filter
+	shownWithTarget bool
 }
 
 type party struct {
@@ -45,20 +58,21 @@ type party struct {
 	Group config.GroupName `json:"group,omitempty"`
 }
 
+func actorOf(e audit.Entry) party { return party{e.Actor, e.Name, e.Group} }
+
 // A step is where something stands, since when (or when it is due), and on whose word.
 type step[S ~string] struct {
 	State S           `json:"state"`
 	At    time.Time   `json:"at"`
 	By    audit.Actor `json:"by,omitempty"`
+	Name  string      `json:"by_name,omitempty"`
 	Note  string      `json:"note,omitempty"`
-
-	remark string // the note, as the page shows it
 }
 
 func stepOf[S ~string](state S, e audit.Entry) step[S] {
-	s := step[S]{State: state, At: e.Time, Note: cmp.Or(e.Note, e.Detail), remark: cmp.Or(e.Note, detail(e))}
+	s := step[S]{State: state, At: e.Time, Note: cmp.Or(e.Note, e.Detail)}
 	if e.Actor != audit.Server {
-		s.By = e.Actor
+		s.By, s.Name = e.Actor, e.Name
 	}
 	return s
 }
@@ -91,10 +105,12 @@ const (
 	reviewFlagged  reviewState = "flagged"
 )
 
-// An exception is something that an auditor looks at first. It stays one after it was put right.
+// An exception is something that an auditor looks at first. All but a missing review stay one after they were put right.
 type exception string
 
 const (
+	improperStart  exception = "improper_start"
+	unreviewed     exception = "unreviewed_break_glass"
 	brokeGlass     exception = "break_glass"
 	flaggedReview  exception = "flagged_review"
 	overdueReview  exception = "overdue_review"
@@ -104,29 +120,27 @@ const (
 	failedRevert   exception = "failed_revert"
 	hostCommand    exception = "host_command"
 	policyChange   exception = "policy_change"
+	membersChange  exception = "members_change"
+	frozen         exception = "freeze"
 )
-
-var exceptions = []struct {
-	kind  exception
-	title string
-}{
-	{brokeGlass, "Break glass"}, {flaggedReview, "Flagged reviews"}, {overdueReview, "Overdue reviews"}, {unknownOutcome, "Unknown outcomes"},
-	{lostInRestore, "Outcomes lost in a restore"}, {refusedRun, "Refused by the executor"},
-	{failedRevert, "Failed reverts"}, {hostCommand, "Host commands"}, {policyChange, "Changes of policy"},
-}
 
 func fromHost(e audit.Entry) bool { return strings.HasPrefix(string(e.Actor), audit.HostPrefix) }
 
-func newRow(e audit.Entry) *row {
+func newRow(e audit.Entry, h *history) *row {
 	r := &row{
-		ID: e.Request, Index: e.Index, Asked: e.Time, Requester: party{e.Actor, e.Name, e.Group}, For: e.For, Job: e.Job,
+		ID: e.Request, Index: e.Index, Asked: e.Time, Requester: actorOf(e), For: e.For, Job: e.Job,
 		Operation: e.Operation, Params: e.Params, Command: e.Command, Reason: e.Reason, Rule: e.Rule, Seats: e.Seats,
 		Outcome: step[request.State]{State: request.Unverified, At: e.Time},
+		values:  values{e.Params, h.record.Operations[e.Operation].Params},
 	}
-	if strings.HasPrefix(string(e.Actor), request.TokenPrefix) {
-		r.Outcome.State = request.Pending
+	if r.takeTerms(e, h); r.fromPipeline() {
+		r.Outcome.State, r.verified = request.Pending, true
 	}
 	return r
+}
+
+func (r *row) fromPipeline() bool {
+	return strings.HasPrefix(string(r.Requester.ID), request.TokenPrefix)
 }
 
 var outcomes = map[audit.Event]request.State{
@@ -135,25 +149,36 @@ var outcomes = map[audit.Event]request.State{
 }
 
 // apply takes the next entry about the request.
-func (r *row) apply(e audit.Entry) {
+func (r *row) apply(e audit.Entry, h *history) {
 	if fromHost(e) {
 		r.except(hostCommand)
 	}
 	reach := func(state request.State) { r.Outcome = step[request.State]{State: state, At: e.Time} }
 	switch e.Event {
 	case audit.Verified:
+		r.verified = true
 		reach(request.Pending)
+	case audit.MembersListed:
+		if r.LookedUp == nil {
+			r.LookedUp = map[config.Entry][]config.UserID{}
+		}
+		r.LookedUp[config.Entry(e.Detail)] = userIDs(e.Params["members"])
 	case audit.Approved:
-		r.Approvers = append(r.Approvers, party{e.Actor, e.Name, e.Group})
+		r.approve(e, h)
 	case audit.ApprovalDropped:
-		r.dropApproval(e.Person)
-		if r.Review.State == "" { // broken glass stands in for the approvals
+		if !r.dropApproval(e) && r.Outcome.State != request.Pending {
 			reach(request.Pending)
 		}
 	case audit.Scheduled:
-		r.Seats = e.Seats
+		r.schedule(e, h)
 		reach(request.Scheduled)
 	case audit.Started:
+		if r.Check.Result != startFailed {
+			r.Check = r.checkStart(h)
+		}
+		if r.Check.Result == startFailed {
+			r.except(improperStart)
+		}
 		reach(request.Running)
 		if r.Started = e.Time; !e.Until.IsZero() {
 			r.Revert = step[revertState]{State: revertDue, At: e.Until}
@@ -167,15 +192,6 @@ func (r *row) apply(e audit.Entry) {
 		}
 		r.applyRevert(e)
 		r.applyReview(e)
-	}
-}
-
-func (r *row) dropApproval(of config.UserID) {
-	r.Approvers = slices.DeleteFunc(r.Approvers, func(p party) bool { return string(p.ID) == string(of) })
-	for i, seat := range r.Seats {
-		if seat.By == of {
-			r.Seats[i].By = ""
-		}
 	}
 }
 
@@ -229,9 +245,10 @@ func endedByAnother(state revertState, e audit.Entry) step[revertState] {
 func (r *row) applyReview(e audit.Entry) {
 	switch e.Event {
 	case audit.GlassBroken:
-		r.Glass, r.Review = e.Note, step[reviewState]{State: reviewDue, At: e.Until}
+		r.Glass, r.GlassAt, r.Review = e.Note, e.Time, step[reviewState]{State: reviewDue, At: e.Until}
 		r.except(brokeGlass)
 	case audit.ReviewOverdue:
+		r.Review.State = cmp.Or(r.Review.State, reviewDue) // a slice may lack the breaking of the glass
 		r.except(overdueReview)
 	case audit.ReviewAccepted:
 		r.checkReview(e.Time)
@@ -251,6 +268,17 @@ func (r *row) checkReview(now time.Time) {
 	}
 }
 
+// conclude takes a row that is unfinished when the log ends.
+func (r *row) conclude(asOf time.Time) {
+	r.Outcome.State = cmp.Or(r.Outcome.State, notInSlice)
+	if r.checkReview(asOf); r.Review.State == reviewDue {
+		r.except(unreviewed)
+	}
+}
+
+// notInSlice stands for the state of a request that reached it before a slice began.
+const notInSlice request.State = "not_in_slice"
+
 func (r *row) except(kind exception) {
 	if !slices.Contains(r.Exceptions, kind) {
 		r.Exceptions = append(r.Exceptions, kind)
@@ -259,5 +287,5 @@ func (r *row) except(kind exception) {
 
 // finished reports whether no later entry can change the row.
 func (r *row) finished() bool {
-	return r.ended && !r.mayChange && r.Review.State != reviewDue && !r.Revert.State.grant().Outstanding()
+	return r.ended && !r.Partial && !r.mayChange && r.Review.State != reviewDue && !r.Revert.State.grant().Outstanding()
 }

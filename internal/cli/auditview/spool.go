@@ -3,20 +3,23 @@ package auditview
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 )
 
-// A spool keeps pieces of text on disk.
+// A spool keeps values on disk, as JSON. It keeps its first error.
 type spool struct {
 	file *os.File
 	w    *bufio.Writer
 	size int64
+	err  error
 }
 
-// An extent is where a piece is, and the index of the entry that it starts from.
-type extent struct {
+// An extent is where a value is, and the index of the entry that it starts from.
+type extent[T any] struct {
 	index, offset int64
 	length        int
 }
@@ -35,27 +38,27 @@ func (s *spool) close() {
 	_ = os.Remove(s.file.Name())
 }
 
-// add leaves it to each to report an error.
-func (s *spool) add(index int64, text []byte) extent {
-	at := extent{index, s.size, len(text)}
-	_, _ = s.w.Write(text)
-	s.size += int64(len(text))
+func store[T any](s *spool, index int64, value T) extent[T] {
+	text, err := json.Marshal(value)
+	at := extent[T]{index, s.size, len(text)}
+	_, _ = s.w.Write(text) // Flush returns any error
+	s.size, s.err = s.size+int64(len(text)), cmp.Or(s.err, err)
 	return at
 }
 
-// each shows the pieces in the log's order. The text is good only during the call.
-func (s *spool) each(pieces []extent, show func(text []byte)) error {
-	if err := s.w.Flush(); err != nil {
-		return err
-	}
-	slices.SortFunc(pieces, func(a, b extent) int { return cmp.Compare(a.index, b.index) })
-	var text []byte
-	for _, at := range pieces {
-		text = slices.Grow(text[:0], at.length)[:at.length]
-		if _, err := s.file.ReadAt(text, at.offset); err != nil {
-			return err
+// load yields the values of all the lists, in the log's order.
+func load[T any](s *spool, lists ...[]extent[T]) iter.Seq[T] {
+	extents := slices.Concat(lists...)
+	slices.SortFunc(extents, func(a, b extent[T]) int { return cmp.Compare(a.index, b.index) })
+	return func(yield func(T) bool) {
+		s.err = cmp.Or(s.err, s.w.Flush())
+		for _, at := range extents {
+			var value T
+			text := make([]byte, at.length)
+			_, err := s.file.ReadAt(text, at.offset)
+			if s.err = cmp.Or(s.err, err, json.Unmarshal(text, &value)); s.err != nil || !yield(value) {
+				return
+			}
 		}
-		show(text)
 	}
-	return nil
 }

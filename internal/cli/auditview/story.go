@@ -26,7 +26,7 @@ func Describe(r audit.Report) string {
 		fmt.Fprintf(&b, "Earlier key: %s\n", key)
 	}
 	for _, loss := range r.Losses {
-		fmt.Fprintf(&b, "WARNING: entry %d records that the database had lost commits by %s. What they held is not in this log.\n", loss.Index, stamp(loss.Time))
+		fmt.Fprintf(&b, "WARNING: %s\n", describeLoss(loss))
 	}
 	if r.Unsigned != nil {
 		fmt.Fprintf(&b, "Unsigned tail: %s. No checkpoint covers it yet, so a change there would not show.\n", r.Unsigned)
@@ -37,6 +37,10 @@ func Describe(r audit.Report) string {
 		b.WriteString("A cut-off tail or an older copy would verify too: rule that out with --checkpoint.\n")
 	}
 	return b.String() + answers(r.Answers)
+}
+
+func describeLoss(e audit.Entry) string {
+	return fmt.Sprintf("entry %d records that the database had lost commits by %s. What they held is not in this log.", e.Index, stamp(e.Time))
 }
 
 func answers(a *audit.Answers) string {

@@ -103,7 +103,7 @@ const FEATURES = {
   },
   pipeline: {
     title: "A pipeline",
-    text: "A job asks with a token, waits, and runs its own command once Sam or Sofia approves.",
+    text: "A job asks with a token, waits, and runs its own command once a supervisor approves. It says --for Sofia, whose release it is, so only Sam can.",
     offers: () => [button("Run the pipeline", () => act("pipeline")), visit("Switch to Sam", SAM, "channel")],
     tried: logged("request.succeeded", "deploy"),
     console: "pipeline",
@@ -150,6 +150,11 @@ const FEATURES = {
     text: "Make a passkey on the real responder page, and send the command that it gives you as Rhea. Answer there, then vouch with her sample device. From then on, choose Use a key of my own.",
     offers: () => [link("Open the responder", "/respond#setup")],
     tried: logged("request.succeeded", "enroll"),
+  },
+  report: {
+    title: "The auditor's report",
+    text: "All that you have done here, from the verified log: who asked, who approved and when, who could have, and the exceptions. It prints on A4.",
+    offers: () => [link("Open the report", "/demo/report")],
   },
   inbox: {
     title: "The screening inbox",
