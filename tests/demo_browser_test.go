@@ -322,4 +322,7 @@ func TestDemoSuggestionsOnAPhone(t *testing.T) {
 	v.press("Run the pipeline")
 	v.WaitText("#try-pipeline .console", "waiting for approval")
 	v.Screenshots("demo-next")
+	v.Open(browsertest.Eval[string](v.Tab, `document.getElementById("audit-report").href`))
+	v.WaitText("#requests + table", "for U0SOFIA")
+	v.Screenshots("demo-report")
 }

@@ -272,7 +272,7 @@ func (d *document) conclude() error {
 func (d *document) warnings() (sentences []string) {
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
 	if n := d.Totals.Starts[startFailed]; n > 0 {
-		say("%s failed the check against the log.", phrase.Count(n, "start", "starts"))
+		say("%s failed the check of approvals; look for improper starts.", phrase.Count(n, "start", "starts"))
 	}
 	if n := d.Totals.Starts[startUnchecked]; n > 0 {
 		say("%s could not be checked.", phrase.Count(n, "start", "starts"))
