@@ -135,7 +135,8 @@ func (r Report) newDocument(spool *spool) *document {
 
 func (d *document) take(e audit.Entry) {
 	if e.Index > d.next {
-		d.withheld, d.Policy.frozen = true, nil
+		d.withheld = true
+		d.Policy.keepFreeze() // its end may be among the withheld entries
 		for _, r := range d.open {
 			r.Partial = true
 		}
