@@ -21,6 +21,11 @@ type Config struct {
 	Operations    []Operation // in the file's order
 	OIDC          []Trust     `json:",omitzero"` // likewise
 	Retention     Retention   `json:",omitzero"`
+
+	Executors map[ExecutorName]ExecutorEntry `json:",omitzero"`
+	// Executor is set if the file is an executor's own, which only [LoadAny] and [ParseAny] take.
+	// Of the other fields, those that an executor's file has are then filled in too.
+	Executor *Executor `json:"-"`
 	// Included are the absolute paths of the included files. Where a setting is written changes nothing, so they are not stored.
 	Included []string `json:"-"`
 }

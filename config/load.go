@@ -24,7 +24,10 @@ const (
 
 // Load reads and validates the file at path, and those that it includes. See [Parse].
 func Load(path string) (*Config, error) {
-	c, err := LoadCopy(path, filepath.Dir(path))
+	return withAdvice(LoadCopy(path, filepath.Dir(path)))
+}
+
+func withAdvice(c *Config, err error) (*Config, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%w; name the configuration with --config, or write one with 'countersign init'", err)
 	}
@@ -33,12 +36,33 @@ func Load(path string) (*Config, error) {
 
 // LoadCopy is [Load] for a copy of a configuration that belongs in dir. The files
 // that it includes are those beside the copy, and its other paths start from dir.
-func LoadCopy(path, dir string) (*Config, error) {
+func LoadCopy(path, dir string) (*Config, error) { return load(path, dir, readConfig) }
+
+// LoadAny is [LoadCopy] for a tool that takes an executor's file too. See [Config.Executor].
+func LoadAny(path, dir string) (*Config, error) { return withAdvice(load(path, dir, readAny)) }
+
+// ParseAny is to [Parse] as [LoadAny] is to [LoadCopy].
+func ParseAny(name string, data []byte, dir string) (*Config, error) {
+	return parse(name, data, dir, dir, readAny)
+}
+
+// A reader reads one kind of main file, with the files that it includes.
+type reader func(root value, files included, dir string) *Config
+
+// readAny knows an executor's file by its signers, which it needs and a server's cannot have.
+func readAny(root value, files included, dir string) *Config {
+	if root.setting("signers").absent() {
+		return readConfig(root, files, dir)
+	}
+	return readExecutor(root, files, dir)
+}
+
+func load(path, dir string, read reader) (*Config, error) {
 	data, err := textfile.ReadFile(path, maxFileSize)
 	if err != nil {
 		return nil, err
 	}
-	return parse(path, data, filepath.Dir(path), dir, readConfig)
+	return parse(path, data, filepath.Dir(path), dir, read)
 }
 
 // Parse validates a configuration whose relative paths, also those of the files that
@@ -48,7 +72,7 @@ func Parse(name string, data []byte, dir string) (*Config, error) {
 	return parse(name, data, dir, dir, readConfig)
 }
 
-func parse[T any](name string, data []byte, includeDir, dir string, read func(root value, files included, dir string) *T) (*T, error) {
+func parse(name string, data []byte, includeDir, dir string, read reader) (*Config, error) {
 	if len(data) > maxFileSize {
 		return nil, fmt.Errorf("%s: larger than the limit of %d KiB", name, maxFileSize>>10)
 	}
@@ -60,7 +84,7 @@ func parse[T any](name string, data []byte, includeDir, dir string, read func(ro
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	found, budget := newProblems(name), maxExpandedSize
-	var c *T
+	var c *Config
 	if root := readRoot(data, found, &budget, "'countersign init' writes a file to start from"); !root.absent() {
 		if files, ok := readIncluded(root, includeDir, &budget); ok {
 			c = read(root, files, dir)

@@ -46,6 +46,8 @@ type Operation struct {
 
 	// ConfirmByLink lets a requester's device post its answer. It is confirm, or else verification.confirm.
 	ConfirmByLink bool `json:",omitzero"`
+	// Executor performs all the steps, if it is set; see [Operation.OnServer]. It is nil in the executor's own configuration.
+	Executor *ExecutorEntry `json:",omitzero"`
 }
 
 // Param finds a parameter by its name.

@@ -18,7 +18,7 @@ var channelID = regexp.MustCompile(`^[CG][A-Z0-9]{2,20}$`)
 
 func readConfig(root value, files included, dir string) *Config {
 	s := files.addTo(root.section("site", "database", "listen", "metrics_listen", "responder_url", "public_url",
-		"slack", "groups", "screening", "verification", "limits", "retention", "schedules", "operations", "oidc", "include"))
+		"slack", "groups", "screening", "verification", "limits", "retention", "schedules", "operations", "executors", "oidc", "include"))
 	verification := s.optional("verification").section("challenge_ttl", "midnight_grace", "max_attempts", "window", "lockout", "confirm")
 	c := &Config{
 		Dir:           dir,
@@ -53,10 +53,13 @@ func readConfig(root value, files included, dir string) *Config {
 		verification.optional("confirm").refuse(linkNeedsServer)
 	}
 	schedules := readSchedules(s.optional("schedules"))
+	executors := readExecutors(s.optional("executors"), vars)
+	c.Executors = executors.byName
 	for _, e := range s.optional("operations").named(maxOperations) {
 		s := e.section(operationSettings...)
 		s.required("run", "{command: [./program]}")
 		op := readOperation(e, s, known, schedules, vars)
+		op.Executor = executors.of(s, c)
 		if confirm := s.optional("confirm"); confirm.absent() {
 			op.ConfirmByLink = byLink && !op.Run.Caller
 		} else if op.ConfirmByLink && unreachable {
@@ -68,6 +71,7 @@ func readConfig(root value, files included, dir string) *Config {
 		c.Operations = append(c.Operations, op)
 	}
 	vars.refuseSharedSecrets()
+	executors.refuseSharedSecrets(c.Operations)
 	for _, e := range s.optional("oidc").named(maxTrusts) {
 		c.OIDC = append(c.OIDC, readTrust(e, c))
 	}

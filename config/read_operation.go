@@ -16,6 +16,7 @@ var reservedNames = []string{
 var operationSettings = []string{
 	"title", "risk", "requesters", "approvers", "approvals", "rules", "exclude", "expires", "cooldown",
 	"delay", "window", "start_at", "channel", "reason", "break_glass", "signed", "confirm", "params", "idempotent", "preview", "run", "revert",
+	"executor", "max_age", "pipelines",
 }
 
 func readOperation(e entry, s section, known groups, schedules map[string]*Schedule, vars *variables) Operation {
@@ -36,6 +37,11 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 
 		ConfirmByLink: confirmsByLink(s.optional("confirm")),
 	}
+	hasExecutor := !s.optional("executor").absent()
+	if hasExecutor && !op.Signed {
+		s.forbid("signed", "cannot be false for an operation with an executor, which believes only signatures")
+		op.Signed = true
+	}
 	if op.Signed {
 		s.forbid("break_glass", "would start a signed operation without its approvers' signatures")
 	}
@@ -46,6 +52,12 @@ func readOperation(e entry, s section, known groups, schedules map[string]*Sched
 	op.Run = steps.run(s.optional("run"), s.optional("idempotent"))
 	op.Revert = steps.revert(s.optional("revert"))
 	checkTexts(s, op)
+	if hasExecutor {
+		refuseAllButCommands(s)
+		if op.Preview != nil && op.Preview.Show == ShowCut {
+			op.Preview.Show = ShowWhole
+		}
+	}
 	if op.Run.Caller {
 		// Only a pipeline can ask, and its token says which operations it may ask for.
 		op.Requesters = known.role(s.optional("requesters"))

@@ -28,10 +28,25 @@ type Request struct {
 	Operation config.OperationName
 	Params    map[string]string // a list's items are joined by commas
 	Reason    string
-	Requester string // a Slack user id, or "token:NAME"
-	Approvers []config.UserID
-	Grant     time.Duration // from the start to the revert; 0 if the operation has none
+	Requester string          // a Slack user id, or "token:NAME"
+	Approvers []config.UserID // those who fill a seat
+	Grant     time.Duration   // from the start to the revert; 0 if the operation has none
+
+	// Texts are the long texts, by their parameters' names. They are left out of a stored Request.
+	Texts verify.Texts `json:"-"`
+	// Expired is when the first of the signed challenges stopped taking answers. A record
+	// of the ids that were acted on cannot vouch for a request that expired before the record began.
+	Expired time.Time `json:"-"`
 }
+
+// A NotNowError refuses a request that enough people have signed, for a reason that could pass.
+// They are told that it did not run, so record its ID as spent.
+type NotNowError struct {
+	Request Request
+	Reason  error
+}
+
+func (e *NotNowError) Error() string { return e.Reason.Error() }
 
 // Check returns the request in a webhook's body if its signatures let it start
 // at now under cfg. Otherwise its error gives the reason. It reads the signers
@@ -41,52 +56,102 @@ type Request struct {
 // the ID durably before acting, never act on an ID twice, and take values from
 // the result alone.
 func Check(ctx context.Context, cfg *config.Executor, body []byte, now time.Time) (Request, error) {
-	claim, err := runner.ParseBody(body)
+	c, err := open(cfg, body, runner.RunPhase, now)
 	if err != nil {
 		return Request{}, err
 	}
-	if claim.Phase != runner.RunPhase {
-		return Request{}, errors.New("signatures allow only the phase run")
-	}
-	payloads, err := readPayloads(cfg, claim.Signatures, now)
-	if err != nil {
-		return Request{}, err
-	}
-	first := payloads[0]
-	op := cfg.Operations[config.OperationName(first.Operation)]
-	if op == nil {
-		return Request{}, fmt.Errorf("there is no operation %+q here", first.Operation)
-	}
-	plan, err := choose(cfg, op, first, now)
-	if err != nil {
-		return Request{}, err
-	}
-	approvers, err := checkQuorum(cfg, op, plan, payloads)
-	if err != nil {
-		return Request{}, err
-	}
-	job := runner.Job{
-		Dir: cfg.Dir, Site: cfg.Site, Request: first.Request, Operation: &op.Operation,
-		Params: first.Params, Reason: first.Reason, Requester: first.Requester, Approvers: approvers,
-	}
-	if err := cmp.Or(claim.Describes(job), checkTimes(op, plan, payloads, now)); err != nil {
-		return Request{}, err
+	req := c.request()
+	if start, ok := request.EarliestStart(c.op.Window, now, 0, c.plan.StartAt); !ok || start.Sub(now) > clockSkew {
+		return Request{}, &NotNowError{req, errors.New("the operation's window or start_at does not allow a start now")}
 	}
 	// Last, so that nothing less than a quorum starts a command.
-	if err := checkPreview(ctx, job, payloads); err != nil {
+	if err := c.checkPreview(ctx, req); err != nil {
 		return Request{}, err
 	}
-	return Request{job.Request, op.Name, job.Params, job.Reason, job.Requester, approvers, plan.Grant}, nil
+	return req, nil
 }
 
-// readPayloads returns at least one payload. All are signed, and speak of one request.
+// CheckPreview is [Check] for a webhook that asks for a request's preview, before anybody has
+// approved. Its requester must have signed, or be a listed pipeline. It runs nothing.
+func CheckPreview(cfg *config.Executor, body []byte, now time.Time) (Request, error) {
+	c, err := open(cfg, body, runner.PreviewPhase, now)
+	switch {
+	case err != nil:
+		return Request{}, err
+	case cfg.Name == "" || c.op.Preview == nil:
+		return Request{}, errors.New("the operation has no preview to offer here")
+	}
+	return c.request(), nil
+}
+
+// A claim is a webhook, and what has been learned in checking it.
+type claim struct {
+	cfg      *config.Executor
+	body     runner.Body
+	payloads []verify.Payload // all are signed, and speak of this request
+	seated   []config.UserID  // nobody, for a preview
+	op       *config.ExecutorOperation
+	plan     request.Plan
+}
+
+// open checks all that follows from the signatures alone. A preview needs no approvals.
+func open(cfg *config.Executor, data []byte, phase runner.Phase, now time.Time) (c claim, err error) {
+	c.cfg = cfg
+	if c.body, err = runner.ParseBody(data); err != nil {
+		return c, err
+	}
+	if c.body.Phase != phase {
+		return c, fmt.Errorf("signatures allow only the phase %s", phase)
+	}
+	if c.payloads, err = readPayloads(cfg, c.body.Signatures, now); err != nil {
+		return c, err
+	}
+	// Only the body can describe a pipeline's request, until somebody approves it.
+	asked := verify.Payload{Request: c.body.Request, Operation: string(c.body.Operation), Params: c.body.Values(), Reason: c.body.Reason, Requester: c.body.Requester}
+	if len(c.payloads) > 0 {
+		asked = c.payloads[0]
+	} else if phase == runner.RunPhase {
+		return c, errors.New("there are no signatures; the server's operation needs an executor, or signed: true")
+	}
+	if !request.ID(asked.Request).Valid() {
+		return c, errors.New("the request's id is malformed")
+	}
+	if c.op = cfg.Operations[config.OperationName(asked.Operation)]; c.op == nil {
+		return c, fmt.Errorf("there is no operation %+q here", asked.Operation)
+	}
+	if c.plan, err = choose(cfg, c.op, asked, now); err != nil {
+		return c, err
+	}
+	approvers, err := c.checkRoles(asked.Requester)
+	if err == nil && phase == runner.RunPhase {
+		c.seated, err = c.checkQuorum(approvers)
+	}
+	if err != nil {
+		return c, err
+	}
+	signed := runner.Job{
+		Site: cfg.Site, Request: asked.Request, Operation: &c.op.Operation,
+		Params: asked.Params, Reason: asked.Reason, Requester: asked.Requester, Approvers: approvers,
+	}
+	return c, cmp.Or(c.body.Describes(signed), c.checkAges(now), c.checkShown())
+}
+
+func (c claim) request() Request {
+	r := Request{
+		ID: c.body.Request, Operation: c.op.Name, Params: c.body.Values(), Reason: c.body.Reason, Requester: c.body.Requester,
+		Approvers: c.seated, Grant: c.plan.Grant, Texts: c.paramTexts(),
+	}
+	if len(c.payloads) > 0 {
+		r.Expired = time.Unix(slices.MinFunc(c.payloads, func(a, b verify.Payload) int { return cmp.Compare(a.Expires, b.Expires) }).Expires, 0)
+	}
+	return r
+}
+
+// readPayloads returns payloads that are all signed, and speak of one request.
 func readPayloads(cfg *config.Executor, signatures []signers.Signed, now time.Time) (payloads []verify.Payload, err error) {
 	keys, err := signers.Load(cfg.Signers)
 	if err != nil {
 		return nil, err
-	}
-	if len(signatures) == 0 {
-		return nil, errors.New("there are no signatures; the server's operation needs signed: true")
 	}
 	for i, signature := range signatures {
 		p, err := keys.Check(signature, now)
@@ -97,13 +162,9 @@ func readPayloads(cfg *config.Executor, signatures []signers.Signed, now time.Ti
 		switch first := payloads[0]; {
 		case p.Site != cfg.Site:
 			return nil, fmt.Errorf("%s signed for another site", p.User)
-		case !request.ID(p.Request).Valid():
-			return nil, errors.New("the request's id is malformed")
 		case p.Request != first.Request || p.Operation != first.Operation || !maps.Equal(p.Params, first.Params) ||
 			p.Reason != first.Reason || p.Requester != first.Requester:
 			return nil, fmt.Errorf("%s and %s signed different requests", first.User, p.User)
-		case p.Title != "" || p.Command != "":
-			return nil, fmt.Errorf("%s was shown a title or a command, for which only the server vouches", p.User)
 		}
 	}
 	return payloads, nil
@@ -111,7 +172,8 @@ func readPayloads(cfg *config.Executor, signatures []signers.Signed, now time.Ti
 
 // choose applies the operation's own policy, as the gate does.
 func choose(cfg *config.Executor, op *config.ExecutorOperation, p verify.Payload, now time.Time) (request.Plan, error) {
-	if len(p.Params) != len(op.Params) { // Choose finds each that is declared
+	declared := slices.DeleteFunc(slices.Clone(op.Params), func(p config.Param) bool { return p.Kind == config.TextParam })
+	if len(p.Params) != len(declared) { // Choose finds each of them
 		return request.Plan{}, errors.New("the parameters are not those that the operation declares")
 	}
 	if err := op.Reason.Check(p.Reason); err != nil {
@@ -126,12 +188,11 @@ func choose(cfg *config.Executor, op *config.ExecutorOperation, p verify.Payload
 	return request.ChooseLate(&op.Operation, p.Params, who, now)
 }
 
-// checkQuorum returns the approvers if they fill every seat, and the requester has signed too.
-func checkQuorum(cfg *config.Executor, op *config.ExecutorOperation, plan request.Plan, payloads []verify.Payload) (approvers []config.UserID, err error) {
-	requester := payloads[0].Requester
-	holders, asked := op.Pipelines[requester] // a pipeline signs nothing
-	terms := request.Terms{Requester: config.UserID(requester), Holders: holders, Excluded: plan.Excluded}
-	for _, p := range payloads {
+// checkRoles returns those who signed as approvers, if they may and the requester has signed too.
+func (c claim) checkRoles(requester string) (approvers []config.UserID, err error) {
+	holders, asked := c.op.Pipelines[requester] // a pipeline signs nothing
+	terms := request.Terms{Requester: config.UserID(requester), Holders: holders, Excluded: c.plan.Excluded}
+	for _, p := range c.payloads {
 		switch user := config.UserID(p.User); {
 		case p.Role == verify.RoleRequest && p.User == requester:
 			asked = true
@@ -146,43 +207,33 @@ func checkQuorum(cfg *config.Executor, op *config.ExecutorOperation, plan reques
 	if !asked {
 		return nil, errors.New("the requester has not signed")
 	}
-	members := request.Candidates(plan.Quorum, func(group config.GroupName) []config.UserID { return cfg.Groups[group].Users })
-	members = slices.DeleteFunc(members, func(a request.Approver) bool { return !slices.Contains(approvers, a.ID) })
-	if open := request.Assign(plan.Quorum, members).Open(); open > 0 {
-		return nil, fmt.Errorf("too few approvers have signed: %d of %d", plan.Quorum.Total()-open, plan.Quorum.Total())
-	}
 	return approvers, nil
 }
 
-func checkTimes(op *config.ExecutorOperation, plan request.Plan, payloads []verify.Payload, now time.Time) error {
-	for _, p := range payloads {
+// checkQuorum returns the approvers who fill a seat, if they fill every one.
+func (c claim) checkQuorum(approvers []config.UserID) ([]config.UserID, error) {
+	quorum := c.plan.Quorum
+	members := request.Candidates(quorum, func(group config.GroupName) []config.UserID { return c.cfg.Groups[group].Users })
+	members = slices.DeleteFunc(members, func(a request.Approver) bool { return !slices.Contains(approvers, a.ID) })
+	seats := request.Assign(quorum, members)
+	if open := seats.Open(); open > 0 {
+		return nil, fmt.Errorf("too few approvers have signed: %d of %d", quorum.Total()-open, quorum.Total())
+	}
+	return slices.DeleteFunc(slices.Clone(approvers), func(id config.UserID) bool {
+		return !slices.ContainsFunc(seats, func(s request.Seat) bool { return s.By == id })
+	}), nil
+}
+
+func (c claim) checkAges(now time.Time) error {
+	for _, p := range c.payloads {
+		// A signed start renews a signature, but only as far ahead as the gate lets anybody choose one.
+		expired := time.Unix(p.Expires, 0)
+		since := request.Later(expired, c.plan.StartAt)
 		switch {
 		case !p.Signable(now):
 			return fmt.Errorf("%s signed a challenge that lasts too long", p.User)
-		case now.Sub(request.Later(time.Unix(p.Expires, 0), plan.StartAt)) > op.MaxAge:
+		case now.Sub(request.Earlier(since, expired.Add(request.MaxWait))) > c.op.MaxAge:
 			return fmt.Errorf("the signature of %s is older than max_age", p.User)
-		}
-	}
-	if start, ok := request.EarliestStart(op.Window, now, 0, plan.StartAt); !ok || start.Sub(now) > clockSkew {
-		return errors.New("the operation's window or start_at does not allow a start now")
-	}
-	return nil
-}
-
-// checkPreview refuses any preview that was shown, unless the operation's own prints the same.
-func checkPreview(ctx context.Context, job runner.Job, payloads []verify.Payload) error {
-	var own string
-	for _, p := range payloads {
-		if p.Preview != "" && own == "" && job.Operation.Preview != nil {
-			job.Phase, job.Step = runner.PreviewPhase, *job.Operation.Preview
-			result := runner.Run(ctx, job)
-			if result.Status != runner.Succeeded {
-				return fmt.Errorf("the preview failed: %s", result.Summary)
-			}
-			own, _ = runner.CutPreview(runner.PreviewText(result.Output))
-		}
-		if p.Preview != "" && p.Preview != own {
-			return fmt.Errorf("%s was shown a preview that is not this operation's own", p.User)
 		}
 	}
 	return nil

@@ -44,8 +44,19 @@ func executorHost(t *testing.T, configuration, signersFile string) *site {
 func (s *site) startExecutor() *server {
 	s.t.Helper()
 	cmd := exec.Command(s.program, "executor")
-	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret, "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
+	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret, "PROD_EXECUTOR_SECRET=" + executorSecret, "GORACE=atexit_sleep_ms=0 halt_on_error=1"}
 	return s.supervise(cmd)
+}
+
+func (srv *server) wantHealth(status int, text string) {
+	t := srv.site.t
+	t.Helper()
+	resp, err := http.Get(srv.url + "/healthz")
+	check(t, err)
+	defer resp.Body.Close()
+	if says, _ := io.ReadAll(resp.Body); resp.StatusCode != status || !strings.Contains(string(says), text) {
+		t.Errorf("/healthz answers %d %q, want %d %q", resp.StatusCode, says, status, text)
+	}
 }
 
 // A device is named by its holder, and any suffix after a space.
@@ -72,6 +83,7 @@ type delivery struct {
 	phase      string
 	approvers  []string
 	signatures []signers.Signed
+	texts      verify.Texts // of the body
 }
 
 // draft starts a request of U0REQUEST that nobody has signed.
@@ -90,7 +102,7 @@ type edit func(*verify.Payload)
 
 // with changes what the body says, and what later signatures cover.
 func (d delivery) with(edits ...edit) delivery {
-	d.Params = maps.Clone(d.Params)
+	d.Params, d.Texts = maps.Clone(d.Params), maps.Clone(d.Texts)
 	for _, edit := range edits {
 		edit(&d.Payload)
 	}
@@ -128,6 +140,26 @@ func (d delivery) signedOtherwise(by device, namespace string, change edit) deli
 	return d
 }
 
+// showing puts a text in the body, and has later signatures cover it.
+func (d delivery) showing(name, text string) delivery {
+	d = d.sending(name, verify.NewText(text))
+	d.Texts = d.texts.Digests()
+	return d
+}
+
+// sending changes only the body.
+func (d delivery) sending(name string, text verify.Text) delivery {
+	texts := verify.Texts{}
+	maps.Copy(texts, d.texts)
+	texts[name], d.texts = text, texts
+	return d
+}
+
+func (d delivery) preview() delivery {
+	d.phase = "preview"
+	return d
+}
+
 func (d delivery) revert() delivery {
 	d.phase = "revert"
 	return d
@@ -137,7 +169,7 @@ func (d delivery) revert() delivery {
 func (d delivery) post(to *server, secret string) (int, string) {
 	body, err := json.Marshal(map[string]any{
 		"version": 1, "phase": d.phase, "site": d.Site, "request": d.Request, "operation": d.Operation, "params": d.Params,
-		"reason": d.Reason, "requester": d.Requester, "approvers": d.approvers, "signatures": d.signatures,
+		"reason": d.Reason, "requester": d.Requester, "approvers": d.approvers, "signatures": d.signatures, "texts": d.texts,
 	})
 	webhook, badSecret := standardwebhooks.NewWebhook(cmp.Or(secret, executorSecret))
 	req, badRequest := http.NewRequest(http.MethodPost, to.url, bytes.NewReader(body))

@@ -118,6 +118,10 @@ func TestHostileServerRunsNothing(t *testing.T) {
 		"a soothing title":             {borrowed(func(p *verify.Payload) { p.Title = "A test" }), "a title"},
 		"a soothing command":           {borrowed(func(p *verify.Payload) { p.Command = "true" }), "a command"},
 		"a soothing preview":           {borrowed(func(p *verify.Payload) { p.Preview = "nothing" }), "a preview"},
+		"a preview for only one":       {borrowed(func(p *verify.Payload) { p.Preview = "account 666" }), "without being shown a preview"},
+		"a soothing name":              {borrowed(func(p *verify.Payload) { p.RequesterName = "A drill" }), "different names"},
+		"a request for a preview":      {wanted.signedBy(asker).preview(), "no preview"},
+		"an old signature for today":   {promote(0).with(expires(-400*24*time.Hour)).signedBy(asker, bob), "max_age"},
 		"a stale signature":            {borrowed(expires(-61 * time.Minute)), "max_age"},
 		"a signature for later":        {borrowed(expires(2 * time.Hour)), "too long"},
 		"a body with another value":    {claimed(func(p *verify.Payload) { p.Params["id"] = "667" }), otherBody},
@@ -153,11 +157,11 @@ func TestHostileServerRunsNothing(t *testing.T) {
 	allSigned(wanted, func(p *verify.Payload) { p.Params["id"] = "7" }).gets(executor, http.StatusForbidden, otherBody)
 	honest.revert().gets(executor, http.StatusForbidden, "granted nothing")
 	draft(t, "delete", "id", "2").with(func(p *verify.Payload) { p.Requester = "token:ci" }).signedBy(ann, bob).gets(executor, http.StatusOK, "")
-	// max_age counts from a signed start.
-	promote(-2*time.Hour).with(expires(-72*time.Hour)).signedBy(asker, bob).gets(executor, http.StatusOK, "")
+	// max_age counts from a signed start, so only the database's age refuses this.
+	promote(-2*time.Hour).with(expires(-72*time.Hour)).signedBy(asker, bob).gets(executor, http.StatusForbidden, "database was made")
 	allSigned(draft(t, "cooled", "id", "3")).gets(executor, http.StatusOK, "")
 	allSigned(draft(t, "cooled", "id", "4")).gets(executor, http.StatusForbidden, "cooldown")
-	s.wantRuns("delete 666", "delete 2", "promote U0ANN", "delete 3")
+	s.wantRuns("delete 666", "delete 2", "delete 3")
 }
 
 func TestExecutorClipsWhatItLogsOfARefusal(t *testing.T) {
@@ -267,14 +271,6 @@ func TestExecutorRepeatsOnlyAnIdempotentRevert(t *testing.T) {
 func TestExecutorFollowsItsSignersFile(t *testing.T) {
 	s, executor := sampleExecutor(t)
 	request := draft(t, "delete", "id", "1").signedBy(asker, ann, bob)
-	wantHealth := func(want int) {
-		t.Helper()
-		resp, err := http.Get(executor.url + "/healthz")
-		check(t, err)
-		if resp.Body.Close(); resp.StatusCode != want {
-			t.Errorf("/healthz answers %d, want %d", resp.StatusCode, want)
-		}
-	}
 	shared := everySigner + strings.Replace(signersOf(ann), "U0ANN", "U0DAN", 1)
 	for reason, file := range map[string]string{
 		"does not list":   signersOf(asker, ann),
@@ -285,10 +281,10 @@ func TestExecutorFollowsItsSignersFile(t *testing.T) {
 		request.gets(executor, http.StatusForbidden, reason)
 	}
 	check(t, os.Remove(filepath.Join(s.dir, "allowed_signers")))
-	wantHealth(http.StatusServiceUnavailable)
+	executor.wantHealth(http.StatusServiceUnavailable, "signers file")
 	s.wantRuns()
 	s.write("allowed_signers", everySigner)
-	wantHealth(http.StatusOK)
+	executor.wantHealth(http.StatusOK, "ok")
 	request.gets(executor, http.StatusOK, "")
 
 	executor.stop()

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/internal/audit"
-	"github.com/countersign-bot/countersign/internal/signers"
 )
 
 // releasedExecutorConfig must stay a file that every released executor accepts.
@@ -16,12 +15,12 @@ site: test-site
 listen: 127.0.0.1:0
 signers: allowed_signers
 database: executor.db
-groups: {ops: [U0REQUESTER], supervisors: [U0SUPER1]}
+groups: {ops: [U0REQUESTER, U0ADMIN], supervisors: [U0SUPER1]}
 operations:
   access:
     title: Access` + accessTerms + `
     run: {command: [./record, grant, '{hosts}', '{for}']}
-    revert: {after: '{for}', command: [./record, remove, '{hosts}']}
+    revert: {after: '{for}', command: [./record, remove, '{hosts}'], supersede: true}
 `
 
 // accessTerms are the settings on which the server and the executor must agree.
@@ -34,30 +33,38 @@ const accessTerms = `
       for: {duration: {min: 15m, max: 8h}}
     preview: {command: [echo, "Zoë's <b>", '{hosts}']}`
 
+// The present executor must take the same two files as the released ones do.
 func TestAReleasedExecutorServesThePresentServer(t *testing.T) {
 	t.Parallel()
-	forEachRelease(t, signingRelease, func(t *testing.T, r release) {
-		host := executorHost(t, releasedExecutorConfig, everySigner)
-		host.program = r.binary(t)
-		webhook := "webhook: '" + host.startExecutor().url + "'"
-		// Only the server's file has a search, of which this executor knows nothing.
-		searching := strings.Replace(accessTerms, "default: dbas", "default: dbas, search: {command: [echo, '{query}']}", 1)
-		s := servedSite(t, siteOptions{
-			operations: "  access:\n    title: Access\n    signed: true" + searching + "\n    run: {" + webhook + "}\n    revert: {after: '{for}', " + webhook + "}\n",
-			env:        []string{"COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret},
-		}.lenient())
-		line := func(p *person) string { return signers.Line(p.id, p.key.SigningKey().String()) + "\n" }
-		host.write("allowed_signers", line(s.requester)+line(s.super1))
+	forEachRelease(t, signingRelease, func(t *testing.T, r release) { serveWithoutAName(t, r.binary(t)) })
+	t.Run("present", func(t *testing.T) { serveWithoutAName(t, binary(t)) })
+}
 
-		s.requester.slash("access hosts=db1,db2 for=90m reason=incident")
-		id := s.requester.sign()
-		s.super1.click(s.super1.sees(id, "[Approve]"), "Approve")
-		s.super1.sign()
-		s.requester.hears(id, "Succeeded", "done: grant")
-		s.requester.ask("revert " + id)
-		s.eventually("the revert", func() bool { return len(s.logged(audit.Reverted)) == 1 })
-		host.wantRuns("grant db1 db2 1h30m", "remove db1 db2")
-	})
+func serveWithoutAName(t *testing.T, executor string) {
+	host := executorHost(t, releasedExecutorConfig, everySigner)
+	host.program = executor
+	webhook := "webhook: '" + host.startExecutor().url + "'"
+	// Only the server's file has a search, of which a released executor knows nothing.
+	searching := strings.Replace(accessTerms, "default: dbas", "default: dbas, search: {command: [echo, '{query}']}", 1)
+	s := servedSite(t, siteOptions{
+		operations: "  access:\n    title: Access\n    signed: true" + searching + "\n    run: {" + webhook + "}\n    revert: {after: '{for}', supersede: true, " + webhook + "}\n",
+		env:        []string{"COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret},
+	}.lenient())
+	host.write("allowed_signers", linesOf(s.requester, s.admin, s.super1))
+
+	first := s.requester.signed("access hosts=db1,db2 for=90m reason=incident")
+	s.requester.hears(first, "Succeeded", "done: grant")
+	// A webhook is told who asks, so only the executor knows that these two grants are the same.
+	second := s.admin.signed("access hosts=db1,db2 for=2h reason=incident")
+	s.admin.hears(second, "Succeeded")
+	s.requester.ask("revert " + first)
+	s.requester.hears(first, "Superseded by "+second)
+	if reverted := s.logged(audit.Reverted); len(reverted) > 0 {
+		t.Errorf("the access is still open, but the log has %+v", reverted)
+	}
+	s.admin.ask("revert " + second)
+	s.admin.hears(second, "Reverted")
+	host.wantRuns("grant db1 db2 1h30m", "grant db1 db2 2h", "remove db1 db2")
 }
 
 func TestTheSecondReleasesExecutorDatabaseOpensWhole(t *testing.T) {

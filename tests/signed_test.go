@@ -2,10 +2,10 @@ package tests
 
 import (
 	"encoding/json"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -23,6 +23,8 @@ func (p *person) sign() (id string) {
 	t.Helper()
 	challenge, payload, err := challengeIn(p.modal("countersign respond --sign cs1."))
 	check(t, err)
+	challenge, err = p.site.withTexts(challenge)
+	check(t, err)
 	code, err := codeFor(p.key, challenge)
 	check(t, err)
 	for _, typed := range []string{code, "00000001", "00000002", "00000003"} {
@@ -35,48 +37,134 @@ func (p *person) sign() (id string) {
 	return payload.Request
 }
 
-// The two files are the manual's, with a list, a preview and a revert added.
-func TestSignedOperationFromSlackToExecutor(t *testing.T) {
+// signedSite follows the manual's three files, with more operations in the shared one. The
+// executor's host alone has the programs, and lists the keys of the requester, the admin and super1.
+func signedSite(t *testing.T, more string) (s, host *site, executor *server) {
 	t.Parallel()
 	examples := codeBlocks(manualSection(t, "signed.md", ""), "yaml")
-	local := strings.NewReplacer("account_deletion", "purge", "acme-prod", "test-site", "8090", "0", "U0REQUEST", "U0REQUESTER", "U0APPROVE", "U0SUPER1",
-		"./delete-account", "./record", "{1,12}'", "{1,12}', list: true")
-	const preview = "    preview: {command: [echo, \"Zoë's <b>\", '{account_id}']}\n"
-	host := executorHost(t, local.Replace(examples[1])+preview+"    revert: {after: 1h, command: [./record, undo, '{account_id}']}\n", everySigner)
-	executor := host.startExecutor()
-	operation := regexp.MustCompile(`(?m)^(.)`).ReplaceAllString(local.Replace(examples[0]), "  $1")
-	operation = strings.Replace(operation, "https://executor.example.com", executor.url, 1) + preview + "    revert: {after: 1s, webhook: '" + executor.url + "'}\n"
-	s := newSite(t, siteOptions{operations: operation, env: []string{"COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret}})
-	s.start()
-	var lines []string
-	for _, p := range []*person{s.requester, s.super1} {
-		lines = append(lines, signers.Line(p.id, p.key.SigningKey().String())+"\n")
+	local := strings.NewReplacer("account_deletion", "purge", "acme-prod", "test-site", "8090", "0", "U0REQUEST", "U0REQUESTER, U0ADMIN", "U0APPROVE", "U0SUPER1")
+	shared := local.Replace(examples[0]) + more
+	host = executorHost(t, local.Replace(examples[2]), everySigner)
+	host.write("prod.yaml", shared)
+	host.write("describe", "#!/bin/sh\necho \"Zoë's <b> $1\"\n")
+	host.write("delete-account", recordScript)
+	host.write("undo", "#!/bin/sh\necho undo >> runs.log\n[ ! -e broken ]\n")
+	executor = host.startExecutor()
+	s = servedSite(t, siteOptions{
+		edit:  withSettings("public_url: https://gate.example.com\n" + strings.Replace(examples[1], "https://executor.example.com", executor.url, 1)),
+		files: map[string]string{"prod.yaml": shared},
+		env:   []string{"PROD_EXECUTOR_SECRET=" + executorSecret},
+	}.lenient())
+	host.write("allowed_signers", linesOf(s.requester, s.admin, s.super1))
+	return s, host, executor
+}
+
+func linesOf(people ...*person) (file string) {
+	for _, p := range people {
+		file += signers.Line(p.id, p.key.SigningKey().String()) + "\n"
 	}
-	host.write("allowed_signers", lines[0])
-	s.requester.slash("purge account_id=1 reason=erasure")
-	refused := s.requester.sign()
-	s.super1.click(s.super1.sees(refused, saysWaitingForApproval), "Approve")
+	return file
+}
+
+// signed asks as p, and has super1 approve.
+func (p *person) signed(command string) (id string) {
+	p.site.t.Helper()
+	p.slash(command)
+	id = p.sign()
+	p.site.super1.click(p.site.super1.sees(id, "[Approve]"), "Approve")
+	p.site.super1.sign()
+	return id
+}
+
+const grantAtExecutor = `
+  access:
+    executor: prod
+    title: Access
+    requesters: ops
+    approvals: {supervisors: 1}
+    run: {command: [./record, grant]}
+    revert: {after: 1h, command: [./undo], supersede: true}
+`
+
+func TestGrantsAtANamedExecutor(t *testing.T) {
+	s, host, executor := signedSite(t, grantAtExecutor)
+	first := s.requester.signed("access reason=incident")
+	s.requester.hears(first, "Succeeded", "done: grant")
+	second := s.admin.signed("access reason=longer")
+	s.requester.sees(first, "Superseded by "+second)
+
+	host.write("broken", "")
+	s.admin.ask("revert " + second)
+	failed := s.admin.sees(second, saysRevertFailed, "exit status 1")
+	executor.wantHealth(http.StatusServiceUnavailable, second)
+	retry := func() {
+		s.admin.click(failed, "Retry the revert")
+		s.admin.answer()
+	}
+	retry()
+	s.admin.sees(second, saysRevertFailed, "not tried again, since the last try failed less than 30s ago")
+	host.wantRuns("grant", "grant", "undo")
+
+	check(t, os.Remove(filepath.Join(host.dir, "broken")))
+	time.Sleep(30 * time.Second) // The executor's own clock sets the pause.
+	retry()
+	s.admin.hears(second, "Reverted")
+	host.wantRuns("grant", "grant", "undo", "undo")
+	executor.wantHealth(http.StatusOK, "ok")
+}
+
+func TestATextAndAPrivatePreviewThroughAnExecutor(t *testing.T) {
+	s, host, _ := signedSite(t, `
+  sql_fix:
+    executor: prod
+    title: Fix data
+    requesters: ops
+    approvals: {supervisors: 1}
+    pipelines: {'token:ci': [U0SUPER2]}
+    params: {sql: {text: {max: 64KiB}}}
+    preview: {command: [./describe, Private], show: private}
+    run: {command: [dd, of=applied.sql, status=none], stdin: '{sql}'}
+`)
+	s.write("fix.sql", longSQL())
+	run := s.runAs(s.token("sql_fix"), "sql_fix", "--file", "sql=fix.sql")
+	s.super1.click(s.super1.sees(run.id, "[Approve]"), "Approve")
+	challenge, _, err := challengeIn(s.super1.modal("cs1."))
+	check(t, err)
+	if texts, err := s.textsOf(challenge); err != nil || texts[verify.PreviewText].Text != "Zoë's <b> Private" {
+		t.Fatalf("the approver's device gets the preview %q (%v)", texts[verify.PreviewText].Text, err)
+	}
 	s.super1.sign()
+	run.exits(0)
+	host.wantApplied(longSQL())
+	s.wantNowhere(run.id, "<b> Private")
+}
+
+func TestSignedOperationFromSlackToExecutor(t *testing.T) {
+	s, host, _ := signedSite(t, "")
+	host.write("allowed_signers", linesOf(s.super1))
+	s.requester.slash("purge account_id=1 reason=erasure")
+	s.requester.hears(s.requester.sign(), "The preview failed", "does not list the key", "nothing was run")
+
+	host.write("allowed_signers", linesOf(s.requester))
+	refused := s.requester.signed("purge account_id=1 reason=erasure")
 	for _, p := range []*person{s.requester, s.super1, s.admin, s.admin2} {
 		wantAbsent(t, p.hears(refused, "Refused by the executor", "signature 2", "recorded the approval of @u0super1"), "Approved by", "HTTP 403")
 	}
-	host.write("allowed_signers", strings.Join(lines, ""))
+	host.write("allowed_signers", linesOf(s.requester, s.super1))
 
-	s.requester.slash("purge account_id=4521,4522 reason=erasure")
-	id := s.requester.sign()
-	s.super1.click(s.super1.sees(id, saysWaitingForApproval), "Approve")
-	s.super1.sign()
-	s.eventually("the revert", func() bool { return len(host.runs()) == 2 && len(s.logged(audit.Reverted)) == 1 })
-	host.wantRuns("4521 4522", "undo 4521 4522")
+	id := s.requester.signed("purge account_id=4521 reason=erasure")
+	s.requester.hears(id, "Succeeded", "done: 4521")
+	s.bystander.sees(id, "Zoë's <b> 4521")
+	host.wantRuns("4521")
 	s.requester.ask("account_deletion account_id=7 reason=erasure") // with a code
 
 	draft := s.cli("admin", "signers")
-	wantText(t, printed(draft), append(lines, "# U0SUPER2: ")...)
+	wantText(t, printed(draft), linesOf(s.requester), linesOf(s.super1), "# U0SUPER2: ")
 	s.write("allowed_signers", draft)
 	s.write("export.jsonl", s.cli("audit", "export"))
 	var report audit.Report
 	check(t, json.Unmarshal([]byte(s.cli("audit", "verify", "--file=export.jsonl", "--signers=allowed_signers", "--json")), &report))
-	if a := report.Answers; a.Signed != 4 || a.Unsigned != 1 {
+	if a := report.Answers; a.Signed != 5 || a.Unsigned != 1 {
 		t.Errorf("the answers are %+v", a)
 	}
 

@@ -15,14 +15,14 @@ func newConfigCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Validate the configuration, and show how few people can run each operation",
-		Long: "Validate the configuration, and show how few people can run each operation.\n" +
+		Long: "Validate the server's or an executor's configuration, and show how few people can run each operation.\n" +
 			"Programs and variables that are missing on this machine are warnings, which fail only with --strict.",
 		Args: cobra.NoArgs,
 	}
 	path, asJSON := configFlag(cmd), jsonFlag(cmd)
 	strict := cmd.Flags().Bool("strict", false, "exit 1 on a warning")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		c, err := loadConfig(cmd, *path)
+		c, err := loadAnyConfig(cmd, *path)
 		if err != nil {
 			return err
 		}

@@ -33,6 +33,9 @@ func newConfigDiffCommand() *cobra.Command {
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return badInput(err)
 		}
+		if (before.Executor == nil) != (after.Executor == nil) {
+			return badInput(errors.New("one file is a server's and the other an executor's; compare two versions of the same"))
+		}
 		if err := refuseSharedFiles(before, after); err != nil {
 			return badInput(err)
 		}
@@ -49,7 +52,7 @@ func loadVersion(cmd *cobra.Command, path string) (*config.Config, error) {
 	if path == "-" {
 		return parseConfig(standardInput, cmd.InOrStdin())
 	}
-	return config.LoadCopy(path, ".")
+	return config.LoadAny(path, ".")
 }
 
 // refuseSharedFiles keeps a file from being compared with itself, which would hide every change to it.

@@ -36,7 +36,7 @@ func newConfigExplainCommand() *cobra.Command {
 	cmd.MarkFlagsOneRequired("as", "pipeline")
 	cmd.MarkFlagsMutuallyExclusive("as", "pipeline")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := loadConfig(cmd, *path)
+		c, err := loadAnyConfig(cmd, *path)
 		if err != nil {
 			return err
 		}

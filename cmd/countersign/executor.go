@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 	"net"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +17,8 @@ func newExecutorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "executor", Short: "Run signed operations away from the server, believing only signatures", Args: cobra.NoArgs,
 		Long: "Take the server's webhooks, and run a command only if enough people have signed its request.\n" +
-			"It needs COUNTERSIGN_WEBHOOK_SECRET, and none of the server's other secrets.",
+			"It needs the variable that its file names as its secret, and none of the server's other secrets.\n" +
+			"SIGHUP reloads the configuration.",
 	}
 	configPath := cmd.Flags().String("config", "executor.yaml", "the executor's configuration `FILE`")
 	flags := addDaemonFlags(cmd)
@@ -23,10 +27,16 @@ func newExecutorCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		cfg, err := config.LoadExecutor(*configPath)
-		if err == nil {
-			err = executor.Check(cfg)
+		reload := make(chan os.Signal, 1)
+		signal.Notify(reload, syscall.SIGHUP)
+		load := func() (*config.Executor, error) {
+			cfg, err := config.LoadExecutor(*configPath)
+			if err != nil {
+				return nil, err
+			}
+			return cfg, executor.Check(cfg)
 		}
+		cfg, err := load()
 		if err != nil {
 			return badInput(err)
 		}
@@ -36,7 +46,7 @@ func newExecutorCommand() *cobra.Command {
 		}
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
-		return executor.Serve(ctx, cfg, listener, flags.drain, log)
+		return executor.Serve(ctx, cfg, executor.Options{Listener: listener, Drain: flags.drain, Log: log, Reload: reload, Load: load})
 	}
 	return cmd
 }

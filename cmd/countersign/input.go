@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -25,13 +27,22 @@ func openInput(cmd *cobra.Command, path string) (io.ReadCloser, error) {
 
 const standardInput = "standard input"
 
-// loadConfig reads the file that --config names, or standard input for "-".
+// loadConfig reads the server's file that --config names, or standard input for "-".
 func loadConfig(cmd *cobra.Command, path string) (*config.Config, error) {
-	load := config.Load
-	if path == "-" {
-		load = func(string) (*config.Config, error) { return parseConfig(standardInput, cmd.InOrStdin()) }
+	c, err := loadAnyConfig(cmd, path)
+	if err == nil && c.Executor != nil {
+		return nil, badInput(errors.New("that is an executor's configuration, and this command needs the server's"))
 	}
-	c, err := load(path)
+	return c, err
+}
+
+// loadAnyConfig takes an executor's file too.
+func loadAnyConfig(cmd *cobra.Command, path string) (c *config.Config, err error) {
+	if path == "-" {
+		c, err = parseConfig(standardInput, cmd.InOrStdin())
+	} else {
+		c, err = config.LoadAny(path, filepath.Dir(path))
+	}
 	if err != nil {
 		return nil, badInput(err)
 	}
@@ -45,7 +56,7 @@ func parseConfig(name string, r io.Reader) (*config.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading %s: %w", name, err)
 	}
-	return config.Parse(name, data, ".")
+	return config.ParseAny(name, data, ".")
 }
 
 // readInput parses a file or standard input. Its errors leave out the path,

@@ -28,9 +28,16 @@ func newServeCommand() *cobra.Command {
 		}
 		reload := make(chan os.Signal, 1)
 		signal.Notify(reload, syscall.SIGHUP)
-		cfg, err := loadConfig(cmd, *configPath)
+		load := func() (*config.Config, error) {
+			cfg, err := loadConfig(cmd, *configPath)
+			if err == nil {
+				err = setup.SharedSecret(cfg)
+			}
+			return cfg, err
+		}
+		cfg, err := load()
 		if err != nil {
-			return err
+			return badInput(err)
 		}
 		secrets, err := server.SecretsFromEnv(cfg.Slack.Mode)
 		if err != nil {
@@ -41,7 +48,6 @@ func newServeCommand() *cobra.Command {
 		for _, err := range setup.QuotedSecrets(cfg) {
 			log.Warn("a variable is probably wrong", "error", err)
 		}
-		load := func() (*config.Config, error) { return loadConfig(cmd, *configPath) }
 		opt := server.Options{Config: cfg, Secrets: secrets, Log: log, Drain: flags.drain, Reload: reload, Load: load}
 		if opt.SlackRateScale, err = strconv.ParseFloat(slackRateScale, 64); err != nil {
 			return err

@@ -8,7 +8,6 @@ package configdiff
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -44,6 +43,10 @@ func Compare(before, after *config.Config) []Change {
 	d.at("screening.group").role(before.Screening, after.Screening)
 	d.at("operations").operations()
 	d.at("oidc").trusts()
+	d.at("executors").executors()
+	if before.Executor != nil && after.Executor != nil {
+		d.executorFile(before.Executor, after.Executor)
+	}
 	return *d.changes
 }
 
@@ -162,10 +165,8 @@ func (d diff) verification(a, b config.Verification) {
 }
 
 func (d diff) groups() {
-	all := slices.AppendSeq(slices.Collect(maps.Keys(d.before.Groups)), maps.Keys(d.after.Groups))
-	slices.Sort(all)
 	hasRole, escapable := roles(d.after), d.escapable()
-	for _, name := range slices.Compact(all) {
+	for _, name := range keysOfBoth(d.before.Groups, d.after.Groups) {
 		a, had := d.before.Groups[name]
 		b, has := d.after.Groups[name]
 		switch at := d.at(string(name)); {

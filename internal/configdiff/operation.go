@@ -38,6 +38,7 @@ func (d diff) operation(a, b *config.Operation) {
 	d.at("cooldown").duration(a.Cooldown, b.Cooldown, less)
 	d.at("channel").channel(a.Channel, b.Channel)
 	d.at("signed").flag(a.Signed, b.Signed, a.Signed)
+	text(d.at("executor"), executorOf(a), executorOf(b), a.Executor != nil)
 	text(d.at("confirm"), confirmWords[a.ConfirmByLink], confirmWords[b.ConfirmByLink], b.ConfirmByLink)
 	text(d.at("reason.pattern"), a.Reason.Pattern, b.Reason.Pattern, a.Reason.Pattern != "")
 	text(d.at("reason.hint"), a.Reason.Hint, b.Reason.Hint, false)

@@ -16,6 +16,10 @@ groups:
 screening: {group: ops}
 verification: {lockout: 2m}
 limits: {user_requests_per_minute: 30}
+executors:
+  # The demo has one address, so its server also serves the page that people sign on. A real one must not.
+  prod: {url: $EXECUTOR, secret: DEMO_EXECUTOR_SECRET, trust_page: true}
+include: [prod.yaml]
 
 operations:
   account_deletion:
@@ -174,17 +178,6 @@ operations:
       command: [$SAMPLE, shut-out, '{request.requester}', '{database}']
       supersede: true
       idempotent: true
-
-  signed_deletion:
-    title: Delete an account, on signatures alone
-    risk: critical
-    requesters: ops
-    approvals: {supervisors: 1}
-    signed: true
-    params:
-      account_id: {label: Account id, pattern: '[0-9]{1,12}'}
-    run:
-      webhook: $EXECUTOR
 
   deploy:
     title: Deploy a release

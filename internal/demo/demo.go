@@ -158,7 +158,7 @@ func (d *Demo) listen() (net.Listener, error) {
 
 // configure writes the configuration file and loads it as serve would.
 func (d *Demo) configure(origin, executorURL string) (*config.Config, error) {
-	if err := d.startReceiver(); err != nil {
+	if err := errors.Join(d.startReceiver(), d.shareWithExecutor()); err != nil {
 		return nil, err
 	}
 	text := strings.NewReplacer(

@@ -3,6 +3,7 @@ package demo
 import (
 	"context"
 	_ "embed" // the executor's configuration
+	"encoding/base64"
 	"errors"
 	"net"
 	"os"
@@ -18,8 +19,21 @@ import (
 	"github.com/countersign-bot/countersign/internal/signers"
 )
 
-//go:embed executor.yaml
-var executorTemplate string
+var (
+	//go:embed executor.yaml
+	executorConfig []byte
+	//go:embed prod.yaml
+	sharedTemplate string
+)
+
+// shareWithExecutor provides what the server and the executor both need: the operations, and a secret.
+func (d *Demo) shareWithExecutor() error {
+	key := randomKey()
+	return errors.Join(
+		os.Setenv("DEMO_EXECUTOR_SECRET", base64.StdEncoding.EncodeToString(key[:])),
+		os.WriteFile(filepath.Join(d.dir, "prod.yaml"), []byte(strings.ReplaceAll(sharedTemplate, "$SAMPLE", d.sampleCommand())), 0o600),
+	)
+}
 
 // startExecutor lists the keys of the sample devices, and takes none from the server.
 func (d *Demo) startExecutor(l net.Listener) error {
@@ -30,13 +44,15 @@ func (d *Demo) startExecutor(l net.Listener) error {
 	path := filepath.Join(d.dir, "executor.yaml")
 	if err := errors.Join(
 		os.WriteFile(filepath.Join(d.dir, "allowed_signers"), []byte(keys.String()), 0o600),
-		os.WriteFile(path, []byte(strings.ReplaceAll(executorTemplate, "$SAMPLE", d.sampleCommand())), 0o600),
+		os.WriteFile(path, executorConfig, 0o600),
 	); err != nil {
 		return err
 	}
 	cfg, err := config.LoadExecutor(path)
 	if err == nil {
-		d.tasks.Go(func() { d.end(executor.Serve(d.life, cfg, l, drain, d.opt.Log)) })
+		d.tasks.Go(func() {
+			d.end(executor.Serve(d.life, cfg, executor.Options{Listener: l, Drain: drain, Log: d.opt.Log}))
+		})
 	}
 	return err
 }
@@ -50,7 +66,7 @@ func (d *Demo) forgeApproval(ctx context.Context) error {
 			return err
 		}
 		for _, r := range slices.Backward(requests) {
-			if r.Operation != "signed_deletion" || r.State != request.Pending {
+			if r.Operation != "signed_deletion" || r.State != request.Pending || r.AwaitsPreview() {
 				continue
 			}
 			now, groups := d.gate.Now(), r.ApproverGroups()

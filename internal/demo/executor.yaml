@@ -1,16 +1,10 @@
-# The demo's executor. It has its own list of people, and alone has the command.
+# The demo's executor. It has its own list of people and of their keys.
 site: demo
+name: prod
+secret: DEMO_EXECUTOR_SECRET
 signers: allowed_signers
 database: executor.db
 groups:
-  ops: [U0RHEA, U0ADA]
+  ops: [U0RHEA, U0ADA, U0NIA]
   supervisors: [U0SAM, U0SOFIA]
-operations:
-  signed_deletion:
-    title: Delete an account, on signatures alone
-    requesters: ops
-    approvals: {supervisors: 1}
-    params:
-      account_id: {pattern: '[0-9]{1,12}'}
-    run:
-      command: [$SAMPLE, delete, '{account_id}']
+include: [prod.yaml]

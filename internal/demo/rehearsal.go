@@ -22,7 +22,7 @@ func (d *Demo) rehearse(cfg, file *config.Config) {
 	cfg.Operations = slices.Clone(file.Operations)
 	for i := range cfg.Operations {
 		op := &cfg.Operations[i]
-		op.Params = slices.Clone(op.Params)
+		op.Executor, op.Params = nil, slices.Clone(op.Params) // the stand-ins run here
 		for j := range op.Params {
 			op.Params[j].Search = nil // nothing can stand in for its matches, so the value is typed
 		}

@@ -11,17 +11,14 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/request"
-	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/signed"
 )
-
-// retryAfter is the pause before an idempotent revert that failed is tried again.
-const retryAfter = 30 * time.Second
 
 // A refusal is an error that the server is told, with a 403.
 type refusal struct{ error }
@@ -31,7 +28,7 @@ type refusal struct{ error }
 var errWaited = errors.New("the request had to wait")
 
 type executor struct {
-	cfg *config.Executor
+	cfg atomic.Pointer[config.Executor] // a reload replaces it
 	db  ledger
 	log *slog.Logger
 	now func() time.Time
@@ -41,13 +38,16 @@ type executor struct {
 	webhooks chan struct{} // holds a value for each that is being acted on
 	starting sync.Mutex    // held from checking a cooldown until the new run is recorded
 	turns    sync.Map      // a *sync.Mutex for each grant that can be superseded, and each other request
+	previews sync.Map      // a *rate.Limiter for each requester
 
 	reverts   sync.WaitGroup // the reverts that startDueReverts has started
 	reverting sync.Map       // the ids of their requests, until they end
 }
 
 func newExecutor(commands context.Context, cfg *config.Executor, db ledger, log *slog.Logger, now func() time.Time) *executor {
-	return &executor{cfg: cfg, db: db, log: log, now: now, commands: commands, webhooks: make(chan struct{}, maxWebhooks)}
+	e := &executor{db: db, log: log, now: now, commands: commands, webhooks: make(chan struct{}, maxWebhooks)}
+	e.cfg.Store(cfg)
+	return e
 }
 
 // turn keeps a run, its revert and those of the grants that it supersedes from overlapping.
@@ -83,27 +83,40 @@ func (e *executor) act(ctx context.Context, claim runner.Body, body []byte) (run
 	}
 	// A repeat is answered from the record, whatever has become of its signatures.
 	if r != nil {
+		claim.Approvers = r.Approvers // the record leaves out those who filled no seat
 		if err := claim.Describes(e.job(r, claim.Phase, config.Step{})); err != nil {
 			return runner.Result{}, refusal{err}
 		}
 	}
 	switch {
+	case claim.Phase == runner.PreviewPhase && r != nil:
+		return runner.Result{}, refusal{errors.New("that request has been started or refused, and has no more previews")}
+	case claim.Phase == runner.PreviewPhase:
+		return e.preview(ctx, body)
 	case claim.Phase == runner.RevertPhase && r == nil:
 		return runner.Result{}, refusal{errors.New("that request did not run here")}
 	case claim.Phase == runner.RevertPhase:
 		return e.revert(r)
 	case r != nil:
-		return r.Run.Result, nil
+		return r.answer()
 	}
-	req, err := signed.Check(ctx, e.cfg, body, e.now())
-	if err != nil {
+	cfg := e.cfg.Load()
+	req, err := signed.Check(ctx, cfg, body, e.now())
+	notNow, spent := errors.AsType[*signed.NotNowError](err)
+	switch {
+	case spent:
+		req = notNow.Request
+	case err != nil:
 		return runner.Result{}, refusal{err}
+	case req.Expired.Before(e.db.created):
+		return runner.Result{}, refusal{errors.New("it was signed before this executor's database was made, so it may have run already; ask again")}
 	}
-	return e.run(ctx, req)
+	return e.run(ctx, req, cfg.Operations[req.Operation].Operation, err)
 }
 
-func (e *executor) run(ctx context.Context, req signed.Request) (runner.Result, error) {
-	op := e.cfg.Operations[req.Operation].Operation
+// run acts on a request that enough people have signed, unless an earlier webhook has. If
+// there is an obstacle, it records a refusal, so that the request cannot run once that has passed.
+func (e *executor) run(ctx context.Context, req signed.Request, op config.Operation, obstacle error) (runner.Result, error) {
 	asked := request.Request{ID: request.ID(req.ID), Terms: request.Terms{Requester: config.UserID(req.Requester), Params: req.Params}}
 	r := &record{Request: req, Approved: op, SameGrant: asked.SameGrant(&op)}
 	if !e.turn(r).TryLock() {
@@ -115,13 +128,16 @@ func (e *executor) run(ctx context.Context, req signed.Request) (runner.Result, 
 	if earlier, err := e.db.find(r.ID); err != nil {
 		return runner.Result{}, err
 	} else if earlier != nil {
-		return earlier.Run.Result, nil
+		return earlier.answer()
 	}
 	if ctx.Err() != nil { // the server has stopped waiting
 		return runner.Result{}, ctx.Err()
 	}
-	if err := e.begin(r); err != nil {
+	if err := e.begin(r, obstacle); err != nil {
 		return runner.Result{}, err
+	}
+	if r.Run.Refused {
+		return r.answer()
 	}
 	r.Run = e.perform(r, runner.RunPhase, op.Run)
 	aftermath := request.AfterRun(request.GrantActive, r.Run.Status.State(), request.Server)
@@ -135,7 +151,7 @@ func (e *executor) run(ctx context.Context, req signed.Request) (runner.Result, 
 		earlier, err = e.db.sameGrants(r)
 		earlier = slices.DeleteFunc(earlier, func(old *record) bool { return old.mayStillRun(e.now()) })
 		for _, old := range earlier {
-			old.Due, old.Revert = time.Time{}, &attempt{Result: runner.Result{Status: runner.Succeeded, Summary: "superseded by " + r.ID}}
+			old.Due, old.Revert = time.Time{}, &attempt{Result: runner.Result{Status: runner.Succeeded, Summary: runner.SupersededPrefix + r.ID}}
 		}
 		changed = append(changed, earlier...)
 	}
@@ -143,8 +159,8 @@ func (e *executor) run(ctx context.Context, req signed.Request) (runner.Result, 
 	return r.Run.Result, nil
 }
 
-// begin records the request. Only its nil error allows the command to start.
-func (e *executor) begin(r *record) error {
+// begin records the request, as started or as refused. Only its nil error allows the command to start.
+func (e *executor) begin(r *record, obstacle error) error {
 	e.starting.Lock()
 	defer e.starting.Unlock()
 	last, err := e.db.lastLike(r)
@@ -153,50 +169,14 @@ func (e *executor) begin(r *record) error {
 	}
 	now := e.now()
 	if last != nil && r.Approved.Cooldown > 0 && last.Run.Status != runner.Failed && now.Before(last.Run.Ended.Add(r.Approved.Cooldown)) {
-		return refusal{fmt.Errorf("the cooldown of %s has not passed", last.ID)}
+		obstacle = fmt.Errorf("the cooldown of %s has not passed", last.ID)
 	}
-	if r.Run = underWay(r.Approved.Run, now); r.Approved.Revert != nil {
+	if obstacle != nil {
+		r.Run = attempt{Result: runner.Result{Status: runner.Failed, Summary: obstacle.Error(), Refused: true}, Ended: now}
+	} else if r.Run = underWay(r.Approved.Run, now); r.Approved.Revert != nil {
 		r.Due = now.Add(r.Grant)
 	}
 	return e.db.insert(r)
-}
-
-// revert ends a grant with the step and the values that were recorded for it.
-func (e *executor) revert(r *record) (runner.Result, error) {
-	defer e.takeTurn(r)()
-	r, err := e.db.find(r.ID) // as the last turn left it
-	switch {
-	case err != nil:
-		return runner.Result{}, err
-	case r.Due.IsZero() && r.Revert != nil:
-		return r.Revert.Result, nil
-	case r.Due.IsZero():
-		return runner.Result{}, refusal{errors.New("that request granted nothing here")}
-	case r.mayStillRun(e.now()):
-		r.Due = r.Run.Ended
-		return r.Run.Result, e.db.update(r)
-	case e.commands.Err() != nil: // the command could not start, and that would count as its one try
-		return runner.Result{}, errors.New("the executor is stopping")
-	}
-	step, due := r.Approved.Revert.Step, r.Due
-	early := e.now().Before(due)
-	if early && r.Revert != nil && !step.Idempotent {
-		return r.Revert.Result, nil
-	}
-	save := func(a attempt) error {
-		switch r.Revert, r.Due = &a, (time.Time{}); {
-		case step.Idempotent && a.Status != runner.Succeeded:
-			r.Due = a.Ended.Add(retryAfter)
-		case early && a.Status == runner.Failed: // a hostile server may have chosen a moment at which it fails
-			r.Due = due
-		}
-		return e.db.update(r)
-	}
-	if err := save(underWay(step, e.now())); err != nil {
-		return runner.Result{}, err
-	}
-	e.logUnrecorded(r, save(e.perform(r, runner.RevertPhase, step)))
-	return r.Revert.Result, nil
 }
 
 func (e *executor) perform(r *record, phase runner.Phase, step config.Step) attempt {
@@ -220,36 +200,9 @@ func (e *executor) logUnrecorded(r *record, err error) {
 }
 
 func (e *executor) job(r *record, phase runner.Phase, step config.Step) runner.Job {
+	cfg := e.cfg.Load()
 	return runner.Job{
-		Phase: phase, Step: step, Dir: e.cfg.Dir, Site: e.cfg.Site, Request: r.ID, Operation: &r.Approved,
-		Params: r.Params, Reason: r.Reason, Requester: r.Requester, Approvers: r.Approvers,
-	}
-}
-
-// revertWhenDue ends the grants that the server has not asked about, until ctx ends.
-func (e *executor) revertWhenDue(ctx context.Context) {
-	defer e.reverts.Wait()
-	for ; ctx.Err() == nil; retry.Sleep(ctx, time.Second) {
-		e.startDueReverts()
-	}
-}
-
-// startDueReverts does not wait for them, so that a slow revert delays no other.
-func (e *executor) startDueReverts() {
-	due, err := e.db.due(e.now())
-	if err != nil {
-		e.log.Error("cannot look for due reverts", "error", err)
-	}
-	for _, r := range due {
-		if _, taken := e.reverting.LoadOrStore(r.ID, true); taken {
-			continue
-		}
-		e.reverts.Go(func() {
-			defer e.reverting.Delete(r.ID)
-			// A refusal means that the run has failed meanwhile, and granted nothing.
-			if _, err := e.revert(r); err != nil && !errors.As(err, new(refusal)) {
-				e.log.Error("cannot revert", "request", r.ID, "error", err)
-			}
-		})
+		Phase: phase, Step: step, Dir: cfg.Dir, Site: cfg.Site, Request: r.ID, Operation: &r.Approved,
+		Params: r.Params, Texts: r.Texts, Reason: r.Reason, Requester: r.Requester, Approvers: r.Approvers,
 	}
 }

@@ -15,7 +15,7 @@ func TestARepeatIsAnsweredFromTheRecord(t *testing.T) {
 	h := newHost(t)
 	sent, unsent := h.sign("access", "staging", "1h"), h.sign("access", "production", "1h")
 	h.want(sent, runner.Succeeded)
-	h.advance(h.cfg.Operations["access"].MaxAge + time.Hour)
+	h.advance(h.cfg.Load().Operations["access"].MaxAge + time.Hour)
 	h.restart()
 	h.wantRefusal(unsent, "max_age")
 	if result := h.want(sent, runner.Succeeded); !strings.Contains(string(result.Output), "done: grant staging") {
@@ -32,8 +32,11 @@ func TestACooldownCountsFromTheEndOfTheRun(t *testing.T) {
 	h.advance(time.Hour - tick)
 	next := h.sign("cooled", "production", "8h")
 	h.wantRefusal(next, "cooldown")
+	h.wantRefusal(h.sign("cooled", "production", "8h"), "cooldown") // A refusal does not count as the last run.
 	h.advance(tick)
-	h.want(next, runner.Succeeded)
+	h.restart()
+	h.wantRefusal(next, "cooldown") // Its people were told that it did not run.
+	h.want(h.sign("cooled", "production", "8h"), runner.Succeeded)
 	h.wantRuns("grant staging", "grant production")
 }
 
@@ -79,14 +82,75 @@ func TestAnIdempotentRevertIsRetriedUntilItSucceeds(t *testing.T) {
 	h.wantRuns()
 }
 
-func TestAnyOtherDueRevertIsTriedOnce(t *testing.T) {
+func TestAnyOtherFailedRevertIsRetriedWhenTheServerAsks(t *testing.T) {
 	h := newHost(t)
 	grant := h.sign("access", "staging", "1h")
 	h.want(grant, runner.Succeeded)
-	h.failing(func() { h.advance(time.Hour) })
+	h.failing(func() {
+		h.advance(time.Hour)
+		h.advance(time.Hour)
+		h.wantRuns("grant staging", "remove staging")
+		h.want(revertOf(grant), runner.Failed)
+		h.wantRuns("remove staging")
+	})
+	h.advance(retryAfter - tick)
+	if result := h.want(revertOf(grant), runner.Failed); !strings.HasPrefix(result.Summary, "not tried again") {
+		t.Errorf("a retry that came too soon says %q", result.Summary)
+	}
+	h.wantHealth(grant.Request)
+	h.advance(tick)
+	h.want(revertOf(grant), runner.Succeeded)
+	h.wantRuns("remove staging")
+	h.wantHealth("")
+}
+
+func TestARevertThatMayHaveWorkedIsLeftToAnOperator(t *testing.T) {
+	h := newHost(t)
+	grant := h.sign("access", "staging", "1h")
+	h.want(grant, runner.Succeeded)
+	h.crashDuring(revertOf(grant))
+	h.wantHealth("") // Its command may still be running.
 	h.advance(time.Hour)
-	h.want(revertOf(grant), runner.Failed)
+	h.want(revertOf(grant), runner.Unknown)
 	h.wantRuns("grant staging", "remove staging")
+	h.wantHealth(grant.Request)
+	h.write("executor.yaml", sampleConfig+"settled: ["+grant.Request+"]")
+	h.restart()
+	h.wantHealth("")
+}
+
+func TestALaterGrantTakesOverAFailedRevert(t *testing.T) {
+	h := newHost(t)
+	stuck := h.sign("access", "staging", "1h")
+	h.want(stuck, runner.Succeeded)
+	h.failing(func() { h.advance(time.Hour) })
+	h.want(h.sign("access", "staging", "1h"), runner.Succeeded)
+	h.wantHealth("")
+	h.advance(retryAfter)
+	h.want(revertOf(stuck), runner.Succeeded)
+	h.wantRuns("grant staging", "remove staging", "grant staging")
+}
+
+func TestALostDatabaseLetsNothingRunAgain(t *testing.T) {
+	h := newHost(t)
+	ran, waiting := h.sign("cooled", "staging", "8h"), h.sign("access", "production", "8h")
+	h.want(ran, runner.Succeeded)
+	h.restart() // A restart must not move the time at which the database was made.
+	h.advance(time.Hour)
+	h.restart()
+	h.want(waiting, runner.Succeeded)
+
+	h.remove("executor.db")
+	h.remove("executor.db-wal")
+	h.wantHealth("deleted")
+	if _, err := h.send(h.sign("access", "staging", "8h")); err == nil {
+		t.Error("a request started, which a restart would forget")
+	}
+	h.restart()
+	h.wantHealth("")
+	h.wantRefusal(ran, "before this executor's database was made")
+	h.want(h.sign("cooled", "staging", "8h"), runner.Succeeded)
+	h.wantRuns("grant staging", "grant production", "grant staging")
 }
 
 // A hostile server chooses the moment of an early revert, and so can choose one at which it fails.
@@ -95,8 +159,8 @@ func TestAFailedEarlyRevertLeavesTheDueOne(t *testing.T) {
 	grant := h.sign("access", "staging", "1h")
 	h.want(grant, runner.Succeeded)
 	h.failing(func() { h.want(revertOf(grant), runner.Failed) })
+	h.want(revertOf(grant), runner.Failed) // It is too soon for another try.
 	h.advance(time.Hour - tick)
-	h.want(revertOf(grant), runner.Failed) // The server gets no second early try.
 	h.wantRuns("grant staging", "remove staging")
 	h.advance(tick)
 	h.wantRuns("remove staging")

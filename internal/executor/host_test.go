@@ -77,14 +77,14 @@ func newHost(t *testing.T) *host {
 func (h *host) start() {
 	cfg, err := config.LoadExecutor(h.path("executor.yaml"))
 	h.check(err)
-	db, err := openLedger(cfg.Database)
-	h.check(err)
 	var commands context.Context
 	commands, h.killCommands = context.WithCancel(h.t.Context())
 	// The date is far from today's, so that any use of the real clock fails a test.
 	now := func() time.Time {
 		return time.Date(2001, 2, 3, 4, 5, 6, 0, time.UTC).Add(time.Duration(h.elapsed.Load()))
 	}
+	db, err := openLedger(cfg.Database, now())
+	h.check(err)
 	h.executor = newExecutor(commands, cfg, db, slog.New(slog.NewTextHandler(h.t.Output(), nil)), now)
 }
 
@@ -104,7 +104,7 @@ func (h *host) advance(d time.Duration) {
 func (h *host) sign(operation config.OperationName, env, length string) runner.Body {
 	h.requests++
 	job := runner.Job{
-		Phase: runner.RunPhase, Site: h.cfg.Site, Request: fmt.Sprintf("r-aaaaaaa%c", 'a'+h.requests), Operation: &h.cfg.Operations[operation].Operation,
+		Phase: runner.RunPhase, Site: h.cfg.Load().Site, Request: fmt.Sprintf("r-aaaaaaa%c", 'a'+h.requests), Operation: &h.cfg.Load().Operations[operation].Operation,
 		Params: map[string]string{"env": env, "for": length}, Reason: "INC-1", Requester: requester,
 	}
 	key, password := verify.DeriveOneTimeKey([32]byte{2}, verify.Nonce{}), verify.PasswordAt(h.now())
@@ -151,6 +151,14 @@ func (h *host) wantRefusal(body runner.Body, reason string) {
 	h.t.Helper()
 	if _, err := h.send(body); !errors.As(err, new(refusal)) || !strings.Contains(err.Error(), reason) {
 		h.t.Fatalf("the %s of %s: got %v, want a refusal with %q", body.Phase, body.Request, err, reason)
+	}
+}
+
+// wantHealth expects a complaint that holds the text, or none for "".
+func (h *host) wantHealth(text string) {
+	h.t.Helper()
+	if err := h.health(); (err == nil) != (text == "") || (err != nil && !strings.Contains(err.Error(), text)) {
+		h.t.Fatalf("its health is %v, want %q", err, text)
 	}
 }
 

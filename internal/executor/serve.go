@@ -3,66 +3,33 @@ package executor
 import (
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
-	"slices"
+	"os"
 	"time"
 
-	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/runner"
-	"github.com/countersign-bot/countersign/internal/secret"
-	"github.com/countersign-bot/countersign/internal/signers"
-	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/web"
 )
 
-const (
-	maxBody = 128 << 10 // 21 signed payloads take about half
-	// maxWebhooks bounds those handled at once, so that a flood cannot take the
-	// memory or processes that a revert needs.
-	maxWebhooks = 64
-	maxLogged   = 500 // bytes of anything that a refused webhook can choose
-)
-
-// Check reports every problem that would keep an executor from doing its work.
-func Check(cfg *config.Executor) error {
-	_, badSecret := runner.Signer(secret.WebhookVar)
-	_, badSigners := signers.Load(cfg.Signers)
-	errs := []error{badSecret, badSigners}
-	if cfg.Database == "" {
-		errs = append(errs, errors.New("database is missing; add it, such as database: executor.db"))
-	}
-	for _, name := range slices.Sorted(maps.Keys(cfg.Operations)) {
-		op := cfg.Operations[name]
-		err := runner.Check(op.Run, cfg.Dir)
-		if op.Run.Command == nil {
-			err = errors.New("run is missing; add it, such as run: {command: [./program]}")
-		}
-		if err == nil && op.Revert != nil {
-			err = runner.Check(op.Revert.Step, cfg.Dir)
-		}
-		if err != nil {
-			errs = append(errs, fmt.Errorf("operations.%s: %w", name, err))
-		}
-	}
-	return errors.Join(errs...)
+// Options say how to serve.
+type Options struct {
+	Listener net.Listener
+	Drain    time.Duration // how long running commands get to finish at shutdown
+	Log      *slog.Logger
+	// Load reads and checks the configuration again, whenever Reload delivers. Both are optional.
+	Reload <-chan os.Signal
+	Load   func() (*config.Executor, error)
 }
 
-// Serve takes webhooks on l until ctx ends. Running commands then get drain to finish.
-func Serve(ctx context.Context, cfg *config.Executor, l net.Listener, drain time.Duration, log *slog.Logger) error {
+// Serve takes webhooks until ctx ends.
+func Serve(ctx context.Context, cfg *config.Executor, opt Options) error {
+	l, drain, log := opt.Listener, opt.Drain, opt.Log
 	defer l.Close()
-	webhook, err := runner.Signer(secret.WebhookVar)
-	if err != nil {
-		return err
-	}
-	db, err := openLedger(cfg.Database)
+	db, err := openLedger(cfg.Database, time.Now())
 	if err != nil {
 		return err
 	}
@@ -72,7 +39,7 @@ func Serve(ctx context.Context, cfg *config.Executor, l net.Listener, drain time
 	e := newExecutor(commands, cfg, db, log, time.Now)
 
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /{$}", func(w http.ResponseWriter, r *http.Request) { e.serveWebhook(w, r, webhook) })
+	mux.HandleFunc("POST /{$}", limitLargeBodies(e.serveWebhook))
 	mux.HandleFunc("GET /healthz", e.serveHealth)
 	server := &http.Server{
 		Handler: mux, ConnState: web.LimitConnections(), ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
@@ -89,62 +56,37 @@ func Serve(ctx context.Context, cfg *config.Executor, l net.Listener, drain time
 		e.revertWhenDue(ctx)
 		return nil
 	})
-	keys, _ := signers.Load(cfg.Signers) // Check and the health route report a fault
-	for _, warning := range keys.Warnings() {
-		log.Warn(warning)
-	}
+	e.logWarnings()
 	log.Info("serving", "address", l.Addr().String(), "site", cfg.Site)
-	<-ctx.Done()
+	for ctx.Err() == nil {
+		select {
+		case <-ctx.Done():
+		case <-opt.Reload:
+			e.reload(opt.Load)
+		}
+	}
 	log.Info("stopping", "drain", drain.String())
 	defer time.AfterFunc(drain, kill).Stop()
 	return errors.Join(server.Shutdown(context.WithoutCancel(ctx)), tasks.Wait())
 }
 
-// statuses are those that the server's runner reads back as the same results.
-var statuses = map[runner.Status]int{
-	runner.Succeeded: http.StatusOK, runner.Failed: http.StatusUnprocessableEntity, runner.Unknown: http.StatusBadGateway,
-}
-
-func (e *executor) serveWebhook(w http.ResponseWriter, r *http.Request, webhook *standardwebhooks.Webhook) {
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
-	if err != nil || webhook.Verify(body, r.Header) != nil {
-		http.Error(w, "the webhook's signature is wrong or out of date; check "+secret.WebhookVar+" and the clocks", http.StatusUnauthorized)
-		return
+// reload changes nothing of what has started: a grant keeps the revert that was recorded for it.
+func (e *executor) reload(load func() (*config.Executor, error)) {
+	cfg, err := load()
+	if old := e.cfg.Load(); err == nil && (cfg.Site != old.Site || cfg.Listen != old.Listen || cfg.Database != old.Database) {
+		err = errors.New("site, listen and database change only with a restart")
 	}
-	var result runner.Result
-	claim, err := runner.ParseBody(body)
 	if err != nil {
-		err = refusal{err}
-	} else {
-		result, err = e.receive(r.Context(), claim, body)
-	}
-	id := plain.Clip(claim.Request, maxLogged)
-	switch {
-	case errors.As(err, new(refusal)):
-		e.log.Warn("refused", "request", id, "reason", plain.Clip(err.Error(), maxLogged))
-		http.Error(w, runner.RefusalPrefix+err.Error(), http.StatusForbidden)
-	case err != nil:
-		e.log.Error("cannot take a webhook", "request", id, "error", err)
-		http.Error(w, "nothing was started; see the executor's log", http.StatusServiceUnavailable)
-	case result.Status == runner.Succeeded && len(result.Output) > 0:
-		reply(w, http.StatusOK, result.Output)
-	default:
-		reply(w, statuses[result.Status], append([]byte(result.Summary+"\n"), result.Output...))
-	}
-}
-
-func (e *executor) serveHealth(w http.ResponseWriter, _ *http.Request) {
-	_, badSigners := signers.Load(e.cfg.Signers)
-	_, badDatabase := e.db.due(e.now())
-	if err := errors.Join(badSigners, badDatabase); err != nil {
-		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		e.log.Error("cannot reload; the configuration stays as it was", "error", err)
 		return
 	}
-	reply(w, http.StatusOK, []byte("ok\n"))
+	e.cfg.Store(cfg)
+	e.logWarnings()
+	e.log.Info("reloaded", "operations", len(cfg.Operations))
 }
 
-func reply(w http.ResponseWriter, status int, text []byte) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	w.WriteHeader(status)
-	_, _ = w.Write(text) // a server that has gone can ask again
+func (e *executor) logWarnings() {
+	for _, warning := range Warnings(e.cfg.Load()) {
+		e.log.Warn(warning)
+	}
 }

@@ -24,7 +24,7 @@ func revertPlace(r *request.Request) string {
 
 // encryptRevert keeps as much of the operation as reverting and superseding need.
 func (tx *readTx) encryptRevert(r *request.Request, op *config.Operation) []byte {
-	return encrypt(tx.keys, revertPlace(r), config.Operation{Name: op.Name, Params: op.Params, Preview: op.Preview, Run: op.Run, Revert: op.Revert, Signed: op.Signed})
+	return encrypt(tx.keys, revertPlace(r), config.Operation{Name: op.Name, Params: op.Params, Preview: op.Preview, Run: op.Run, Revert: op.Revert, Signed: op.Signed, Executor: op.Executor})
 }
 
 // approvedRevert returns the operation with the revert that was approved, or nil.
@@ -64,7 +64,7 @@ func (g *Gate) revert(ctx context.Context, id request.ID) error {
 			tx.failRevert(r, "the operation has changed, and the revert that was approved is not known")
 		case request.RevertNow:
 			tx.fail(r.Grant.Move(request.GrantReverting, tx.now))
-			r.Grant.Due, r.Grant.Tries = tx.now.Add(op.Revert.Timeout+runner.TimeToReport), r.Grant.Tries+1
+			r.Grant.Due, r.Grant.Tries = tx.now.Add(op.OnServer(op.Revert.Step).Timeout+runner.TimeToReport), r.Grant.Tries+1
 			tx.advance(r, server, audit.Entry{Event: audit.RevertStarted})
 			job, try, began = new(tx.policy.Job(r, op, runner.RevertPhase, op.Revert.Step)), r.Grant.Tries, tx.now
 		}
@@ -77,20 +77,31 @@ func (g *Gate) revert(ctx context.Context, id request.ID) error {
 	return g.report(ctx, id, func(tx *writeTx, r *request.Request) error {
 		switch {
 		case !r.Grant.Outstanding() || r.Grant.Tries != try:
+		case result.Successor != "": // an executor knows which grants are the same better than the sender of a webhook
+			successor, err := tx.request(result.Successor)
+			if err != nil { // this database has lost it
+				successor = &request.Request{ID: result.Successor}
+			}
+			tx.handOver(r, successor)
+			tx.tellOfRevert(r)
 		case result.Status == runner.Succeeded:
 			tx.fail(r.Grant.Move(request.GrantReverted, tx.now))
 			r.Grant.Detail = result.Summary
 			tx.advance(r, server, audit.Entry{Event: audit.Reverted, Detail: result.Summary})
-			tx.tellRequester(r, outbox.Revert)
-			if r.Grant.EndedBy != "" {
-				tx.queue(outbox.Message{Kind: outbox.Revert, Request: r.ID, To: r.Grant.EndedBy})
-			}
+			tx.tellOfRevert(r)
 			tx.cutShort(r, began)
 		case r.Grant.State == request.GrantReverting:
 			tx.failRevert(r, result.Summary)
 		}
 		return nil
 	})
+}
+
+func (tx *writeTx) tellOfRevert(r *request.Request) {
+	tx.tellRequester(r, outbox.Revert)
+	if r.Grant.EndedBy != "" {
+		tx.queue(outbox.Message{Kind: outbox.Revert, Request: r.ID, To: r.Grant.EndedBy})
+	}
 }
 
 func (tx *readTx) retriesRevert(r *request.Request) bool {

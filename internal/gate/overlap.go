@@ -75,13 +75,22 @@ func (tx *readTx) sameGrants(r *request.Request) []*request.Request {
 // supersede gives the reverts of earlier grants to a run that has succeeded.
 func (tx *writeTx) supersede(r *request.Request) {
 	for _, earlier := range tx.sameGrants(r) {
-		if !r.Supersedes(earlier) {
-			continue
+		if r.Supersedes(earlier) {
+			r.Grant.Predecessor = earlier.ID
+			tx.handOver(earlier, r)
 		}
-		tx.fail(earlier.Grant.Move(request.GrantSuperseded, tx.now))
-		earlier.Grant.Successor, r.Grant.Predecessor = r.ID, earlier.ID
-		tx.advance(earlier, server, audit.Entry{Event: audit.Superseded, Params: map[string]string{policy.RequestParam: string(r.ID)}, Until: r.Grant.Due})
 	}
+}
+
+// handOver leaves it to the successor's revert to end r's grant.
+func (tx *writeTx) handOver(r, successor *request.Request) {
+	tx.fail(r.Grant.Move(request.GrantSuperseded, tx.now))
+	r.Grant.Successor = successor.ID
+	entry := audit.Entry{Event: audit.Superseded, Params: map[string]string{policy.RequestParam: string(successor.ID)}}
+	if successor.Grant.Is(request.GrantActive) {
+		entry.Until = successor.Grant.Due
+	}
+	tx.advance(r, server, entry)
 }
 
 // cutShort tells those whose grants ended with r's, when its revert began at the given time.

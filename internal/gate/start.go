@@ -161,7 +161,7 @@ func (tx *readTx) facts(r *request.Request, pre precheck) request.Facts {
 // begin marks a request as running, starts its cooldown and schedules its revert.
 func (tx *writeTx) begin(r *request.Request, facts request.Facts) {
 	op, _ := tx.policy.Operation(r.Operation) // it is not redefined, so it is there
-	tx.fail(r.Start(facts, op.Run.Timeout+runner.TimeToReport))
+	tx.fail(r.Start(facts, op.OnServer(op.Run).Timeout+runner.TimeToReport))
 	entry := audit.Entry{Event: audit.Started}
 	if op.Revert != nil {
 		r.Grant = &request.Grant{State: request.GrantActive, Due: tx.now.Add(tx.policy.Timing(r).Lasts), Revert: tx.encryptRevert(r, op)}

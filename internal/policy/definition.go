@@ -31,6 +31,12 @@ type definition struct {
 	Window          *config.Schedule   `json:",omitzero"`
 	BreakGlass      *config.BreakGlass `json:",omitzero"`
 	Signed          bool               `json:",omitzero"`
+	Executor        executorDefinition `json:",omitzero"`
+}
+
+type executorDefinition struct {
+	Name        config.ExecutorName
+	URL, Secret string
 }
 
 type paramDefinition struct {
@@ -77,6 +83,9 @@ func define(op *config.Operation) definition {
 		Expires: op.Expires, Cooldown: op.Cooldown, Delay: op.Delay, Preview: defineStep(op.Preview), Run: defineStep(&op.Run),
 		Quorum: op.Quorum, Rules: slices.Clone(op.Rules), Exclude: op.Exclude, Channel: op.Channel, Reason: op.Reason.Pattern, StartAt: op.StartAt, BreakGlass: op.BreakGlass,
 		Signed: op.Signed,
+	}
+	if x := op.Executor; x != nil {
+		d.Executor = executorDefinition{x.Name, x.URL, x.Secret}
 	}
 	d.Window = unnamed(op.Window)
 	for i, rule := range d.Rules {

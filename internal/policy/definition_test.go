@@ -42,7 +42,7 @@ func leaves(v reflect.Value, path string, visit func(string, reflect.Value)) {
 }
 
 func TestEverySettingButTheWordingIsInTheDigest(t *testing.T) {
-	wording := []string{".Title", ".Params.Label", ".Params.Hint", ".Reason.Hint", ".Window.Name", ".Rules.During.Name", ".ConfirmByLink"}
+	wording := []string{".Title", ".Params.Label", ".Params.Hint", ".Reason.Hint", ".Window.Name", ".Rules.During.Name", ".ConfirmByLink", ".Executor.TrustPage"}
 	var op config.Operation
 	digest := func() request.Digest {
 		return policy.New(&config.Config{Operations: []config.Operation{op}}).Definition(op.Name)

@@ -22,8 +22,11 @@ func (p *Policy) Payload(r *request.Request, user config.UserID, role verify.Rol
 	if r.Preview != nil && r.Preview.Show == config.ShowCut {
 		payload.Preview = r.Preview.Text
 	}
-	if p.Signed(r) {
-		payload.Title = "" // only the server could vouch for it
+	// Only the server could vouch for these. A released executor has always been sent the name.
+	if op, ok := p.Operation(r.Operation); ok && op.Signed {
+		if payload.Title = ""; op.Executor != nil {
+			payload.RequesterName = ""
+		}
 	}
 	return payload
 }
@@ -94,11 +97,15 @@ func (p *Policy) fitsAs(r, shown *request.Request) error {
 	return invalid(field, fmt.Sprintf("The request is %d bytes too long for a challenge. Shorten the %s.", excess, field))
 }
 
-// Job returns one of a request's steps, for the runner.
+// Job returns the server's part in one of a request's steps, for the runner.
 func (p *Policy) Job(r *request.Request, op *config.Operation, phase runner.Phase, step config.Step) runner.Job {
 	job := runner.Job{
-		Phase: phase, Step: step, Dir: p.Dir, Site: p.Site, Request: string(r.ID),
+		Phase: phase, Step: op.OnServer(step), Dir: p.Dir, Site: p.Site, Request: string(r.ID),
 		Operation: op, Params: r.Params, Texts: r.Texts, Reason: r.Reason, Requester: string(r.Requester),
+	}
+	if phase == runner.PreviewPhase { // it must be the same before and after the approvals
+		r = new(*r)
+		r.Approvals = nil
 	}
 	for _, approval := range r.Approvals {
 		job.Approvers = append(job.Approvers, approval.User)

@@ -71,6 +71,9 @@ func describeTerms(op *config.Operation) string {
 	if op.Signed {
 		say("Answers must be signed.")
 	}
+	if op.Executor != nil {
+		say("The executor %s runs it, and has groups of its own.", op.Executor.Name)
+	}
 	for i, rule := range op.AllRules() {
 		if rule.Delay > 0 && len(op.Rules) > 1 {
 			say("Rule %d has a veto window of %s.", i+1, describe.Duration(rule.Delay))

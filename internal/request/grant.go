@@ -48,7 +48,7 @@ const (
 
 var grantTransitions = map[GrantState][]GrantState{
 	GrantActive:    {GrantReverting, GrantStuck, GrantSuperseded},
-	GrantReverting: {GrantReverted, GrantStuck},
+	GrantReverting: {GrantReverted, GrantStuck, GrantSuperseded},
 	GrantStuck:     {GrantReverting, GrantReverted, GrantSettled, GrantStuck, GrantActive, GrantSuperseded},
 	// The run's result can arrive after its revert's.
 	GrantReverted:   {GrantStuck},

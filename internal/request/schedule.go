@@ -9,8 +9,8 @@ import (
 
 const (
 	day = 24 * time.Hour
-	// maxWait is the longest that an approved request may be kept waiting.
-	maxWait = 30 * day
+	// MaxWait is the longest that an approved request may be kept waiting.
+	MaxWait = 30 * day
 )
 
 // EarliestStart returns when a request that is approved at the given time may
@@ -21,7 +21,7 @@ func EarliestStart(window *config.Schedule, approved time.Time, delay time.Durat
 		t = startAt
 	}
 	t, ok := NextOpen(window, t)
-	return t, ok && t.Sub(approved) <= maxWait
+	return t, ok && t.Sub(approved) <= MaxWait
 }
 
 // NextOpen returns the first time from t on that is inside the window, which

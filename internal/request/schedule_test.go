@@ -85,10 +85,10 @@ func TestEarliestStart(t *testing.T) {
 		{nil, time.Hour, -day, time.Hour},
 		{nil, time.Hour, 2 * time.Hour, 2 * time.Hour},
 		{hours("UTC", 9, 13), time.Hour, 0, 21 * time.Hour},
-		{nil, maxWait, 0, maxWait},
-		{hours("UTC", 9, 12), maxWait, 0, maxWait + 21*time.Hour},
+		{nil, MaxWait, 0, MaxWait},
+		{hours("UTC", 9, 12), MaxWait, 0, MaxWait + 21*time.Hour},
 	} {
-		if got, ok := EarliestStart(c.window, noon, c.delay, noon.Add(c.startIn)); got.Sub(noon) != c.want || ok != (c.want <= maxWait) {
+		if got, ok := EarliestStart(c.window, noon, c.delay, noon.Add(c.startIn)); got.Sub(noon) != c.want || ok != (c.want <= MaxWait) {
 			t.Errorf("%+v: got %v, %v", c, got, ok)
 		}
 	}

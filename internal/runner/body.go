@@ -75,17 +75,25 @@ func (job Job) Body() (Body, error) {
 
 // ParseBody reads what a server claims.
 func ParseBody(data []byte) (b Body, err error) {
-	if json.Unmarshal(data, &b) != nil || b.Version != bodyVersion || (b.Phase != RunPhase && b.Phase != RevertPhase) {
+	if json.Unmarshal(data, &b) != nil || b.Version != bodyVersion || !slices.Contains([]Phase{PreviewPhase, RunPhase, RevertPhase}, b.Phase) {
 		return Body{}, errors.New("the body is not a Countersign webhook of version 1")
 	}
 	return b, nil
 }
 
+// Values returns the parameters as a payload has them.
+func (b Body) Values() map[string]string {
+	values := map[string]string{}
+	for name, v := range b.Params {
+		values[name] = v.single
+	}
+	return values
+}
+
 // Describes refuses a body that says anything else of the request than the job does.
 func (b Body) Describes(job Job) error {
-	sameValue := func(v paramValue, value string) bool { return v.single == value }
 	people := func(ids []config.UserID) []config.UserID { return slices.Sorted(slices.Values(ids)) }
-	if b.Site != job.Site || b.Request != job.Request || b.Operation != job.Operation.Name || !maps.EqualFunc(b.Params, job.Params, sameValue) ||
+	if b.Site != job.Site || b.Request != job.Request || b.Operation != job.Operation.Name || !maps.Equal(b.Values(), job.Params) ||
 		b.Reason != job.Reason || b.Requester != job.Requester || !slices.Equal(people(b.Approvers), people(job.Approvers)) {
 		return errors.New("the body differs from what was signed")
 	}

@@ -80,4 +80,6 @@ type Result struct {
 	Truncated bool
 	// Refused means that an executor declined to start it. Summary then gives its reason.
 	Refused bool `json:",omitzero"`
+	// Successor means that an executor did not revert a grant, since this later one has taken it over.
+	Successor request.ID `json:"-"`
 }

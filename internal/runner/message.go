@@ -34,8 +34,8 @@ func newMessage(job Job) (message, error) {
 		return message{}, err
 	}
 	m := message{url: job.Step.Webhook, id: job.Request, signer: secret.New(signer)}
-	if job.Phase == RevertPhase {
-		m.id += "-revert"
+	if job.Phase != RunPhase {
+		m.id += "-" + string(job.Phase)
 	}
 	m.body, err = json.Marshal(b)
 	return m, err

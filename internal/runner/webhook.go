@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/retry"
-	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
 const (
@@ -86,7 +85,11 @@ func deliver(ctx context.Context, m message, job Job) attempt {
 	resp, err := transport.RoundTrip(req)
 	if err == nil {
 		defer resp.Body.Close()
-		return withRefusal(attemptOf(resp), resp.StatusCode, job)
+		a := attemptOf(resp)
+		if job.Operation.Signed { // another receiver's body could hold anything, and stays output
+			a.Result = fromExecutor(a.Result, resp, job)
+		}
+		return a
 	}
 	why, transient := explainNetwork(err)
 	if ctx.Err() != nil {
@@ -133,22 +136,6 @@ func attemptOf(resp *http.Response) attempt {
 		transient:  code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code/100 == 5,
 		retryAfter: retryAfter(resp.Header.Get("Retry-After")),
 	}
-}
-
-// RefusalPrefix starts the body with which an executor refuses a request.
-const RefusalPrefix = "refused: "
-
-// RefusedSummary starts the summary of a refused step. The audit log knows a refusal only by it.
-const RefusedSummary = "the executor refused: "
-
-// withRefusal moves an executor's reason into the summary. Anybody may see it, since it
-// names no value. Another receiver's body could hold anything, and stays output.
-func withRefusal(a attempt, status int, job Job) attempt {
-	const longest = 300
-	if why, ok := strings.CutPrefix(string(a.Output), RefusalPrefix); ok && status == http.StatusForbidden && job.Operation.Signed {
-		a.Refused, a.Output, a.Summary = true, nil, RefusedSummary+plain.Visible(plain.Clip(strings.TrimSpace(why), longest))
-	}
-	return a
 }
 
 func retryAfter(header string) time.Duration {

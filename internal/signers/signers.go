@@ -85,6 +85,16 @@ func Read(r io.Reader) (File, error) {
 
 var control = regexp.MustCompile(`[^\t\P{Cc}]`)
 
+// Lists reports whether the file has a key of the person's, even a retired one.
+func (f File) Lists(user config.UserID) bool {
+	for _, s := range f {
+		if s.user == user {
+			return true
+		}
+	}
+	return false
+}
+
 // Warnings names the lines that do not void the file, but may not do what their author meant.
 func (f File) Warnings() (all []string) {
 	for _, s := range slices.SortedFunc(maps.Values(f), func(a, b signer) int { return a.line - b.line }) {

@@ -34,6 +34,9 @@ func (e *examination) checkSteps() {
 	for _, step := range setup.AllSteps(e.cfg) {
 		e.checkStep(step.Setting, step.Step)
 	}
+	if err := setup.SharedSecret(e.cfg); err != nil {
+		e.fail(Steps, err.Error(), "give the new secret to the server and that executor alone")
+	}
 	e.otherwise(Steps, "every program and webhook secret is in place")
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/text/describe"
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/internal/text/quantity"
 )
 
@@ -61,6 +62,8 @@ type Terms struct {
 	BreakGlass bool            `json:"may_break_glass"`
 	Signed     bool            `json:"signed,omitempty"`
 	ByLink     bool            `json:"confirm_by_link,omitempty"`
+
+	Executor config.ExecutorName `json:"executor,omitempty"` // which runs the steps
 }
 
 // A Step is what would run.
@@ -91,6 +94,9 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 		}
 	}
 	r, refusal := a.ask(policy.New(c), op, typed, q, roster)
+	if c.Executor != nil {
+		refusal = cmp.Or(refusal, a.atExecutor(c.Executor.Operations[op.Name], q))
+	}
 	if refusal != nil {
 		a.Refusal = strings.TrimSuffix(refusal.Error(), ".")
 	} else if a.Terms, err = terms(policy.New(c), op, r, q); err == nil {
@@ -135,6 +141,24 @@ func (a *Answer) ask(p *policy.Policy, op *config.Operation, typed map[string]st
 	}
 	r, err := p.NewRequest("r-aaaaaaaa", t, op, q.At)
 	return r, cmp.Or(policy.Approvable(&t, roster), err)
+}
+
+// atExecutor adds what differs when the file is an executor's own, and returns its refusal.
+func (a *Answer) atExecutor(op *config.ExecutorOperation, q Question) error {
+	a.note("a signature counts here for %s after its challenge expires", quantity.Duration(op.MaxAge))
+	if len(op.ServerOnly) > 0 {
+		a.note("only the server enforces %s", strings.Join(op.ServerOnly, ", "))
+	}
+	if q.As != "" {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(op.Pipelines)) {
+		a.note("%s can ask, and %s cannot then approve", name, phrase.Join(op.Pipelines[name], ", "))
+	}
+	if len(op.Pipelines) == 0 {
+		return errors.New("the operation lists no pipelines")
+	}
+	return nil
 }
 
 // withMembers returns the groups as if they listed the people of --member.
@@ -188,7 +212,9 @@ func terms(p *policy.Policy, op *config.Operation, r *request.Request, q Questio
 		t.Rule, t.When = &r.Rule, describe.When(op, op.Rules[r.Rule])
 	}
 	job := p.Job(r, op, runner.RunPhase, op.Run)
-	job.Request = "REQUEST-ID"
+	if job.Request, job.Step = "REQUEST-ID", op.Run; op.Executor != nil {
+		t.Executor = op.Executor.Name
+	}
 	var err error
 	if t.Run, err = step(job); err == nil && op.Revert != nil {
 		job.Step, t.Revert, t.Grant = op.Revert.Step, new(Step), quantity.Duration(timing.Lasts)

@@ -67,6 +67,7 @@ func (t *Terms) fields(field func(label, value string)) {
 	}
 	field("excluded", phrase.Join(t.Excluded, ", "))
 	field("starts", t.Starts.Format(timeLayout)+" at the earliest")
+	field("executor", string(t.Executor))
 	field("runs", t.Run.String())
 	if t.Revert != nil {
 		field("reverts", "after "+t.Grant+": "+t.Revert.String())

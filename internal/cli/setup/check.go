@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/configdiff"
 	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/policy"
+	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/internal/text/placeholder"
 )
 
@@ -20,13 +21,22 @@ type Report struct {
 	Warnings   []string `json:"warnings"`
 	// Environment says what commands lack, if any has no HOME. Most need none, so it is no warning.
 	Environment string `json:"environment,omitempty"`
+
+	// For an executor's file: the settings that only the server enforces, and the operations that are another's.
+	ServerOnly []string               `json:"server_only,omitempty"`
+	Skipped    []config.OperationName `json:"skipped,omitempty"`
 }
 
 // Check looks at a configuration, and at the programs and variables that it
 // needs on this machine. It starts nothing.
 func Check(c *config.Config) Report {
 	report := Report{Site: c.Site, Operations: []Quorum{}, Warnings: []string{}}
-	report.Warnings = append(report.Warnings, peopleWarnings(c)...)
+	if c.Executor != nil {
+		report.checkExecutor(c)
+	} else {
+		report.Warnings = append(report.Warnings, peopleWarnings(c)...)
+		report.checkSigned(c)
+	}
 	for _, op := range c.Operations {
 		report.Operations = append(report.Operations, Fewest(c, &op))
 		report.checkPolicy(c, &op)
@@ -50,6 +60,12 @@ func (r Report) String() string {
 	fmt.Fprintf(&b, "The configuration of %s is valid. The fewest people who can run each operation:\n", r.Site)
 	for _, q := range r.Operations {
 		fmt.Fprintf(&b, "  %s\n", q)
+	}
+	if len(r.ServerOnly) > 0 {
+		fmt.Fprintf(&b, "Only the server enforces these, so a hostile one can ignore them: %s.\n", phrase.Join(r.ServerOnly, ", "))
+	}
+	if len(r.Skipped) > 0 {
+		fmt.Fprintf(&b, "These do not name this executor, which skips them: %s.\n", phrase.Join(r.Skipped, ", "))
 	}
 	if r.Environment != "" {
 		fmt.Fprintln(&b, r.Environment)

@@ -32,20 +32,26 @@ func AllSteps(c *config.Config) (steps []Step) {
 		steps = append(steps, step)
 	}
 	for _, op := range c.Operations {
-		steps = append(steps, stepsOf(&op)...)
+		steps = append(steps, stepsOf(c, &op)...)
 	}
 	return steps
 }
 
 // stepsOf returns an operation's searches and steps, in the order in which they run.
-func stepsOf(op *config.Operation) (steps []Step) {
+func stepsOf(c *config.Config, op *config.Operation) (steps []Step) {
 	add := func(name string, step *config.Step, params ...config.Param) {
 		if step != nil {
 			steps = append(steps, Step{*step, "operations." + string(op.Name) + "." + name, params})
 		}
 	}
 	for _, p := range op.Params {
-		add("params."+p.Name+".search", p.Search, config.SearchQuery())
+		if c.Executor == nil { // only the server searches
+			add("params."+p.Name+".search", p.Search, config.SearchQuery())
+		}
+	}
+	if op.Executor != nil { // which has the programs and their variables
+		add("executor", new(op.OnServer(op.Run)))
+		return steps
 	}
 	add("preview", op.Preview, op.Params...)
 	add("run", &op.Run, op.Params...)
