@@ -40,22 +40,19 @@ func (p *person) sign() (id string) {
 // signedSite follows the manual's three files, with more operations in the shared one. The
 // executor's host alone has the programs, and lists the keys of the requester, the admin and super1.
 func signedSite(t *testing.T, more string) (s, host *site, executor *server) {
-	t.Parallel()
 	examples := codeBlocks(manualSection(t, "signed.md", ""), "yaml")
 	local := strings.NewReplacer("account_deletion", "purge", "acme-prod", "test-site", "8090", "0", "U0REQUEST", "U0REQUESTER, U0ADMIN", "U0APPROVE", "U0SUPER1")
 	shared := local.Replace(examples[0]) + more
-	host = executorHost(t, local.Replace(examples[2]), everySigner)
+	// The executor's address is not known yet, so the server starts without it.
+	s = servedSite(t, siteOptions{files: map[string]string{"prod.yaml": shared}, env: []string{"PROD_EXECUTOR_SECRET=" + executorSecret}}.lenient())
+	host = executorHost(t, local.Replace(examples[2]), linesOf(s.requester, s.admin, s.super1))
 	host.write("prod.yaml", shared)
 	host.write("describe", "#!/bin/sh\necho \"Zoë's <b> $1\"\n")
 	host.write("delete-account", recordScript)
 	host.write("undo", "#!/bin/sh\necho undo >> runs.log\n[ ! -e broken ]\n")
 	executor = host.startExecutor()
-	s = servedSite(t, siteOptions{
-		edit:  withSettings("public_url: https://gate.example.com\n" + strings.Replace(examples[1], "https://executor.example.com", executor.url, 1)),
-		files: map[string]string{"prod.yaml": shared},
-		env:   []string{"PROD_EXECUTOR_SECRET=" + executorSecret},
-	}.lenient())
-	host.write("allowed_signers", linesOf(s.requester, s.admin, s.super1))
+	s.configure(withSettings("public_url: https://gate.example.com\n" + strings.Replace(examples[1], "https://executor.example.com", executor.url, 1)))
+	s.restart()
 	return s, host, executor
 }
 

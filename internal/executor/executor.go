@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/runner"
@@ -28,7 +30,10 @@ type refusal struct{ error }
 var errWaited = errors.New("the request had to wait")
 
 type executor struct {
-	cfg atomic.Pointer[config.Executor] // a reload replaces it
+	// A reload replaces these two.
+	cfg     atomic.Pointer[config.Executor]
+	webhook atomic.Pointer[standardwebhooks.Webhook]
+
 	db  ledger
 	log *slog.Logger
 	now func() time.Time

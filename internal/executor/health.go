@@ -5,17 +5,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/signers"
 )
 
 // health names whatever needs an operator.
 func (e *executor) health() error {
 	cfg := e.cfg.Load()
-	_, badSecret := runner.Signer(cfg.Secret)
 	_, badSigners := signers.Load(cfg.Signers)
 	unreverted, badDatabase := e.db.unreverted()
-	errs := []error{badSecret, badSigners, badDatabase, e.db.writable()}
+	errs := []error{badSigners, badDatabase, e.db.writable()}
 	for _, r := range unreverted {
 		if underWay := r.Revert.Lost && e.now().Before(r.Revert.Ended); !underWay && !slices.Contains(cfg.Settled, r.ID) {
 			errs = append(errs, fmt.Errorf("the grant of %s may still be in force, since its revert did not succeed; "+

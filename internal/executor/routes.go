@@ -43,15 +43,13 @@ func limitLargeBodies(next http.HandlerFunc) http.HandlerFunc {
 }
 
 func (e *executor) serveWebhook(w http.ResponseWriter, r *http.Request) {
-	variable := e.cfg.Load().Secret
-	webhook, badSecret := runner.Signer(variable)
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBody))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		decline(w, http.StatusRequestEntityTooLarge, "the webhook is larger than the executor's limit of "+quantity.Bytes(maxBody))
 		return
 	}
-	if err != nil || badSecret != nil || webhook.Verify(body, r.Header) != nil {
-		decline(w, http.StatusUnauthorized, "the webhook's signature is wrong or out of date; check "+variable+" and the clocks, on the server and the executor")
+	if err != nil || e.webhook.Load().Verify(body, r.Header) != nil {
+		decline(w, http.StatusUnauthorized, "the webhook's signature is wrong or out of date; check "+e.cfg.Load().Secret+" and the clocks, on the server and the executor")
 		return
 	}
 	var result runner.Result

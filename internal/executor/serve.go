@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/runner"
 	"github.com/countersign-bot/countersign/internal/web"
 )
 
@@ -37,6 +38,9 @@ func Serve(ctx context.Context, cfg *config.Executor, opt Options) error {
 	commands, kill := context.WithCancel(context.WithoutCancel(ctx))
 	defer kill()
 	e := newExecutor(commands, cfg, db, log, time.Now)
+	if err := e.adopt(cfg); err != nil {
+		return err
+	}
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /{$}", limitLargeBodies(e.serveWebhook))
@@ -56,13 +60,16 @@ func Serve(ctx context.Context, cfg *config.Executor, opt Options) error {
 		e.revertWhenDue(ctx)
 		return nil
 	})
-	e.logWarnings()
 	log.Info("serving", "address", l.Addr().String(), "site", cfg.Site)
 	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 		case <-opt.Reload:
-			e.reload(opt.Load)
+			if err := e.reload(opt.Load); err != nil {
+				log.Error("cannot reload; the configuration stays as it was", "error", err)
+			} else {
+				log.Info("reloaded")
+			}
 		}
 	}
 	log.Info("stopping", "drain", drain.String())
@@ -71,22 +78,26 @@ func Serve(ctx context.Context, cfg *config.Executor, opt Options) error {
 }
 
 // reload changes nothing of what has started: a grant keeps the revert that was recorded for it.
-func (e *executor) reload(load func() (*config.Executor, error)) {
+func (e *executor) reload(load func() (*config.Executor, error)) error {
 	cfg, err := load()
-	if old := e.cfg.Load(); err == nil && (cfg.Site != old.Site || cfg.Listen != old.Listen || cfg.Database != old.Database) {
-		err = errors.New("site, listen and database change only with a restart")
-	}
 	if err != nil {
-		e.log.Error("cannot reload; the configuration stays as it was", "error", err)
-		return
+		return err
 	}
-	e.cfg.Store(cfg)
-	e.logWarnings()
-	e.log.Info("reloaded", "operations", len(cfg.Operations))
+	if old := e.cfg.Load(); cfg.Site != old.Site || cfg.Listen != old.Listen || cfg.Database != old.Database {
+		return errors.New("site, listen and database change only with a restart")
+	}
+	return e.adopt(cfg)
 }
 
-func (e *executor) logWarnings() {
-	for _, warning := range Warnings(e.cfg.Load()) {
+func (e *executor) adopt(cfg *config.Executor) error {
+	webhook, err := runner.Signer(cfg.Secret)
+	if err != nil {
+		return err
+	}
+	e.cfg.Store(cfg)
+	e.webhook.Store(webhook)
+	for _, warning := range Warnings(cfg) {
 		e.log.Warn(warning)
 	}
+	return nil
 }
