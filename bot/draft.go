@@ -133,7 +133,7 @@ func valueOf(param config.Param, arg argument) (value string, why doubt) {
 		return asValue(arg.value), why
 	}
 	value = asValue(strings.ReplaceAll(arg.value, "> <", ">,<")) // Slack puts a space after each mention
-	if arg.quoting == quoted {
+	if _, ownSyntax := keyboard.ListItems(value); ownSyntax || arg.quoting == quoted {
 		return value, why
 	}
 	items, sure := listItems(value)
@@ -154,6 +154,9 @@ func (d doubts) addMarks(op *config.Operation, draft policy.Draft) {
 	for _, param := range op.Params {
 		typed := draft.Params[param.Name]
 		items := []string{keyboard.Unwrap(typed)}
+		if _, ownSyntax := keyboard.ListItems(items[0]); ownSyntax && param.List > 0 {
+			continue
+		}
 		if param.List > 0 {
 			items = strings.FieldsFunc(items[0], func(r rune) bool { return strings.ContainsRune("\n"+keyboard.Commas, r) })
 		}

@@ -2,7 +2,6 @@ package bot
 
 import (
 	"cmp"
-	"errors"
 	"strings"
 	"time"
 
@@ -11,15 +10,13 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/policy"
-	"github.com/countersign-bot/countersign/internal/text/keyboard"
 )
 
 // roomForMenus leaves enough of a view's 250 kB for the rest of a form.
 const roomForMenus = 180_000
 
-// form fills in only what the gate would accept, so that nothing unrecognised
-// is echoed. An overlong reason is kept, to be shortened. A default never
-// replaces what was typed: such a field is required.
+// form keeps a refused value or reason as it was typed, to be corrected, unless it
+// holds a secret. A default never replaces what was typed: such a field is required.
 func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location, refusal *gate.Refusal) modal {
 	blocks := []slack.Block{header(op.Title)}
 	var faults map[string]string
@@ -37,8 +34,9 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 		}
 		typed := strings.TrimSpace(draft.Params[param.Name])
 		value, err := param.CheckAt(typed, b.now(), zone)
-		if errors.Is(err, keyboard.ErrAmbiguous) && param.Kind == config.PatternParam {
-			value, err = typed, nil // it fits the rule either way
+		// A menu cannot show a refused value, and a built-in parameter's could be part of a private key.
+		if err != nil && param.Kind != config.ChoiceParam && param.Kind != config.UserParam && !policy.IsBuiltin(op.Name) {
+			value = typed
 		}
 		if param.Kind == config.TimeParam && strings.EqualFold(cmp.Or(typed, param.Default), timeNow) {
 			value = timeNow // when the form is sent, not when it opened
@@ -48,7 +46,7 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 			carried.Overridden = append(carried.Overridden, param.Name)
 		}
 		// Check is not the whole rule, least of all for a built-in parameter.
-		if err != nil || !b.policy.SafeToRepeat(value, b.now()) || (policy.IsBuiltin(op.Name) && faults[param.Name] != "") {
+		if !b.policy.SafeToRepeat(value, b.now()) || (policy.IsBuiltin(op.Name) && faults[param.Name] != "") {
 			value = ""
 		}
 		hint := param.Accepts()
@@ -139,12 +137,12 @@ func control(p config.Param, value string) slack.BlockElement {
 			return picker
 		}
 		// A picker shows whole minutes, of a timestamp with ten digits. Any other time stays text.
-		if t, err := time.Parse(time.RFC3339, value); err == nil && t.Second() == 0 && t.Unix() >= 1e9 {
+		if t, err := time.Parse(time.RFC3339, value); err == nil && t.Second() == 0 && t.Unix() >= 1e9 && t.Unix() < 1e10 {
 			picker.InitialDateTime = t.Unix()
 			return picker
 		}
 	}
-	return textInput(p.Name, shorten(value, maxInput), p.List > 0)
+	return textInput(p.Name, shorten(value, maxInput), p.List > 0 || strings.Contains(value, "\n"))
 }
 
 func menu(id string, options []*slack.OptionBlockObject, initial string) slack.BlockElement {

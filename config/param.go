@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -49,7 +48,10 @@ type Param struct {
 	Search *Step `json:",omitzero"` // a look-up that suggests values in the form; see [SearchQuery]
 }
 
-var userID = regexp.MustCompile(`^[UW][A-Z0-9]{2,20}$`)
+var (
+	userID  = regexp.MustCompile(`^[UW][A-Z0-9]{2,20}$`)
+	mention = regexp.MustCompile(`^<@(\w+)(?:\|[^<>]*)?>$`)
+)
 
 // Valid reports whether id has the form of a Slack user id.
 func (id UserID) Valid() bool { return userID.MatchString(string(id)) }
@@ -57,7 +59,7 @@ func (id UserID) Valid() bool { return userID.MatchString(string(id)) }
 // Check returns a typed value in its one canonical form, with a list's items
 // joined by commas. What the rule refuses as typed is tried in ASCII, and without
 // quotes or formatting around it. Its error can follow the label, and never repeats the value.
-// It has no clock, so it takes a time only in RFC 3339; see [Param.CheckAt].
+// It has no clock, so it takes a time only with its offset; see [Param.CheckAt].
 func (p Param) Check(typed string) (string, error) { return p.CheckAt(typed, time.Time{}, nil) }
 
 // CheckAt is [Param.Check] for a request that is made at now, by somebody in
@@ -76,50 +78,7 @@ func (p Param) CheckAt(typed string, now time.Time, zone *time.Location) (string
 	if p.List == 0 {
 		return read(typed)
 	}
-	var first error
-	// The marks may be around the whole list, and the commas another keyboard's.
-	for _, list := range []string{typed, keyboard.Unwrap(typed)} {
-		for _, commas := range []string{",", keyboard.Commas} {
-			value, err := p.checkList(list, commas, read)
-			if err == nil {
-				return value, nil
-			}
-			first = cmp.Or(first, err)
-		}
-	}
-	return "", first
-}
-
-func (p Param) checkList(typed, commas string, read func(string) (string, error)) (string, error) {
-	var items []string
-	for typedItem := range strings.FieldsFuncSeq(typed, func(r rune) bool { return r == '\n' || strings.ContainsRune(commas, r) }) {
-		if strings.TrimSpace(typedItem) == "" {
-			continue
-		}
-		if len(items) == p.List {
-			return "", fmt.Errorf("takes at most %d items", p.List)
-		}
-		item, err := read(typedItem)
-		if err != nil {
-			return "", fmt.Errorf("item %d %w", len(items)+1, err)
-		}
-		if first := slices.Index(items, item); first >= 0 {
-			return "", fmt.Errorf("item %d repeats item %d", len(items)+1, first+1)
-		}
-		items = append(items, item)
-	}
-	if len(items) == 0 {
-		return "", errRequired
-	}
-	return strings.Join(items, ","), nil
-}
-
-// Items splits a value that Check returned.
-func (p Param) Items(value string) []string {
-	if p.List == 0 {
-		return []string{value}
-	}
-	return strings.Split(value, ",")
+	return p.checkList(typed, read)
 }
 
 func anchored(pattern string) string { return `\A(?:` + pattern + `)\z` }
@@ -153,21 +112,23 @@ func (p Param) checkItem(value string, now time.Time, zone *time.Location) (stri
 		}
 		return p.Choices[i], nil
 	case IntegerParam:
-		n, err := strconv.ParseInt(value, 10, 64)
-		if err != nil || n < p.Min || n > p.Max {
-			return "", fmt.Errorf("must be a %s, in digits alone", p.quantity())
+		// Commas and spaces could also stand between several ids, which must not become one.
+		n, ok := quantity.ParseDecimal(quantity.PlainNumber(value), 0)
+		if !ok || strings.ContainsAny(value, ", ") || strings.Count(value, ".") > 1 || n < p.Min || n > p.Max {
+			return "", fmt.Errorf("must be a %s, in digits alone, such as %d", p.quantity(), p.nearest(1200))
 		}
 		return strconv.FormatInt(n, 10), nil
 	case DecimalParam:
-		n, ok := quantity.ParseDecimal(value, p.Decimals)
+		n, ok := quantity.ParseDecimal(quantity.PlainNumber(value), p.Decimals)
 		if !ok || n < p.Min || n > p.Max {
-			return "", fmt.Errorf("must be a %s, and no commas", p.quantity())
+			example, _ := quantity.ParseDecimal("1200.5", p.Decimals)
+			return "", fmt.Errorf("must be a %s, and no commas, such as %s", p.quantity(), quantity.Decimal(p.nearest(example), p.Decimals))
 		}
 		return quantity.Decimal(n, p.Decimals), nil
 	case DurationParam:
 		d, ok := quantity.ParseDuration(value)
 		if !ok || int64(d) < p.Min || int64(d) > p.Max || d%time.Second != 0 {
-			return "", fmt.Errorf("must be a %s", p.quantity())
+			return "", fmt.Errorf("must be a %s, such as %s", p.quantity(), quantity.Duration(time.Duration(p.nearest(int64(90*time.Minute)))))
 		}
 		return quantity.Duration(d), nil
 	case TimeParam:
@@ -175,14 +136,17 @@ func (p Param) checkItem(value string, now time.Time, zone *time.Location) (stri
 	case AddressParam:
 		return checkAddress(value)
 	case UserParam:
-		if !UserID(value).Valid() {
-			return "", errors.New("must be a Slack user")
+		if value = mention.ReplaceAllString(value, "$1"); !UserID(value).Valid() {
+			return "", errors.New("must be a Slack user, or their id, such as U012AB3CD")
 		}
 		return value, nil
 	case TextParam: // it has no items, and is not tidied
 	}
 	return "", errors.New("has no rule")
 }
+
+// nearest brings an example into the parameter's range.
+func (p Param) nearest(n int64) int64 { return min(max(n, p.Min), p.Max) }
 
 // choiceTypedAs finds the one choice, such as Bob’s, of which value is the plain form.
 func (p Param) choiceTypedAs(value string) int {

@@ -176,3 +176,76 @@ func TestSettingsAsKeyboardsDeliverThem(t *testing.T) {
 		{withEnv("[ＣOUNTERSIGN_WEBHOOK_SECRET]"), "a webhook's signing secret"},
 	})
 }
+
+func TestSpellingsWithOneMeaning(t *testing.T) {
+	span := config.Param{Kind: config.DurationParam, Min: int64(time.Minute), Max: int64(400 * 24 * time.Hour)}
+	number := config.Param{Kind: config.IntegerParam, Max: 1 << 40}
+	money := config.Param{Kind: config.DecimalParam, Max: 1 << 40, Decimals: 2}
+	moment, user := config.Param{Kind: config.TimeParam}, config.Param{Kind: config.UserParam}
+	words := config.Param{Kind: config.PatternParam, Pattern: ".+", List: 3, Default: "x,y"}
+	numbers := config.Param{Kind: config.IntegerParam, Max: 9, List: 3}
+	for _, c := range []struct {
+		param config.Param
+		typed []string
+		want  string // empty: refused, with an example
+	}{
+		{span, []string{"1h 30m", "90 min", "1 Hour, 30 Minutes", "1 hr and 30 mins", "1.5 hours", "1,5h", "1H30M", "PT1H30M", "PT90M", "5400 seconds"}, "1h30m"},
+		{span, []string{"1.5d", "1 day 12 h", "P1DT12H"}, "36h"},
+		{span, []string{"2w", "2 weeks", "P2W"}, "14d"},
+		{span, []string{"90", "1:30", "1M", "P1M", "1 month", "1h 30", "1 2h", "30 min 1 h", "1h-2h", "1,500 min", "30501 weeks", "P"}, ""},
+		{number, []string{"1200.0", "1200.00", "+1200", "1_200", "1'200"}, "1200"},
+		{number, []string{"1.200", "1.000", "1,200", "452,453,454", "452 453", "10.100.200", "3.5", "3,0", "1k", "0x10"}, ""},
+		{money, []string{"1,200.50", "1.200,50", "1 200,5", "1\u202f200,50", "1’200.50", "1200,50", "1200.5000"}, "1200.50"},
+		{money, []string{"1,200,000", "1.200.000", "12,00,000.00"}, "1200000.00"},
+		{money, []string{".5", "0,5"}, "0.50"},
+		{money, []string{"1,200", "1.200", "1,2.50", "1,200.505", "$5", "1 2", "."}, ""},
+		{moment, []string{
+			"2026-12-29 17:00 UTC", "2026-12-29T17:00Z", "2026-12-29 17:00:00+00", "2026-12-29T18:00:00.000+0100", "2026/12/29 5pm gmt",
+			"29 Dec 2026 22:30 UTC+5:30", "December 29, 2026 at 9:00 AM -08:00", "2026-12-29 12:00 America/New_York", "2026-12-29 16:30 -00:30",
+		}, "2026-12-29T17:00:00Z"},
+		{moment, []string{
+			"2026-12-29 17:00 CST", "2026-12-29 17:00 Local", "2026-12-29 17:00 Europe/Nowhere", "2026-12-29 17:00 +25", "01/02/2027 17:00 UTC",
+			"2026-12-29", "2026-02-30 17:00 UTC", "2026-12-29 17pm UTC", "2026-11-01 01:30 America/New_York",
+		}, ""},
+		{user, []string{"<@U0ANN>", "<@U0ANN|ann>"}, "U0ANN"},
+		{user, []string{"@ann", "<@U0ANN> <@U0BOB>"}, ""},
+		{words, []string{`["a b", "c"]`, `['a b', 'c']`, "[“a b”, “c”]", "[a b, c]", "[\n \"a\\u0020b\",\n \"c\"\n]\n", "`[\"a b\",\"c\"]`", "• a b\n• c", "- a b\r\n- c"}, "a b,c"},
+		{words, []string{`["a"]`, `['a']`}, "a"},
+		{words, []string{"[]"}, "x,y"},
+		{words, []string{`["a", "b"`, `[["a"], ["b"]]`, `[["a"]]`, `[{"id": 1}]`, `["a", null]`, `("a", "b")`, `{"a": 1, "b": 2}`, `["[\"a\"]"]`}, ""},
+		{numbers, []string{"[1, 2.0]", "1;2", "1\t2"}, "1,2"},
+		// These only look like syntax.
+		{words, []string{"[::1]"}, "[::1]"},
+		{words, []string{"[a], [b]"}, "[a],[b]"},
+		{words, []string{"a;b"}, "a;b"},
+		{config.Param{Kind: config.PatternParam, Pattern: ".+"}, []string{`["a", "b"]`}, `["a", "b"]`},
+		{config.Param{Kind: config.TextParam, Max: 99}, []string{`["a", "b"] `}, `["a", "b"] `},
+		{config.Param{Kind: config.DecimalParam, Max: 9999, Decimals: 3}, []string{"1.200"}, "1.200"},
+	} {
+		for _, typed := range c.typed {
+			got, err := c.param.Check(typed)
+			if got != c.want || (err != nil && !strings.Contains(err.Error(), " as ")) {
+				t.Errorf("%s: Check(%q) = %q, %v; want %q", c.param.Kind, typed, got, err, c.want)
+			}
+			if again, _ := c.param.Check(got); err == nil && again != got {
+				t.Errorf("%q is later checked as %q", got, again)
+			}
+		}
+	}
+}
+
+func TestARefusalsExampleIsAccepted(t *testing.T) {
+	for _, p := range []config.Param{
+		{Kind: config.IntegerParam, Min: 1, Max: 9},
+		{Kind: config.IntegerParam, Min: 5000, Max: 9000},
+		{Kind: config.DecimalParam, Min: 1, Max: 900, Decimals: 2},
+		{Kind: config.DurationParam, Min: int64(time.Minute), Max: int64(time.Hour)},
+		{Kind: config.UserParam},
+	} {
+		_, err := p.Check("?")
+		_, example, _ := strings.Cut(err.Error(), "such as ")
+		if got, _ := p.Check(example); got == "" || got != example {
+			t.Errorf("the example in %q is read as %q", err, got)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 const formOperations = `
@@ -74,9 +75,16 @@ func TestFormTakesTimesDurationsAndDefaults(t *testing.T) {
 		}
 	}
 
+	p.slash("lend for=1 hour 30 min since=2025-01-10 17:00 UTC reason=INC-7")
+	if _, got := p.challenge(); got.Params["for"] != "1h30m" || got.Params["since"] != "2025-01-10T17:00:00Z" {
+		t.Errorf("spelled out, the command asks for %v", got.Params)
+	}
+
 	// No default stands in for a refused value, or for one that Slack loses.
-	view := opens("lend for=2h since=2025-10-05 02:30 reason=INC-7", slacksim.Form{"since": ""}, "does not exist in Australia/Sydney")
-	if _, err := p.Submit(s.ctx(), nil); !errors.Is(err, slacksim.ErrImpossible) {
+	opens(`lend for="1h 30" reason=INC-7`, slacksim.Form{"for": "1h 30"}, "such as 1h30m")
+	opens("lend for=1h "+verify.PasswordAt(time.Now()).Reveal()+" reason=INC-7", slacksim.Form{"for": ""}, "such as 1h30m")
+	view := opens("lend for=2h since=2025-10-05 02:30 reason=INC-7", slacksim.Form{"since": "2025-10-05 02:30"}, "does not exist in Australia/Sydney")
+	if _, err := p.Submit(s.ctx(), slacksim.Form{"since": ""}); !errors.Is(err, slacksim.ErrImpossible) {
 		t.Errorf("the form went without its time: %v", err)
 	}
 	view.Blocks = slices.Clone(view.Blocks)

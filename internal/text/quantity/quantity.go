@@ -14,8 +14,16 @@ import (
 
 const day = 24 * time.Hour
 
-// ParseDuration adds a leading number of 24-hour days to Go's syntax.
+// ParseDuration reads 1d12h, and any spelling that has only one meaning, such as "1 hour 30 min".
 func ParseDuration(text string) (time.Duration, bool) {
+	if d, ok := compactDuration(text); ok {
+		return d, true
+	}
+	return spelledDuration(text)
+}
+
+// compactDuration adds a leading number of 24-hour days to Go's syntax.
+func compactDuration(text string) (time.Duration, bool) {
 	count, rest, hasDays := strings.Cut(text, "d")
 	if !hasDays {
 		d, err := time.ParseDuration(text)

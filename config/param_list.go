@@ -1,0 +1,80 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/countersign-bot/countersign/internal/text/keyboard"
+)
+
+var errListSyntax = errors.New("has brackets, but is not an array of plain items; write it as a,b or [\"a\", \"b\"]")
+
+// checkList tries the marks that may be around the whole list, and the
+// separators of other keyboards and of spreadsheets, only if it must.
+func (p Param) checkList(typed string, read func(string) (string, error)) (string, error) {
+	if items, ok := keyboard.ListItems(keyboard.Unwrap(typed)); ok {
+		if len(items) == 0 && p.Default != "" {
+			items = p.Items(p.Default)
+		}
+		return p.checkItems(items, read)
+	}
+	var first error
+	for _, list := range []string{typed, keyboard.Unwrap(typed)} {
+		for _, separators := range []string{",", keyboard.Commas, ",;\t"} {
+			items := strings.FieldsFunc(list, func(r rune) bool { return r == '\n' || strings.ContainsRune(separators, r) })
+			value, err := p.checkItems(slices.DeleteFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" }), read)
+			if err == nil {
+				return value, nil
+			}
+			first = cmp.Or(first, err)
+		}
+	}
+	return "", first
+}
+
+func (p Param) checkItems(typed []string, read func(string) (string, error)) (string, error) {
+	var items []string
+	for _, typedItem := range typed {
+		if len(items) == p.List {
+			return "", fmt.Errorf("takes at most %d items", p.List)
+		}
+		item, err := read(typedItem)
+		if err != nil {
+			return "", fmt.Errorf("item %d %w", len(items)+1, err)
+		}
+		if first := slices.Index(items, item); first >= 0 {
+			return "", fmt.Errorf("item %d repeats item %d", len(items)+1, first+1)
+		}
+		items = append(items, item)
+	}
+	switch {
+	case len(items) == 0:
+		return "", errRequired
+	case holdsSyntax(items):
+		return "", errListSyntax
+	}
+	return strings.Join(items, ","), nil
+}
+
+// holdsSyntax reports whether items that a wide pattern admits are really an
+// array, or the pieces of something in brackets that was cut at its commas.
+func holdsSyntax(items []string) bool {
+	list, first := keyboard.Unwrap(strings.Join(items, ",")), items[0]
+	if _, ok := keyboard.ListItems(list); ok || (strings.HasPrefix(list, "[") && json.Valid([]byte(list))) {
+		return true
+	}
+	closing := map[byte]string{'[': "]", '{': "}", '(': ")"}[first[0]]
+	return len(items) > 1 && closing != "" && strings.Count(first, first[:1]) > strings.Count(first, closing)
+}
+
+// Items splits a value that Check returned.
+func (p Param) Items(value string) []string {
+	if p.List == 0 {
+		return []string{value}
+	}
+	return strings.Split(value, ",")
+}
