@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"strconv"
+	"unicode/utf16"
 
 	"github.com/slack-go/slack"
 
@@ -128,16 +130,35 @@ func (b *Bot) pasteSubmitted(ctx context.Context, e *event) (reply, error) {
 // pasteRefused marks the last part that holds text, to which Slack then scrolls. Slack cannot
 // also take a preview away, so after one the fault stands at both ends of a new editor.
 func pasteRefused(e *event, refusal *gate.Refusal) reply {
+	last := partsShown(e) - 1
+	for last > 0 && e.input(partID(last)) == "" {
+		last--
+	}
+	refusal = &gate.Refusal{Kind: refusal.Kind, Message: cutOffAdvice(e, last) + refusal.Message}
 	if e.memo.Preview != "" {
 		r := editor(partsShown(e), memo{}, refusalBlock(refusal))
 		r.modal.blocks = append(r.modal.blocks, refusalBlock(refusal))
 		return r
 	}
-	last := partsShown(e) - 1
-	for last > 0 && e.input(partID(last)) == "" {
-		last--
-	}
 	return reply{faults: map[string]string{partID(last): shorten(refusal.Message, maxFaults)}}
+}
+
+// cutOffAdvice says where to go on if the last part is full and the JSON is not whole.
+func cutOffAdvice(e *event, last int) string {
+	const dropped = 20 // Slack may trim the indentation in which a full part ends
+	pasted, _ := candidate(e)
+	if json.Valid(pasted) || len(utf16.Encode([]rune(e.input(partID(last))))) < maxInput-dropped {
+		return ""
+	}
+	full := fmt.Sprintf("Part %d is full, so your paste may have been cut off. ", last+1)
+	switch next := last + 2; {
+	case next > mostParts:
+		return full + "There is no further part: use countersign admin import FILE. "
+	case next > partsShown(e):
+		return full + fmt.Sprintf("Choose Add more parts, and paste the rest into Part %d. ", next)
+	default:
+		return full + fmt.Sprintf("Paste the rest into Part %d. ", next)
+	}
 }
 
 func (b *Bot) commitClicked(ctx context.Context, e *event) (reply, error) {

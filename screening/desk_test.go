@@ -29,6 +29,34 @@ func TestDeskShowsEveryRowOfTheTable(t *testing.T) {
 	d.wantEditor(screening.Builtin())
 }
 
+func TestDeskAsksBeforeWorkIsLost(t *testing.T) {
+	d := openDesk(t)
+	for _, step := range []struct {
+		name string
+		do   func()
+		asks int
+	}{
+		{"the built-in inbox", func() { d.Click("#preview"); d.Click("#commit") }, 0},
+		{"a candidate", func() { d.paste(candidate) }, 1},
+		{"a committed inbox", func() { builtin := d.value("#editor"); d.accept(candidate); d.paste(builtin) }, 1},
+		{"a reset", func() { d.accept(candidate); d.Click("#reset") }, 0},
+	} {
+		before := d.AskedToStay()
+		step.do()
+		if d.Reload(); d.AskedToStay()-before != step.asks {
+			t.Errorf("after %s, it asked %d times", step.name, d.AskedToStay()-before)
+		}
+	}
+}
+
+func TestDeskExplainsItsOwnExport(t *testing.T) {
+	d := openDesk(t)
+	d.paste(d.value("#export"))
+	d.Click("#preview")
+	d.wantNoPreview(`only the array after "inbox"`)
+	d.Screenshots("desk-export")
+}
+
 func TestDeskPreviewAndCommit(t *testing.T) {
 	browser := openDesk(t)
 	builtin, next, policy := screening.Builtin(), mustParse(t, candidate), screening.DefaultPolicy()

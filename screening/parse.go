@@ -24,6 +24,7 @@ const (
 var (
 	requiredFields = []Text{"id", "lane", "priority", "sealed", "text"}
 	idSyntax       = regexp.MustCompile(`^[A-Za-z0-9]{1,16}$`)
+	exportStart    = regexp.MustCompile(`(?s)^\{.*"inbox": ?\[`)
 )
 
 // Parse reads a JSON array of messages, in UTF-8 or UTF-16, with or without a
@@ -41,6 +42,9 @@ func Parse(data []byte) (Inbox, error) {
 	s := scanner{src: string(data)}
 	if s.done() {
 		return nil, errors.New("the input is empty; an inbox without messages is []")
+	}
+	if exportStart.MatchString(s.rest()) {
+		return nil, errors.New(`the input is an export: give only the array after "inbox", from [ to ], and set the policy by hand`)
 	}
 	if !s.take("[") {
 		return nil, errors.New("the input must be a JSON array of messages, with nothing before the [")

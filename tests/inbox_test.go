@@ -70,6 +70,21 @@ func wantInput(t testing.TB, view slacksim.View, name, want string) {
 	}
 }
 
+func TestAPasteThatWasCutOffPointsToTheNextPart(t *testing.T) {
+	p := servedSite(t, siteOptions{}).requester
+	var messages []string
+	for i := range 8 {
+		messages = append(messages, fmt.Sprintf(`{"id":"M%d","lane":"north","priority":3,"sealed":true,"text":"%s"}`, i, strings.Repeat("é", 400)))
+	}
+	inbox := []rune("[" + strings.Join(messages, ",") + "]")
+	p.previewInbox(string(inbox[:2000]))
+	wantAbsent(t, p.submit(nil), "is full")
+	wantText(t, p.submit(slacksim.Form{"Part 1": string(inbox[:3000])}), "Part 1 is full", "Paste the rest into Part 2")
+	wantText(t, p.submit(slacksim.Form{"Part 1": "[", "Part 5": string(inbox[1:3001])}), "Add more parts", "Part 6")
+	p.submit(slacksim.Form{"Part 1": string(inbox[:3000]), "Part 2": string(inbox[3000:]), "Part 5": ""})
+	p.modal(saysInboxPreview, "M7")
+}
+
 func TestInboxPreviewAndCommit(t *testing.T) {
 	s := servedSite(t, siteOptions{})
 	p := s.requester

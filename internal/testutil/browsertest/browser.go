@@ -33,6 +33,7 @@ type Tab struct {
 
 	mu                        sync.Mutex
 	requests, dialogs, errors []string
+	askedToStay               int
 	effort                    Effort
 	size                      Size
 	scheme                    Scheme
@@ -94,10 +95,15 @@ func (tab *Tab) record(event any) {
 	case *network.EventWebSocketCreated:
 		tab.requests = append(tab.requests, e.URL)
 	case *page.EventJavascriptDialogOpening:
-		tab.dialogs = append(tab.dialogs, e.Message)
+		leaving := e.Type == page.DialogTypeBeforeunload
+		if leaving {
+			tab.askedToStay++
+		} else {
+			tab.dialogs = append(tab.dialogs, e.Message)
+		}
 		// A listener must not wait for the browser. If this fails, the next step times out.
 		go func() {
-			_, _ = chromedp.Call(tab.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{})
+			_, _ = chromedp.Call(tab.ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: leaving})
 		}()
 	case *runtime.EventExceptionThrown:
 		tab.errors = append(tab.errors, (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error())
@@ -141,6 +147,13 @@ func (tab *Tab) Requests() []string { return tab.recorded(&tab.requests) }
 
 // Dialogs returns the text of every alert, confirm and prompt. Each was dismissed.
 func (tab *Tab) Dialogs() []string { return tab.recorded(&tab.dialogs) }
+
+// AskedToStay counts the times that the browser asked before leaving a page. It left each time.
+func (tab *Tab) AskedToStay() int {
+	tab.mu.Lock()
+	defer tab.mu.Unlock()
+	return tab.askedToStay
+}
 
 // Errors returns uncaught exceptions and the console's errors, which include
 // failed loads and breaches of a Content-Security-Policy.
