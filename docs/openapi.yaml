@@ -328,7 +328,8 @@ components:
           items: {type: string}
         for: {type: string, description: 'The Slack id of the person behind the request, who then cannot approve it. A job can name only its own actor.'}
     Value:
-      oneOf: [{type: string}, {type: integer}]
+      description: A number with a point is only for an `integer` or a `decimal`, and a boolean only for `choices`.
+      oneOf: [{type: string}, {type: number}, {type: boolean}]
     Request:
       type: object
       required: [id, state, operation, title, params, reason, approvals_needed, approvals, claimable, created_at]

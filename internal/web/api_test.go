@@ -39,12 +39,14 @@ func TestBadDraftsAreRefusedWithoutAnEcho(t *testing.T) {
 		{`{"operation": "deploy", "reason": "a", "command": ["a", null]}`, "command", "array of strings"},
 		{`{"operation": "deploy", "reason": "a", "params": []}`, "params", "must be an object"},
 		{printing(`"mode": "a", "mode": "hunter2"`), "params", "repeats no name"},
-		{printing(`"mode": null`), "params", "a whole number"},
-		{printing(`"mode": 1e3`), "params", "a whole number"},
-		{printing(`"accounts": [["a"]]`), "params", "a whole number"},
-		{printing(`"accounts": [` + strings.Repeat("1,", 100_000) + `1]`), "params", "short array"},
-		{printing(`"accounts": ["a,hunter2"], "mode": "a"`), "params", "comma"},
-		{printing(`"accounts": ["a", " "], "mode": "a"`), "params", "empty"},
+		{printing(`"mode": null`), "mode", "a whole number"},
+		{printing(`"mode": 1.10`), "mode", "a whole number"},
+		{printing(`"mode": true`), "mode", "a whole number"},
+		{printing(`"hunter2": null`), "", "only these parameters"},
+		{printing(`"accounts": [["a"]]`), "accounts", "short array"},
+		{printing(`"accounts": [` + strings.Repeat("1,", 100_000) + `1]`), "accounts", "short array"},
+		{printing(`"accounts": ["a,hunter2"], "mode": "a"`), "accounts", "comma"},
+		{printing(`"accounts": ["a", " "], "mode": "a"`), "accounts", "item 2 is required"},
 		{printing(`"accounts": "a", "mode": ["a", "b"]`), "mode", "takes one value"},
 		{printing(`"accounts": ["hunter2!"], "mode": "a"`), "accounts", "not in the form"},
 		{printing(`"accounts": [], "mode": "a"`), "accounts", "required"},
@@ -57,6 +59,35 @@ func TestBadDraftsAreRefusedWithoutAnEcho(t *testing.T) {
 	}
 	c.post(400, "", deploy, api.KeyHeader, "")
 	equal(t, "the number of requests", len(c.Requests()), 0)
+}
+
+func TestValuesAsEncodersWriteThem(t *testing.T) {
+	c := newClient(t)
+	for _, tc := range []struct{ rule, sent, want string }{
+		{"min: 1, max: 5000", "3.0", "3"},
+		{"min: 1, max: 5000", "3.000", "3"},
+		{"min: 1, max: 5000", "1e3", "1000"},
+		{"min: 1, max: 5000", "3.5", ""},
+		{"min: 1, max: 5000", "1e999999999", ""},
+		{"min: 1, max: 9000000000000000000", "1.2345678901234568e18", ""},
+		{"min: 1, max: 5000, list: 2", "[1.0, 2]", "1,2"},
+		{"min: 1, max: 5000, decimals: 2", "49.9", "49.90"},
+		{"min: 1, max: 5000, decimals: 2", "1.234", ""},
+		{"choices: ['true', 'false']", "false", "false"},
+		{"pattern: '.+', list: 2", `"[\"alpha\", \"beta\"]"`, "alpha,beta"},
+		{"pattern: '.+', list: 2", `["say \"a\"", "<b>\\"]`, `say "a",<b>\`},
+		{"pattern: '.+', list: 2", `["[a", "b]"]`, ""},
+	} {
+		c.Reconfigure("pattern: '.+'", tc.rule)
+		body := printing(`"accounts": "a", "mode": ` + tc.sent)
+		if tc.want == "" {
+			equal(t, tc.sent+" is refused by name", c.post(400, "", body).failure().Fields["mode"] != "", true)
+			continue
+		}
+		r := read[api.Request](c.post(201, "", body))
+		equal(t, tc.sent, r.Params["mode"], tc.want)
+		c.post(200, "/"+string(r.ID)+"/cancel", "")
+	}
 }
 
 func TestABodyAsWindowsSavesItIsTheSameRequest(t *testing.T) {

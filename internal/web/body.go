@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net/http"
 	"regexp"
 	"slices"
@@ -22,10 +21,7 @@ import (
 
 // No message here repeats what was sent, which could be a secret.
 
-var (
-	wellFormedKey = regexp.MustCompile(`^[!-~]([ -~]{0,253}[!-~])?$`)
-	wholeNumber   = regexp.MustCompile(`^-?[0-9]+$`)
-)
+var wellFormedKey = regexp.MustCompile(`^[!-~]([ -~]{0,253}[!-~])?$`)
 
 func invalid(field, message string) *gate.Refusal {
 	return &gate.Refusal{Kind: gate.Invalid, Message: message, Fields: map[string]string{field: message}}
@@ -84,14 +80,6 @@ func decodeArray(raw json.RawMessage, decodeItem func(json.RawMessage) (string, 
 	return items, ok
 }
 
-// decodeValue keeps a number's digits as they were written.
-func decodeValue(raw json.RawMessage) (string, bool) {
-	if wholeNumber.Match(raw) {
-		return string(raw), true
-	}
-	return decodeString(raw)
-}
-
 func (c *call) readDraft() (draft api.Draft, err error) {
 	body, err := c.readObject("operation", "params", "reason", "command", "for")
 	if err != nil {
@@ -115,40 +103,9 @@ func (c *call) readDraft() (draft api.Draft, err error) {
 		}
 	}
 	if raw := body["params"]; raw != nil {
-		draft.Params, err = decodeParams(raw, func(name string) bool { return c.takesOneValue(draft.Operation, name) })
+		draft.Params, err = c.decodeParams(draft.Operation, raw)
 	}
 	return draft, err
-}
-
-func (c *call) takesOneValue(operation config.OperationName, name string) bool {
-	op, ok := c.gate.Policy().Find(operation)
-	return ok && slices.ContainsFunc(op.Params, func(p config.Param) bool { return p.Name == name && p.List == 0 })
-}
-
-// decodeParams writes arrays as the gate takes lists, if that keeps their items apart.
-func decodeParams(raw json.RawMessage, takesOneValue func(name string) bool) (map[string]string, error) {
-	members, err := plain.JSONObject(raw)
-	if err != nil {
-		return nil, invalid("params", "The params must be an object that repeats no name.")
-	}
-	params := map[string]string{}
-	for _, name := range slices.Sorted(maps.Keys(members)) {
-		if value, ok := decodeValue(members[name]); ok {
-			params[name] = value
-			continue
-		}
-		items, ok := decodeArray(members[name], decodeValue)
-		switch {
-		case !ok:
-			return nil, invalid("params", "A parameter must be a string, a whole number, or a short array of those.")
-		case takesOneValue(name):
-			return nil, invalid(name, name+" takes one value, not an array.")
-		case slices.ContainsFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" || strings.ContainsAny(item, ",\n") }):
-			return nil, invalid("params", "An item of a list cannot be empty, or hold a comma or a line break.")
-		}
-		params[name] = strings.Join(items, ",")
-	}
-	return params, nil
 }
 
 func (c *call) readResult() (result api.Result, err error) {

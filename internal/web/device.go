@@ -38,15 +38,19 @@ func (s *server) routeDevices() {
 		})
 	}
 	s.route(s.deviceRoutes())
-	s.pageOrigin = originOf(s.ResponderURL)
+	s.pageOrigin, s.publicPath = originOf(mustParse(s.ResponderURL)), mustParse(s.PublicURL).Path
 }
 
-// originOf writes an address's origin as browsers do.
-func originOf(address string) string {
+func mustParse(address string) *url.URL {
 	u, err := url.Parse(address)
 	if err != nil {
 		panic(err) // the configuration has been checked
 	}
+	return u
+}
+
+// originOf writes an address's origin as browsers do.
+func originOf(u *url.URL) string {
 	defaultPort := map[string]string{"http": ":80", "https": ":443"}[u.Scheme]
 	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), defaultPort)
 }

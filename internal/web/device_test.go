@@ -118,3 +118,22 @@ func TestAFloodWaitsInARoomOfItsOwn(t *testing.T) {
 		<-statuses
 	}
 }
+
+func TestAPublicPathWorksWhetherOrNotTheProxyStripsIt(t *testing.T) {
+	c := newClient(t)
+	for _, path := range []string{"/tools/countersign", "/api", "/r"} {
+		const host = "https://countersign.example.com"
+		c.Reconfigure(host, host+path+"/")
+		for _, kept := range []string{path, ""} {
+			req := c.request(http.MethodPost, "", strings.NewReader(deploy))
+			req.URL.Path = kept + req.URL.Path
+			expect(t, c.Site, req, http.StatusCreated)
+			link := strings.TrimPrefix(c.Gate.ApprovalLink(c.Await(request.Pending), webtest.Approver), host)
+			c.visit(http.StatusSeeOther, kept+link)
+			c.visit(http.StatusOK, kept+"/respond")
+			c.sendTo(kept+responder.AnswersPath, http.StatusBadRequest, "{}")
+			c.visit(http.StatusNotFound, kept+"/other/respond")
+			c.Deny("")
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
@@ -48,6 +49,7 @@ type server struct {
 
 	answers, challenges room
 	pageOrigin          string // empty without public_url
+	publicPath          string // of public_url, without a last slash
 }
 
 // Handler serves every public route. Metrics are not among them.
@@ -78,6 +80,7 @@ func Handler(opt Options) http.Handler {
 }
 
 func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	r = s.belowPublicPath(r)
 	defer s.recoverPanic(w, r)
 	s.allowPage(w, r)
 	switch {
@@ -93,6 +96,20 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	s.mux.ServeHTTP(w, r)
+}
+
+// belowPublicPath takes off public_url's path, for a proxy that does not. It does so only
+// if a route is left, since that path may also be how a route begins, as /api is.
+func (s *server) belowPublicPath(r *http.Request) *http.Request {
+	if s.publicPath == "" || !strings.HasPrefix(r.URL.Path, s.publicPath+"/") {
+		return r
+	}
+	below := r.Clone(r.Context())
+	below.URL.Path, below.URL.RawPath = r.URL.Path[len(s.publicPath):], ""
+	if _, pattern := s.mux.Handler(below); pattern == "" {
+		return r
+	}
+	return below
 }
 
 // recoverPanic turns a panic into a 500. A panic's value may quote the request, so
@@ -114,11 +131,12 @@ func (s *server) recoverPanic(w http.ResponseWriter, r *http.Request) {
 }
 
 // serveDesk gives the page an opaque origin. It handles hostile text, and this
-// origin's storage holds the responder's device keys.
+// origin's storage holds the responder's device keys. Without allow-modals, the
+// page could not ask before it is left.
 func serveDesk(w http.ResponseWriter, _ *http.Request) {
 	h := w.Header()
 	h.Set("Content-Type", "text/html; charset=utf-8")
-	h.Set("Content-Security-Policy", "sandbox allow-scripts; frame-ancestors 'none'")
+	h.Set("Content-Security-Policy", "sandbox allow-scripts allow-modals; frame-ancestors 'none'")
 	h.Set("Cache-Control", "no-cache")
 	h.Set("Referrer-Policy", "no-referrer")
 	h.Set("X-Content-Type-Options", "nosniff")

@@ -50,6 +50,8 @@ func TestTheDeskWorksButCannotReachTheRespondersStorage(t *testing.T) {
 	tab.Click("#preview")
 	tab.Click("#commit")
 	tab.WaitText("main", "sandboxed")
+	tab.Reload()
+	equal(t, "the questions before leaving", tab.AskedToStay(), 1)
 	if errs := tab.Errors(); len(errs) > 0 {
 		t.Errorf("errors in the browser: %q", errs)
 	}

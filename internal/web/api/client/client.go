@@ -10,11 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -122,9 +124,19 @@ func send[T any](ctx context.Context, c *Client, call call, check func(T) bool) 
 	}
 	var failure api.Failure
 	if status >= 400 && json.Unmarshal(body, &failure) == nil && failure.Error.Kind != "" {
-		return answer, status, &gate.Refusal{Kind: failure.Error.Kind, Message: plain.Visible(failure.Error.Message), Until: failure.Error.RetryAt}
+		return answer, status, &gate.Refusal{Kind: failure.Error.Kind, Message: plain.Visible(namingFields(failure.Error)), Until: failure.Error.RetryAt}
 	}
 	return answer, status, unexpectedStatus(status)
+}
+
+// namingFields adds the names by which a program sets the faulty values, where the message has only their labels.
+func namingFields(e api.Error) string {
+	words := strings.Fields(e.Message)
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(e.Fields)), func(name string) bool { return slices.Contains(words, name) })
+	if len(names) == 0 {
+		return e.Message
+	}
+	return e.Message + " Check the value of " + strings.Join(names, " and ") + "."
 }
 
 func (c *Client) exchange(ctx context.Context, call call, renew bool) (status int, body []byte, err error) {
