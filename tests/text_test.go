@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
@@ -222,4 +224,47 @@ func TestATokenGetsASecretOutputOnce(t *testing.T) {
 	check(t, json.NewDecoder(resp.Body).Decode(&again))
 	wantText(t, printed(again.Outcome.Missed()), "was given once")
 	s.wantNowhere(run.id, "correct-horse-7731")
+}
+
+func TestAnAgentSendsALongTextAndGetsASecretOutputOnce(t *testing.T) {
+	s, publicURL, _ := publicSite(t, textOperations)
+	const password = "correct-horse-7731"
+	s.write("password", password)
+	server := s.command("mcp")
+	server.Env = append(server.Env, "COUNTERSIGN_URL="+publicURL, "COUNTERSIGN_TOKEN="+s.token("sql_fix,reset"))
+	agent, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
+	check(t, err)
+	defer agent.Close()
+	call := func(tool string, args map[string]string) <-chan printed {
+		answer := make(chan printed, 1)
+		go func() {
+			if result, err := agent.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: args}); err != nil {
+				answer <- printed(err.Error())
+			} else {
+				answer <- printed(result.Content[0].(*mcp.TextContent).Text)
+			}
+		}()
+		return answer
+	}
+	approve := func(reason string) (id string) {
+		id = regexp.MustCompile(`\br-\w{8}\b`).FindString(s.super1.sees(reason, saysWaitingForApproval).String())
+		s.super1.approve(id)
+		return id
+	}
+
+	sql := "  [\"1h 30m\", “3.0”]\n" + longSQL() + " \n"
+	answer := call("sql_fix", map[string]string{"sql": sql, "reason": "INC-204"})
+	approve("INC-204")
+	wantText(t, <-answer, `"status":"succeeded"`)
+	s.wantApplied(sql)
+
+	reset := map[string]string{"reason": "locked out"}
+	answer = call("reset", reset)
+	id := approve("locked out")
+	wantText(t, <-answer, `"status":"succeeded"`, password)
+	for _, again := range []printed{<-call("reset", reset), <-call("_wait", map[string]string{"id": id})} {
+		wantText(t, again, "was given once")
+		wantAbsent(t, again, password)
+	}
+	s.wantNowhere(id, password)
 }

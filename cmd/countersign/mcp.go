@@ -12,7 +12,8 @@ func newMCPCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "mcp", Short: "Offer a token's operations to an agent, as MCP tools", Args: cobra.NoArgs,
 		Long: `Serve the Model Context Protocol on standard input and output. Each operation
-that the token may ask for, and that runs on the server, is a tool.
+that the token may ask for, and that runs on the server, is a tool. If the
+server is down, each call says so, and the tools appear once it is back.
 
 The server is at COUNTERSIGN_URL, and the token in COUNTERSIGN_TOKEN; each may
 also be in a file, named by NAME_FILE.`,

@@ -64,6 +64,16 @@ func describe(r api.Request) result {
 	return shown
 }
 
+// refusal is err alone, unless reading the request used up its secret output, which would then be lost.
+func refusal(r api.Request, err error) (result, error) {
+	if r.Outcome == nil || r.Outcome.Secret == nil || r.Outcome.Output == "" {
+		return result{}, err
+	}
+	shown := describe(r)
+	shown.failed, shown.Message = true, sentences("This call was refused: "+err.Error(), "The request's secret output is given here, once", shown.Message)
+	return shown, nil
+}
+
 func standing(r api.Request) string {
 	switch o := r.Outcome; {
 	case o == nil && r.Hold != "":

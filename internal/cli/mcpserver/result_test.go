@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"errors"
 	"testing"
 
 	"github.com/countersign-bot/countersign/internal/request"
@@ -16,5 +17,16 @@ func TestStandingClaimsNoRunOrStartThatDidNotHappen(t *testing.T) {
 		if got := standing(r); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
+	}
+}
+
+func TestARefusalPassesOnOnlyAnOutputThatCannotBeReadAgain(t *testing.T) {
+	late, r := errors.New("too late"), api.Request{State: request.Succeeded, Outcome: &api.Outcome{Output: "hunter2"}}
+	if _, err := refusal(r, late); !errors.Is(err, late) {
+		t.Errorf("an ordinary output gives %v", err)
+	}
+	r.Outcome.Secret = &api.Secret{}
+	if shown, err := refusal(r, late); err != nil || !shown.failed || shown.Data.Output != "hunter2" {
+		t.Errorf("a secret output gives %+v, %v", shown, err)
 	}
 }

@@ -36,49 +36,42 @@ var DefaultTiming = Timing{Call: 45 * time.Second, Poll: time.Second}
 // retry. Later, an old success would pass for a new one.
 const staleAfter = 10 * time.Minute
 
+// listTimeout is short, since clients give up on a server that is slow to start.
+const listTimeout = 5 * time.Second
+
 type tools struct {
 	api    *client.Client
 	timing Timing
 }
 
-// New returns a server with the operations that the token has now.
-func New(ctx context.Context, c *client.Client, version string, timing Timing) (*mcp.Server, error) {
-	operations, err := c.Operations(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("cannot list the token's operations: %w", err)
-	}
-	t := tools{c, timing}
-	server := mcp.NewServer(&mcp.Implementation{Name: "countersign", Version: version}, &mcp.ServerOptions{Instructions: instructions})
-	offered := false
-	for _, op := range operations {
-		if !op.Caller {
-			offered = true
-			server.AddTool(operationTool(op), t.handler(func(ctx context.Context, call *mcp.CallToolRequest, args arguments) (result, error) {
-				return t.ask(ctx, call, op.Name, args)
-			}))
-		}
-	}
-	if !offered {
-		return nil, errors.New("none of the token's operations runs on the server, so there is no tool to offer")
-	}
-	server.AddTool(waitTool, t.handler(t.wait))
-	server.AddTool(cancelTool, t.handler(t.cancel))
-	return server, nil
-}
-
 // arguments stay as the agent wrote them, for the API to judge.
 type arguments map[string]json.RawMessage
+
+// readArguments also takes none at all, and an object that a client has sent as a string. A null stands for no value.
+func readArguments(raw json.RawMessage) (arguments, error) {
+	if text, ok := plain.JSONValue[string](raw); ok {
+		raw = json.RawMessage(text)
+	}
+	if len(raw) == 0 || string(raw) == "null" {
+		return arguments{}, nil
+	}
+	args, err := plain.JSONObject(raw)
+	if err != nil {
+		return nil, errors.New("the arguments must be an object that repeats no name")
+	}
+	maps.DeleteFunc(args, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	return args, nil
+}
 
 // handler bounds a call, and gives its errors to the model, which can act on them.
 func (t tools) handler(do func(context.Context, *mcp.CallToolRequest, arguments) (result, error)) mcp.ToolHandler {
 	return func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		ctx, cancel := context.WithTimeout(ctx, t.timing.Call)
 		defer cancel()
-		args, err := plain.JSONObject(call.Params.Arguments)
+		args, err := readArguments(call.Params.Arguments)
 		if err != nil {
-			return failure(errors.New("the arguments must be an object that repeats no name")), nil
+			return failure(err), nil
 		}
-		maps.DeleteFunc(args, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 		r, err := do(ctx, call, args)
 		if err != nil {
 			return failure(err), nil
@@ -108,8 +101,8 @@ func (t tools) ask(ctx context.Context, call *mcp.CallToolRequest, operation con
 		return result{}, err
 	}
 	if !created && r.Outcome != nil && time.Since(r.Outcome.At) > staleAfter {
-		return result{}, fmt.Errorf("nothing was asked or run now: the same call made request %s, which ended at %s (%s); to ask anew, give another reason",
-			r.ID, r.Outcome.At.UTC().Format(time.RFC3339), r.State)
+		return refusal(r, fmt.Errorf("nothing was asked or run now: the same call made request %s, which ended at %s (%s); to ask anew, give another reason",
+			r.ID, r.Outcome.At.UTC().Format(time.RFC3339), r.State))
 	}
 	answer, err := t.follow(ctx, call, r)
 	answer.Repeated = !created
@@ -127,9 +120,11 @@ func (t tools) wait(ctx context.Context, call *mcp.CallToolRequest, args argumen
 func (t tools) cancel(ctx context.Context, _ *mcp.CallToolRequest, args arguments) (result, error) {
 	r, err := t.byID(ctx, args, t.api.Cancel)
 	if gate.KindOf(err) == gate.Conflict { // it may be this very call's first try that ended it
-		if now, readErr := t.byID(ctx, args, t.api.Request); readErr == nil && now.State == request.Cancelled {
-			r, err = now, nil
+		now, _ := t.byID(ctx, args, t.api.Request) // if this fails, the conflict stands
+		if now.State != request.Cancelled {
+			return refusal(now, err)
 		}
+		r, err = now, nil
 	}
 	answer := describe(r)
 	answer.failed = false
@@ -146,6 +141,7 @@ func (t tools) byID(ctx context.Context, args arguments, call func(context.Conte
 
 // follow waits until the request or the call ends. It rides out a server's restart.
 func (t tools) follow(ctx context.Context, call *mcp.CallToolRequest, r api.Request) (result, error) {
+	outage := false
 	for polls := 1; r.Outcome == nil && ctx.Err() == nil; polls++ {
 		if token := call.Params.GetProgressToken(); token != nil {
 			// If the client has gone, ctx ends.
@@ -153,12 +149,18 @@ func (t tools) follow(ctx context.Context, call *mcp.CallToolRequest, r api.Requ
 		}
 		retry.Sleep(ctx, t.timing.Poll)
 		if now, err := t.api.Request(ctx, r.ID); err == nil {
-			r = now
+			r, outage = now, false
 		} else if client.Final(err) {
 			return result{}, fmt.Errorf("cannot follow request %s any further: %w", r.ID, err)
+		} else if ctx.Err() == nil {
+			outage = true
 		}
 	}
-	return describe(r), nil
+	answer := describe(r)
+	if outage {
+		answer.Message = "Countersign is not available, so this is how the request last stood. " + answer.Message
+	}
+	return answer, nil
 }
 
 // persist tries until it works, an error is final, or the call's time is up.

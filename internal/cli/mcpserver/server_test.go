@@ -35,15 +35,20 @@ func must(t *testing.T, err error) {
 // A site is the real server, which can lose its next answer to a POST.
 type site struct {
 	*webtest.Site
-	t          *testing.T
-	loseAnswer atomic.Bool
-	progress   atomic.Int64
+	t            *testing.T
+	loseAnswer   atomic.Bool
+	down         atomic.Bool
+	toolsChanged atomic.Bool
+	progress     atomic.Int64
 }
 
 func newSite(t *testing.T) *site {
 	s := &site{Site: webtest.New(t), t: t}
 	s.Clock.Set(time.Now().Add(time.Hour)) // so that no outcome is stale
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.down.Load() {
+			panic(http.ErrAbortHandler)
+		}
 		if r.Method == http.MethodPost && s.loseAnswer.Swap(false) {
 			s.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
@@ -66,6 +71,7 @@ func (s *site) connect(timing Timing) *mcp.ClientSession {
 	_, err = server.Connect(s.t.Context(), far, nil)
 	must(s.t, err)
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, &mcp.ClientOptions{
+		ToolListChangedHandler:      func(context.Context, *mcp.ToolListChangedRequest) { s.toolsChanged.Store(true) },
 		ProgressNotificationHandler: func(context.Context, *mcp.ProgressNotificationClientRequest) { s.progress.Add(1) },
 	}).Connect(s.t.Context(), near, nil)
 	must(s.t, err)
@@ -180,6 +186,47 @@ func TestWhatDidNotRunIsAnError(t *testing.T) {
 	}
 	if n := len(s.Requests()); n != 2 {
 		t.Errorf("%d requests, want 2", n)
+	}
+}
+
+func TestItStartsWhileTheServerIsDown(t *testing.T) {
+	s, ctx := newSite(t), t.Context()
+	s.down.Store(true)
+	session := s.connect(Timing{Call: 2 * time.Second, Poll: patient.Poll})
+	for _, tool := range []string{"print", "_wait"} {
+		if a := call(ctx, session, tool, printing).is(t, "", true); !strings.Contains(a.text, "not available") {
+			t.Errorf("%s: %s", tool, a.text)
+		}
+	}
+	s.down.Store(false)
+	webtest.Eventually(t, "the client hears of the tools", s.toolsChanged.Load)
+	asked := start(ctx, session, "print", printing)
+	webtest.Eventually(t, "there is progress", func() bool { return s.progress.Load() > 0 })
+	s.down.Store(true)
+	if a := (<-asked).is(t, request.Pending, false); !strings.Contains(a.Message, "not available") {
+		t.Errorf("an old status passes for news: %s", a.text)
+	}
+}
+
+func TestArgumentsAsClientsSendThem(t *testing.T) {
+	s, ctx := newSite(t), t.Context()
+	s.Reconfigure("{pattern: '.+'}", "{label: How many, min: 1, max: 9}")
+	session := s.connect(patient)
+	for _, args := range []string{
+		`{"accounts": "[\"a1\", \"b2\"]", "mode": 3.0, "reason": "x"}`,
+		`"{\"accounts\": [\"a1\", \"b2\"], \"mode\": \"3\", \"reason\": \"y\"}"`,
+	} {
+		asked := start(ctx, session, "print", args)
+		if got := s.Await(request.Pending).Params; got["accounts"] != "a1,b2" || got["mode"] != "3" {
+			t.Errorf("%s asks for %v", args, got)
+		}
+		s.Deny("")
+		<-asked
+	}
+	for args, want := range map[string]string{`{"accounts": "a", "mode": 3.5, "reason": "x"}`: "value of mode", `null`: "reason is required"} {
+		if a := call(ctx, session, "print", args).is(t, "", true); !strings.Contains(a.text, want) {
+			t.Errorf("%s: %s", args, a.text)
+		}
 	}
 }
 
