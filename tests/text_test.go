@@ -247,7 +247,7 @@ func TestAnAgentSendsALongTextAndGetsASecretOutputOnce(t *testing.T) {
 		return answer
 	}
 	approve := func(reason string) (id string) {
-		id = regexp.MustCompile(`\br-\w{8}\b`).FindString(s.super1.sees(reason, saysWaitingForApproval).String())
+		id = regexp.MustCompile(`\br-\w{8,}`).FindString(s.super1.sees(reason, saysWaitingForApproval).String())
 		s.super1.approve(id)
 		return id
 	}
