@@ -25,7 +25,7 @@ func (p Param) checkList(typed string, read func(string) (string, error)) (strin
 	var first error
 	for _, list := range []string{typed, keyboard.Unwrap(typed)} {
 		for _, separators := range []string{",", keyboard.Commas, ",;\t"} {
-			items := strings.FieldsFunc(list, func(r rune) bool { return r == '\n' || strings.ContainsRune(separators, r) })
+			items := strings.FieldsFunc(list, func(r rune) bool { return r == '\n' || r == '\r' || strings.ContainsRune(separators, r) })
 			value, err := p.checkItems(slices.DeleteFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" }), read)
 			if err == nil {
 				return value, nil
@@ -63,12 +63,14 @@ func (p Param) checkItems(typed []string, read func(string) (string, error)) (st
 // holdsSyntax reports whether items that a wide pattern admits are really an
 // array, or the pieces of something in brackets that was cut at its commas.
 func holdsSyntax(items []string) bool {
-	list, first := keyboard.Unwrap(strings.Join(items, ",")), items[0]
+	list := keyboard.Unwrap(strings.Join(items, ","))
 	if _, ok := keyboard.ListItems(list); ok || (strings.HasPrefix(list, "[") && json.Valid([]byte(list))) {
 		return true
 	}
-	closing := map[byte]string{'[': "]", '{': "}", '(': ")"}[first[0]]
-	return len(items) > 1 && closing != "" && strings.Count(first, first[:1]) > strings.Count(first, closing)
+	return slices.ContainsFunc(items[:len(items)-1], func(item string) bool {
+		closing := map[byte]string{'[': "]", '{': "}", '(': ")"}[item[0]]
+		return closing != "" && strings.Count(item, item[:1]) > strings.Count(item, closing)
+	})
 }
 
 // Items splits a value that Check returned.

@@ -209,10 +209,10 @@ func TestSpellingsWithOneMeaning(t *testing.T) {
 		}, ""},
 		{user, []string{"<@U0ANN>", "<@U0ANN|ann>"}, "U0ANN"},
 		{user, []string{"@ann", "<@U0ANN> <@U0BOB>"}, ""},
-		{words, []string{`["a b", "c"]`, `['a b', 'c']`, "[“a b”, “c”]", "[a b, c]", "[\n \"a\\u0020b\",\n \"c\"\n]\n", "`[\"a b\",\"c\"]`", "• a b\n• c", "- a b\r\n- c"}, "a b,c"},
+		{words, []string{`["a b", "c"]`, `['a b', 'c']`, "[“a b”, “c”]", "[a b, c]", "[\n \"a\\u0020b\",\n \"c\"\n]\n", "`[\"a b\",\"c\"]`", "• a b\n• c", "a b\rc", "```json\n[\"a b\", \"c\"]\n```", "- a b\r\n- c"}, "a b,c"},
 		{words, []string{`["a"]`, `['a']`}, "a"},
 		{words, []string{"[]"}, "x,y"},
-		{words, []string{`["a", "b"`, `[["a"], ["b"]]`, `[["a"]]`, `[{"id": 1}]`, `["a", null]`, `("a", "b")`, `{"a": 1, "b": 2}`, `["[\"a\"]"]`}, ""},
+		{words, []string{`["a", "b"`, "// note\n[\"a\", \"b\"]", `[["a"], ["b"]]`, `[["a"]]`, `[{"id": 1}]`, `["a", null]`, `("a", "b")`, `{"a": 1, "b": 2}`, `["[\"a\"]"]`}, ""},
 		{numbers, []string{"[1, 2.0]", "1;2", "1\t2"}, "1,2"},
 		// These only look like syntax.
 		{words, []string{"[::1]"}, "[::1]"},

@@ -34,7 +34,8 @@ func New(ctx context.Context, c *client.Client, version string, timing Timing) (
 		return nil, err
 	case err != nil:
 		go retry.Backoff{First: timing.Poll, Max: 10 * timing.Poll}.Do(ctx, func() (bool, error) { //nolint:errcheck // each call reports the cause
-			return o.load(ctx) != nil, nil
+			err := o.load(ctx)
+			return err != nil, err
 		})
 	}
 	return o.server, nil

@@ -10,7 +10,9 @@ var (
 	// arrayItem matches a JSON string, an item in other quotes or a bare one, and the comma after it.
 	arrayItem = regexp.MustCompile(`^(?:("(?:[^"\\]|\\.)*")|[` + DoubleQuotes + `]([^\\` + DoubleQuotes + `]*)[` + DoubleQuotes + `]|[` +
 		SingleQuotes + `]([^\\` + SingleQuotes + `]*)[` + SingleQuotes + `]|([^][{},\s` + DoubleQuotes + SingleQuotes + `][^][{},]*))\s*(?:,\s*|$)`)
-	bullet = regexp.MustCompile(`^[-•◦]\s+`)
+	// bracketed skips the language that a code fence leaves behind when it is unwrapped.
+	bracketed = regexp.MustCompile(`(?s)^(?:json\r?\n\s*)?(\[.*\])$`)
+	bullet    = regexp.MustCompile(`^[-•◦]\s+`)
 )
 
 // ListItems returns the items of a list that has a syntax of its own: an array
@@ -18,8 +20,8 @@ var (
 // brackets, such as [::1], is a value and no list.
 func ListItems(s string) (items []string, ok bool) {
 	s = strings.TrimSpace(s)
-	if strings.HasPrefix(s, "[") && strings.HasSuffix(s, "]") {
-		return arrayItems(s)
+	if match := bracketed.FindStringSubmatch(s); match != nil {
+		return arrayItems(match[1])
 	}
 	for line := range strings.Lines(s) {
 		line = strings.TrimSpace(line)

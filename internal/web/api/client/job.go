@@ -72,6 +72,9 @@ func (j Job) ReadFiles(assignments []string) error {
 		if err != nil {
 			return fmt.Errorf("--file: %w", err)
 		}
+		if strings.TrimSpace(string(text)) == "" { // a failed export must not ask for the parameter's default
+			return fmt.Errorf("--file: the file for %s is empty", plain.Visible(name))
+		}
 		j.draft.Params[name] = string(text)
 	}
 	return nil
