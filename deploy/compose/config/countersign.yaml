@@ -10,7 +10,6 @@ operations:
   rehearsal:
     title: Rehearse an approval
     requesters: admins
-    approvers: admins
-    approvals: 1
+    approvals: {admins: 1}
     run:
       command: [echo, it ran]

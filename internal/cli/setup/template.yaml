@@ -46,8 +46,7 @@ operations:
     title: Rehearse a request, changing nothing
     risk: low
     requesters: admins
-    approvers: admins
-    approvals: 1
+    approvals: {admins: 1}
     run:
       command: [echo, 'Rehearsed {request.id}; nothing was changed.']
 
@@ -58,8 +57,7 @@ operations:
 #    title: Delete an account
 #    risk: critical
 #    requesters: ops
-#    approvers: supervisors
-#    approvals: 1  # besides the requester, who can never approve
+#    approvals: {supervisors: 1}  # besides the requester, who can never approve
 #    expires: 1h   # time to collect approvals
 #    cooldown: 1h  # per requester, after any run that did not plainly fail
 #    # delay: 10m  # a last chance to stop an approved request
@@ -76,8 +74,7 @@ operations:
 #    title: Raise someone's role
 #    risk: critical
 #    requesters: ops
-#    approvers: supervisors
-#    approvals: 1
+#    approvals: {supervisors: 1}
 #    exclude: [person]  # nobody approves their own role
 #    cooldown: 30m
 #    params:
@@ -105,8 +102,7 @@ operations:
 #    title: Change a firewall rule
 #    risk: critical
 #    requesters: ops
-#    approvers: supervisors
-#    approvals: 1
+#    approvals: {supervisors: 1}
 #    cooldown: 10m
 #    params:
 #      action: {label: Action, choices: [allow, deny]}
@@ -132,8 +128,7 @@ operations:
 #    title: Raise a payment limit for a day
 #    risk: high
 #    requesters: ops
-#    approvers: supervisors
-#    approvals: 1
+#    approvals: {supervisors: 1}
 #    cooldown: 2h
 #    params:
 #      account_id: {label: Account id, pattern: '[0-9]{1,12}', hint: Up to 12 digits}
