@@ -74,7 +74,7 @@ func manualPages(t *testing.T) map[string]string {
 }
 
 var (
-	fence       = regexp.MustCompile("(?ms)^ *```(\\S*)\n(.*?)^ *```$")
+	fence       = regexp.MustCompile("(?ms)^ *```([^\n]*)\n(.*?)^ *```$")
 	yamlSetting = regexp.MustCompile(`\A(\s*#.*\n)*\s*[a-z_]+:\s`)
 	programName = regexp.MustCompile(`\./[a-z-]+`)
 	variable    = regexp.MustCompile(`\b[A-Z]+(_[A-Z]+)+\b`)
@@ -158,7 +158,7 @@ func TestEveryYAMLExampleIsValid(t *testing.T) {
 					t.Log("pasting\n" + text)
 					f.paste(text)
 					f.shell("countersign config check --strict")
-				case yamlSetting.MatchString(text):
+				case language == "yml" || yamlSetting.MatchString(text):
 					t.Errorf("this looks like YAML, but is not checked unless it is marked as yaml:\n%s", text)
 				case language == "sh" && strings.HasPrefix(text, "countersign config "):
 					f.shell("cp countersign.yaml old.yaml\n" + text)
