@@ -59,6 +59,18 @@ func TestCooldownHoldsWhileTheFirstRunIsUnderWay(t *testing.T) {
 	w.wantStarts("run", 1)
 }
 
+// A read on PostgreSQL can see a request from just before its start, and its requester from just after.
+func TestACooldownIsReadFromARunWithoutAResult(t *testing.T) {
+	w := newWorld(t)
+	second := w.submit(rae, draft("delete", "2"))
+	first := w.approved("delete")
+	w.work()
+	w.tamper(first, func(r *request.Request) { r.State, r.Result = request.Pending, nil })
+	w.ok(w.approve(sam, second))
+	w.work()
+	equal(w, "the hold", w.request(second).Hold.Cause, request.Cooldown)
+}
+
 func TestAStartWaitsOutACooldownWithinItsExpiry(t *testing.T) {
 	w := newWorld(t, editOperation("delete", func(op *config.Operation) { op.Cooldown = 40 * time.Minute }))
 	first, second, third := w.submit(rae, draft("delete", "1")), w.submit(rae, draft("delete", "2")), w.submit(rae, draft("delete", "3"))

@@ -97,11 +97,11 @@ const nextSteps = `Next:
 1. At https://api.slack.com/apps, create an app from %[1]s and install it.
    docs/slack-setup.md says where its two tokens are.
 2. In %[2]s, replace the ids marked REPLACEME.
-3. Decide on responder_url. With it, people answer in a browser; without it, with
-   'countersign respond'. Browsers keep device keys per origin: anything else on that
-   host name can use them, and moving the page strands them. So choose a dedicated
-   HTTPS host name that you will keep. If phones can reach the server, set public_url
-   too: approvers then tap Review and Approve, and type no code.
+3. If phones can reach the server, set public_url: approvers then tap Review and
+   Approve in a browser. Without it, people answer with 'countersign respond'.
+   Browsers keep device keys per origin: anything else on that host name can use
+   them, and moving the page strands them. So choose a dedicated HTTPS host name
+   that you will keep.
 4. Back up the master key, away from the database and out of version control. Set
    SLACK_BOT_TOKEN and SLACK_APP_TOKEN, and:
      export COUNTERSIGN_MASTER_KEY_FILE=%[3]s

@@ -11,17 +11,15 @@ database: countersign.db  # or postgres://countersign@db.example.com/countersign
 listen: 127.0.0.1:8080
 # metrics_listen: 127.0.0.1:9090
 
-# The responder page lets people answer in a browser, such as on a phone.
-# Without it they answer with the command "countersign respond".
-# Choose its address once. Browsers keep device keys per origin, so anything
-# else served from that host name can use the keys, and moving the page strands
-# them. Give it an HTTPS host name of its own: this server's /respond, or a
-# static host for the output of "countersign respond --page".
-# responder_url: https://countersign.example.com/respond
-
 # Where people's phones reach this server. With it, an approver taps Review in
-# Slack and Approve on the page, and types no code.
+# Slack and Approve on a page. Without it people answer with "countersign respond".
+# Choose the address once. Browsers keep device keys per origin, so anything
+# else served from that host name can use the keys, and moving the page strands them.
 # public_url: https://countersign.example.com
+
+# The page can instead be on a static host, as the output of "countersign
+# respond --page". Signed operations need that.
+# responder_url: https://keys.example.com/
 
 slack:
   mode: socket         # needs no public address; with http, Slack posts to /slack/events
