@@ -225,3 +225,17 @@ func TestARevertThatAShutdownKeptWaitingRunsAfterIt(t *testing.T) {
 	h.advance(0)
 	h.wantRuns("remove staging")
 }
+
+// A server can ask for one try after another, so that one is always under way.
+func TestAnotherTryDoesNotHideAFailedRevert(t *testing.T) {
+	h := newHost(t)
+	grant := h.sign("retried", "staging", "1h")
+	h.want(grant, runner.Succeeded)
+	h.failing(func() { h.advance(time.Hour) })
+	h.during(revertOf(grant), func() {
+		if h.health() == nil {
+			t.Error("it is healthy during the second try")
+		}
+	})
+	h.wantHealth("")
+}

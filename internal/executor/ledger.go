@@ -31,11 +31,12 @@ type attempt struct {
 	runner.Result
 	Ended time.Time // if Lost, the latest time at which the command can end
 	Lost  bool      // no result has been recorded
+	Again bool      `json:",omitzero"` // it is a revert's, and an earlier one did not succeed
 }
 
 // underWay is what stays on record if the executor dies during a step.
 func underWay(step config.Step, now time.Time) attempt {
-	return attempt{runner.Result{Status: runner.Unknown, Summary: "started, and no result is recorded"}, now.Add(step.Timeout + runner.TimeToReport), true}
+	return attempt{Result: runner.Result{Status: runner.Unknown, Summary: "started, and no result is recorded"}, Ended: now.Add(step.Timeout + runner.TimeToReport), Lost: true}
 }
 
 // mayStillRun reports whether the command may have outlived a crash, and so may

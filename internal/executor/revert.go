@@ -47,7 +47,9 @@ func (e *executor) revert(r *record) (runner.Result, error) {
 		}
 		return e.db.update(r)
 	}
-	if err := save(underWay(step, e.now())); err != nil {
+	started := underWay(step, e.now())
+	started.Again = r.Revert != nil
+	if err := save(started); err != nil {
 		return runner.Result{}, err
 	}
 	e.logUnrecorded(r, save(e.perform(r, runner.RevertPhase, step)))
