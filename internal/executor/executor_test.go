@@ -239,3 +239,21 @@ func TestAnotherTryDoesNotHideAFailedRevert(t *testing.T) {
 	})
 	h.wantHealth("")
 }
+
+func TestAGrantThatWasEndedByHandIsNotRevertedAgain(t *testing.T) {
+	h := newHost(t)
+	once, retried, standing := h.sign("access", "staging", "1h"), h.sign("retried", "staging", "1h"), h.sign("access", "production", "8h")
+	for _, grant := range []runner.Body{once, retried, standing} {
+		h.want(grant, runner.Succeeded)
+	}
+	h.failing(func() { h.advance(time.Hour) })
+	h.wantRuns("grant staging", "grant staging", "grant production", "remove staging", "remove staging")
+	h.write("executor.yaml", sampleConfig+"settled: ["+once.Request+", "+retried.Request+", "+standing.Request+"]")
+	h.restart()
+	h.advance(time.Hour)
+	h.wantRuns()
+	h.wantRefusal(revertOf(once), "settled")
+	h.wantRefusal(revertOf(retried), "settled")
+	h.advance(6 * time.Hour) // Listing a grant does not prevent its first try.
+	h.wantRuns("remove production")
+}

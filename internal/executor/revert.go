@@ -1,8 +1,10 @@
 package executor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/retry"
@@ -25,6 +27,9 @@ func (e *executor) revert(r *record) (runner.Result, error) {
 		return runner.Result{}, refusal{errors.New("that request granted nothing here")}
 	case r.Revert != nil && r.Revert.Status == runner.Succeeded:
 		return r.Revert.Result, nil
+	case r.Revert != nil && slices.Contains(e.cfg.Load().Settled, r.ID):
+		r.Due = time.Time{}
+		return runner.Result{}, cmp.Or[error](e.db.update(r), refusal{errors.New("its file lists that grant under settled, as ended by hand")})
 	case r.mayStillRun(e.now()):
 		r.Due = r.Run.Ended
 		return r.Run.Result, e.db.update(r)
@@ -90,7 +95,7 @@ func (e *executor) startDueReverts() {
 		}
 		e.reverts.Go(func() {
 			defer e.reverting.Delete(r.ID)
-			// A refusal means that the run has failed meanwhile, and granted nothing.
+			// A refusal means that the run has failed meanwhile, or that the grant was ended by hand.
 			if _, err := e.revert(r); err != nil && !errors.As(err, new(refusal)) {
 				e.log.Error("cannot revert", "request", r.ID, "error", err)
 			}
