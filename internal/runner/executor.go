@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"net/http"
 	"strings"
 
@@ -30,11 +31,13 @@ func fromExecutor(r Result, resp *http.Response, job Job) Result {
 	if why, ok := strings.CutPrefix(body, RefusalPrefix); ok && resp.StatusCode == http.StatusForbidden {
 		return Result{Status: Failed, Refused: true, Summary: RefusedSummary + words(why)}
 	}
-	successor, superseded := strings.CutPrefix(strings.TrimSpace(body), SupersededPrefix)
+	successor, superseded := strings.CutPrefix(cmp.Or(summary, strings.TrimSpace(body)), SupersededPrefix) // a released executor sends only the body
 	if superseded && job.Phase == RevertPhase && r.Status == Succeeded && request.ID(successor).Valid() {
 		r.Successor = request.ID(successor)
 	}
 	switch {
+	case summary != "" && r.Status == Succeeded && body != summary+"\n": // the body is all the command's
+		r.Summary = words(summary)
 	case summary != "":
 		r.Summary, r.Output = words(summary), bytes.TrimPrefix(r.Output, []byte(summary+"\n"))
 	case job.Phase == RevertPhase && resp.StatusCode == http.StatusUnprocessableEntity && !job.Step.Idempotent:
