@@ -40,6 +40,8 @@ func fromExecutor(r Result, resp *http.Response, job Job) Result {
 		r.Summary = words(summary)
 	case summary != "":
 		r.Summary, r.Output = words(summary), bytes.TrimPrefix(r.Output, []byte(summary+"\n"))
+	case job.Operation.Executor != nil && resp.StatusCode >= http.StatusInternalServerError:
+		r.Status = Unknown // a proxy has answered, perhaps after passing the webhook on
 	case job.Phase == RevertPhase && resp.StatusCode == http.StatusUnprocessableEntity && !job.Step.Idempotent:
 		r.Summary += "; an executor of an earlier release does not try again, and repeats this answer"
 	}

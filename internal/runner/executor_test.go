@@ -35,3 +35,10 @@ func TestACommandsOutputIsNotTakenForTheExecutorsWords(t *testing.T) {
 		t.Errorf("the preview has become %q", got.Output)
 	}
 }
+
+// Some proxies answer 500 or 503 when the executor dies with a command running.
+func TestOnlyTheExecutorCanSayThatNothingStarted(t *testing.T) {
+	expect(t, fromExecutor(t, runner.RunPhase, 503, "", "upstream reset"), runner.Unknown, "HTTP 503")
+	expect(t, fromExecutor(t, runner.RunPhase, 503, "nothing was started", "nothing was started\n"), runner.Failed, "nothing was started")
+	expect(t, fromExecutor(t, runner.RunPhase, 413, "", "too large for the proxy"), runner.Failed, "HTTP 413")
+}
