@@ -119,7 +119,11 @@ func open(cfg *config.Executor, data []byte, phase runner.Phase, now time.Time) 
 	if c.op = cfg.Operations[config.OperationName(asked.Operation)]; c.op == nil {
 		return c, fmt.Errorf("there is no operation %+q here", asked.Operation)
 	}
-	if c.plan, err = choose(cfg, c.op, asked, now); err != nil {
+	c.plan, err = choose(cfg, c.op, asked, now)
+	if phase == runner.PreviewPhase && errors.Is(err, request.ErrNoRule) { // one may hold by the end of the server's delay
+		c.plan, err = choose(cfg, atAnyTime(*c.op), asked, now)
+	}
+	if err != nil {
 		return c, err
 	}
 	approvers, err := c.checkRoles(asked.Requester)
@@ -186,6 +190,15 @@ func choose(cfg *config.Executor, op *config.ExecutorOperation, p verify.Payload
 	// Nobody signed when the request was made, so max_age alone judges a start
 	// that has passed, and the rule is the one that holds at this moment.
 	return request.ChooseLate(&op.Operation, p.Params, who, now)
+}
+
+// atAnyTime returns the operation without its rules' schedules.
+func atAnyTime(op config.ExecutorOperation) *config.ExecutorOperation {
+	op.Rules = slices.Clone(op.Rules)
+	for i := range op.Rules {
+		op.Rules[i].During = nil
+	}
+	return &op
 }
 
 // checkRoles returns those who signed as approvers, if they may and the requester has signed too.

@@ -159,3 +159,21 @@ func TestAnExecutorReloads(t *testing.T) {
 	executor.reload("reloaded")
 	approved.gets(executor, http.StatusOK, "")
 }
+
+// The server chooses a rule for the end of its delay, and asks for the preview at once.
+func TestAPreviewDoesNotWaitForItsRulesSchedule(t *testing.T) {
+	t.Parallel()
+	s := executorHost(t, namedExecutorConfig+`  delayed:
+    executor: prod
+    title: Delayed
+    requesters: ops
+    rules: [{during: later, delay: 3d, approvals: {supervisors: 1}}]
+    preview: {command: [echo, Ready]}
+    run: {command: [./record]}
+schedules: {later: {zone: UTC, days: [`+time.Now().UTC().AddDate(0, 0, 3).Weekday().String()+"]}}\n", everySigner)
+	s.write("count", recordScript)
+	s.write("approvers", recordScript)
+	executor, asked := s.startExecutor(), draft(t, "delayed").signedBy(asker)
+	asked.preview().gets(executor, http.StatusOK, "Ready")
+	asked.showing(verify.PreviewText, "Ready").signedBy(ann).gets(executor, http.StatusForbidden, "rules")
+}
