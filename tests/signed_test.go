@@ -192,3 +192,19 @@ func TestSignedOperationFromSlackToExecutor(t *testing.T) {
 		})
 	})
 }
+
+func TestTheSameRevertOnAnotherHostCutsNoGrantShort(t *testing.T) {
+	s, _, _ := signedSite(t, `
+  here: &here {title: Here, requesters: ops, approvals: 0, run: {command: [echo, grant]}, revert: {after: 1h, command: [echo, undo]}}
+  there: {<<: *here, executor: prod, title: There, approvals: {supervisors: 1}}
+`)
+	there := s.requester.signed("there reason=incident")
+	s.requester.hears(there, "Succeeded")
+	here := s.requester.ask("here reason=incident")
+	s.requester.hears(here, "Succeeded")
+	s.requester.ask("revert " + here)
+	s.requester.hears(here, "Reverted")
+	if cut := s.logged(audit.CutShort); len(cut) > 0 {
+		t.Errorf("the executor's grant is still in force, but the log has %+v", cut)
+	}
+}

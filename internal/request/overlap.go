@@ -85,6 +85,9 @@ func (r *Request) revertCall(op *config.Operation, counts func(config.Param) boo
 		values[placeholder.RequestID] = string(r.ID)
 	}
 	call := fmt.Appendf(nil, "%+q %+q %+q %+q %+q", op.Revert.Command, op.Revert.Webhook, op.Revert.Env, op.Revert.SetEnv, values) // maps print sorted
+	if op.Executor != nil {                                                                                                        // the same command on another host is another call
+		call = fmt.Appendf(call, " %+q", op.Executor.Name)
+	}
 	return Digest(fmt.Sprintf("%x", sha256.Sum256(call)))
 }
 
