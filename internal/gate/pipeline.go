@@ -167,7 +167,8 @@ func (p Pipeline) mayJoin(tx *readTx, r *request.Request, t request.Terms) error
 	if r.Requester == t.Requester && p.job != nil && !p.job.made(r) {
 		return errAnotherJobs
 	}
-	if r.Requester != t.Requester || r.For != t.For || r.Operation != t.Operation || !maps.Equal(r.Params, t.Params) || r.Reason != t.Reason || r.Command != t.Command {
+	if r.Requester != t.Requester || r.For != t.For || r.Operation != t.Operation || !maps.Equal(r.Params, t.Params) ||
+		!request.SameTexts(r.Texts, t.Texts) || r.Reason != t.Reason || r.Command != t.Command {
 		return refuse(Conflict, "That idempotency key was used for a different request.")
 	}
 	return p.checkSpent(tx, r)
