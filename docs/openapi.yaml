@@ -468,7 +468,7 @@ components:
             approval counts. `spare`: they are an approver whose approval is of no use now. `reviewer`: it waits for their review of
             break glass. `onlooker`: none of these. `unchecked`: their membership could not be checked.
           enum: [asker, wanted, approved, spare, reviewer, onlooker, unchecked]
-        barrier: {type: string, description: What keeps the person from answering., enum: [no_device, locked_out, suspended]}
+        barrier: {type: string, description: What keeps the person from answering while the request is open., enum: [no_device, locked_out, suspended]}
         challenge:
           type: string
           description: >-

@@ -97,6 +97,9 @@ func (g *Gate) Standing(ctx context.Context, challenge string) (Standing, error)
 func (tx *readTx) standing(p presented, r *request.Request, who *member, fullMember bool) Standing {
 	s := Standing{User: who.ID, Now: tx.now, Challenge: tx.fate(p, r)}
 	s.View, s.Earliest = tx.outlook(r, who)
+	if !r.State.Open() { // or an old export of the log would tell for ever whether the person is locked out or suspended
+		s.Status.Barrier = request.NoBarrier
+	}
 	if r.Objected() {
 		s.Status.Obstacle = cmp.Or(s.Status.Obstacle, request.Objected)
 	}

@@ -198,3 +198,14 @@ func TestNobodyIsHandedAChallengeThatIsAboutToExpire(t *testing.T) {
 		equal(w, "when no other would last longer", w.follow(w.link(sam, id)).Challenge, last.Challenge)
 	})
 }
+
+func TestASpentChallengeDoesNotFollowItsPersonOnceTheRequestIsOver(t *testing.T) {
+	w := newWorld(t, public)
+	id := w.submit(rae, draft("pair", "1"))
+	spent := w.follow(w.link(sam, id))
+	w.ok(w.post(sam, spent))
+	w.ok(w.approve(sue, id))
+	w.work()
+	w.ok(w.host.Suspend(ctx, sam))
+	equal(w, "the barrier", w.standing(spent).Status.Barrier, request.NoBarrier)
+}
