@@ -16,7 +16,7 @@ import (
 const roomForMenus = 180_000
 
 // form keeps a refused value or reason as it was typed, to be corrected, unless it
-// holds a secret. A default never replaces what was typed: such a field is required.
+// may hold a secret. A default never replaces what was typed: such a field is required.
 func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location, refusal *gate.Refusal) modal {
 	blocks := []slack.Block{header(op.Title)}
 	var faults map[string]string
@@ -35,7 +35,7 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 		typed := strings.TrimSpace(draft.Params[param.Name])
 		value, err := param.CheckAt(typed, b.now(), zone)
 		// A menu cannot show a refused value, and a built-in parameter's could be part of a private key.
-		if err != nil && param.Kind != config.ChoiceParam && param.Kind != config.UserParam && !policy.IsBuiltin(op.Name) {
+		if err != nil && param.Kind != config.ChoiceParam && param.Kind != config.UserParam && !policy.IsBuiltin(op.Name) && !b.policy.MayBeSecret(typed, b.now()) {
 			value = typed
 		}
 		if param.Kind == config.TimeParam && strings.EqualFold(cmp.Or(typed, param.Default), timeNow) {

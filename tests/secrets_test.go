@@ -189,3 +189,23 @@ func pastePrivateKeyEverywhere(s *site, private string) {
 		p.modal("New request", "private")
 	}
 }
+
+func TestTheFormHandsNoSecretBackInARefusedValue(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, siteOptions{operations: formOperations}.lenient())
+	s.start()
+	p, password := s.requester, verify.PasswordAt(time.Now()).Reveal()
+	p.slash("lend reason=INC-7")
+	code, _ := p.challenge()
+	for what, typed := range map[string]string{
+		"a code": code, "a code as the page shows it": code[:4] + " " + code[4:],
+		"the password in two parts": password[:2] + " " + password[2:], "the password after a slash": "/" + password + "/2",
+		"a private key without its prefix": base64.RawURLEncoding.EncodeToString(p.key.Reveal().Bytes()),
+		"the master key":                   s.masterKey, "the bot token": s.sim.BotToken, "the signing secret": s.sim.SigningSecret,
+	} {
+		p.slash(`lend for="1h ` + typed + `" reason=INC-7`)
+		if got, err := p.modal("such as 1h30m").Value("for"); got != "" || err != nil {
+			t.Errorf("the form hands back %s (%v)", what, err)
+		}
+	}
+}

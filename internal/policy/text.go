@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/countersign-bot/countersign/internal/text/keyboard"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -94,6 +95,20 @@ func (p *Policy) StopNote(typed string, now time.Time) (string, error) {
 // when a form is filled in from a command.
 func (p *Policy) SafeToRepeat(typed string, now time.Time) bool {
 	return !p.HoldsPassword(typed, now) && secretIn(typed) == ""
+}
+
+var (
+	likeACode = regexp.MustCompile(`[0-9]{4}[ -]?[0-9]{4}`)
+	likeAKey  = regexp.MustCompile(`[\w+/=-]{20}`)
+)
+
+// MayBeSecret reports whether any part of a text has the form of a code, a key or
+// a token, or the digits of a password. It is for text that no rule has recognised.
+func (p *Policy) MayBeSecret(typed string, now time.Time) bool {
+	ascii := keyboard.Plain(typed)
+	joined := strings.NewReplacer(" ", "", "-", "").Replace(ascii)
+	return likeACode.MatchString(ascii) || likeAKey.MatchString(typed) ||
+		slices.ContainsFunc(p.Passwords(now), func(password verify.Password) bool { return strings.Contains(joined, password.Reveal()) })
 }
 
 var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
