@@ -81,6 +81,8 @@ func secretState(v gate.View) []span {
 		return []span{lead, text(". The pipeline fetched it "), date(s.Shown), text(", and it is deleted.")}
 	case !s.Shown.IsZero():
 		return []span{lead, text(". It was shown "), date(s.Shown), text(", and is deleted. If that was not you, send "), code("/countersign suspend"), text(" and tell an admin.")}
+	case s.InDoubt:
+		return []span{lead, text(". It is deleted. The database has lost changes, so Countersign cannot tell whether somebody saw it.")}
 	case !s.Kept():
 		return []span{lead, text(". Nobody saw it, and it is deleted.")}
 	case v.Origin == request.Pipeline:

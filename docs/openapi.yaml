@@ -397,6 +397,7 @@ components:
       properties:
         shown_at: {type: string, format: date-time}
         kept_until: {type: string, format: date-time, description: When it is deleted if nobody has fetched it.}
+        in_doubt: {type: boolean, description: 'It was deleted because the database was restored or lost changes, and may have been fetched before.'}
     Grant:
       type: object
       description: Present while the operation has yet to be reverted.

@@ -114,7 +114,7 @@ const (
 	Failed          Event = "request.failed"
 	Unknown         Event = "request.unknown"
 	OutputShown     Event = "output.shown"     // a secret output, to its requester
-	OutputDiscarded Event = "output.discarded" // a secret output that nobody saw
+	OutputDiscarded Event = "output.discarded" // a secret output with no showing on record
 	Settled         Event = "request.settled"
 	Denied          Event = "request.denied"
 	Cancelled       Event = "request.cancelled"

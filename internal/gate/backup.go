@@ -38,6 +38,7 @@ func (tx *writeTx) voidUnfinished(by author) {
 	tx.endInvitations(by)
 	for _, r := range tx.live() {
 		tx.forgetMessages(r) // they may show what really happened, which this copy must not overwrite
+		tx.doubtSecret(r)
 		switch result := (request.Result{Detail: why, Restored: true}); {
 		case r.State == request.Unverified || (r.State.Open() && policy.IsBuiltin(r.Operation)):
 			tx.end(r, request.Cancelled, server, result)

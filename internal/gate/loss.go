@@ -159,6 +159,7 @@ func (tx *writeTx) commitsLost(checkpoint audit.Checkpoint, stops []audit.Entry)
 		tx.saveSite()
 		for _, r := range tx.live() {
 			tx.forgetMessages(r) // they may show what really happened
+			tx.doubtSecret(r)
 		}
 		tx.recheckHolds(tx.open(everyone)...)
 	}

@@ -37,6 +37,14 @@ func (tx *writeTx) discardSecret(r *request.Request) {
 	tx.advance(r, server, audit.Entry{Event: audit.OutputDiscarded})
 }
 
+// doubtSecret deletes a secret output that may have been shown in changes that the database lacks.
+func (tx *writeTx) doubtSecret(r *request.Request) {
+	if r.Secret.Kept() {
+		r.Secret.Encrypted, r.Secret.InDoubt = nil, true
+		tx.advance(r, server, audit.Entry{Event: audit.OutputDiscarded, Detail: "it may have been shown in changes that the database lacks"})
+	}
+}
+
 // ShowOnce returns a person's own request. Its view has the secret output if that was still kept.
 func (g *Gate) ShowOnce(ctx context.Context, actor Actor, id request.ID) (v View, err error) {
 	err = g.act(ctx, actor, attempt{verb: "show secret output"}, func(tx *writeTx, who *member) error {

@@ -51,6 +51,8 @@ type Secret struct {
 	Encrypted []byte    `json:"encrypted,omitempty"` // until it is shown, or its time is up
 	Until     time.Time `json:"until"`
 	Shown     time.Time `json:"shown,omitzero"`
+	// InDoubt means that it was deleted because the database went back in time, and may have forgotten a showing.
+	InDoubt bool `json:"in_doubt,omitempty"`
 }
 
 // Kept reports whether there is a secret that has not been deleted.

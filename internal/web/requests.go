@@ -148,7 +148,7 @@ func (c *call) present(r gate.View) api.Request {
 			Output: strings.ToValidUTF8(string(r.Output.Text), "\uFFFD"), Truncated: r.Output.Truncated,
 		}
 		if r.Secret != nil {
-			shown.Outcome.Secret = &api.Secret{Shown: r.Secret.Shown, Until: r.Secret.Until}
+			shown.Outcome.Secret = &api.Secret{Shown: r.Secret.Shown, Until: r.Secret.Until, InDoubt: r.Secret.InDoubt}
 		}
 	}
 	return shown

@@ -80,6 +80,8 @@ type Outcome struct {
 type Secret struct {
 	Shown time.Time `json:"shown_at,omitzero"`
 	Until time.Time `json:"kept_until"`
+	// InDoubt means that it was deleted because the database lost changes, in which it may have been given.
+	InDoubt bool `json:"in_doubt,omitempty"`
 }
 
 // Missed says why an answer lacks its secret output, or returns "".
@@ -87,6 +89,8 @@ func (o Outcome) Missed() string {
 	switch {
 	case o.Secret == nil || o.Output != "":
 		return ""
+	case o.Secret.InDoubt:
+		return "its output was secret, and is deleted; the database has lost changes, so it may have been given before"
 	case o.Secret.Shown.IsZero():
 		return "its output was secret, and nobody fetched it in time"
 	}
