@@ -24,7 +24,7 @@ func (p Param) checkList(typed string, read func(string) (string, error)) (strin
 	}
 	var first error
 	for _, list := range []string{typed, keyboard.Unwrap(typed)} {
-		for _, separators := range []string{",", keyboard.Commas, ",;\t"} {
+		for _, separators := range []string{",", keyboard.Commas, ";\t"} {
 			items := strings.FieldsFunc(list, func(r rune) bool { return r == '\n' || r == '\r' || strings.ContainsRune(separators, r) })
 			value, err := p.checkItems(slices.DeleteFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" }), read)
 			if err == nil {

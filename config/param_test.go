@@ -249,3 +249,12 @@ func TestARefusalsExampleIsAccepted(t *testing.T) {
 		}
 	}
 }
+
+func TestCommasBesideAnotherSeparatorSplitNoNumber(t *testing.T) {
+	numbers := config.Param{Kind: config.IntegerParam, Max: 9999, List: 9}
+	for _, typed := range []string{"1,200;3,400", "1,200\t3,400", "1,5;2,7"} {
+		if got, err := numbers.Check(typed); err == nil {
+			t.Errorf("%q is read as %q", typed, got)
+		}
+	}
+}
