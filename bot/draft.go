@@ -154,10 +154,9 @@ func (d doubts) addMarks(op *config.Operation, draft policy.Draft) {
 	for _, param := range op.Params {
 		typed := draft.Params[param.Name]
 		items := []string{keyboard.Unwrap(typed)}
-		if _, ownSyntax := keyboard.ListItems(items[0]); ownSyntax && param.List > 0 {
-			continue
-		}
-		if param.List > 0 {
+		if listed, ownSyntax := keyboard.ListItems(items[0]); ownSyntax && param.List > 0 {
+			items = listed
+		} else if param.List > 0 {
 			items = strings.FieldsFunc(items[0], func(r rune) bool { return strings.ContainsRune("\n"+keyboard.Commas, r) })
 		}
 		for i, item := range items {

@@ -80,6 +80,7 @@ func TestDrafts(t *testing.T) {
 		{`rooms="north wing,south wing"`, named{"rooms": wings}, "", nil},
 		{`rooms='Ada's','Bo's'`, named{"rooms": "Ada's,Bo's"}, "", nil},
 		{`rooms=["a", "b", "c"] reason=x`, named{"rooms": `["a", "b", "c"]`}, "x", nil},
+		{"rooms=[`a`, `b`]", named{"rooms": "[`a`, `b`]"}, "", doubts{"rooms": doubtMarks}},
 		{`rooms="a,b","c"`, named{"rooms": "a,b,c"}, "", doubts{"rooms": doubtComma}},
 		{`rooms="a" and more`, named{"rooms": "a,and more"}, "", doubts{"rooms": doubtEnd}},
 		{`rooms=北、南`, named{"rooms": "北、南"}, "", doubts{"rooms": doubtMarks}},
