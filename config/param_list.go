@@ -17,9 +17,6 @@ var errListSyntax = errors.New("has brackets, but is not an array of plain items
 // separators of other keyboards and of spreadsheets, only if it must.
 func (p Param) checkList(typed string, read func(string) (string, error)) (string, error) {
 	if items, ok := keyboard.ListItems(keyboard.Unwrap(typed)); ok {
-		if len(items) == 0 && p.Default != "" {
-			items = p.Items(p.Default)
-		}
 		return p.checkItems(items, read)
 	}
 	var first error

@@ -211,7 +211,6 @@ func TestSpellingsWithOneMeaning(t *testing.T) {
 		{user, []string{"@ann", "<@U0ANN> <@U0BOB>"}, ""},
 		{words, []string{`["a b", "c"]`, `['a b', 'c']`, "[“a b”, “c”]", "[a b, c]", "[\n \"a\\u0020b\",\n \"c\"\n]\n", "`[\"a b\",\"c\"]`", "• a b\n• c", "a b\rc", "```json\n[\"a b\", \"c\"]\n```", "- a b\r\n- c"}, "a b,c"},
 		{words, []string{`["a"]`, `['a']`}, "a"},
-		{words, []string{"[]"}, "x,y"},
 		{words, []string{`["a", "b"`, "// note\n[\"a\", \"b\"]", `[["a"], ["b"]]`, `[["a"]]`, `[{"id": 1}]`, `["a", null]`, `("a", "b")`, `{"a": 1, "b": 2}`, `["[\"a\"]"]`}, ""},
 		{numbers, []string{"[1, 2.0]", "1;2", "1\t2"}, "1,2"},
 		// These only look like syntax.
@@ -254,6 +253,15 @@ func TestCommasBesideAnotherSeparatorSplitNoNumber(t *testing.T) {
 	numbers := config.Param{Kind: config.IntegerParam, Max: 9999, List: 9}
 	for _, typed := range []string{"1,200;3,400", "1,200\t3,400", "1,5;2,7"} {
 		if got, err := numbers.Check(typed); err == nil {
+			t.Errorf("%q is read as %q", typed, got)
+		}
+	}
+}
+
+func TestAnEmptyArrayInTextDoesNotAskForTheDefault(t *testing.T) {
+	hosts := config.Param{Kind: config.PatternParam, Pattern: ".+", List: 3, Default: "all"}
+	for _, typed := range []string{"[]", "[ ]\n", "```json\n[]\n```"} {
+		if got, err := hosts.Check(typed); err == nil {
 			t.Errorf("%q is read as %q", typed, got)
 		}
 	}

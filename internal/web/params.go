@@ -51,6 +51,8 @@ func decodeParam(p config.Param, raw json.RawMessage) (string, error) {
 		return "", errors.New(`must be a string or a whole number, as in "4.2" or 42`)
 	case !ok:
 		return "", errors.New(`must be a short array of strings or whole numbers, as in ["a", "b"]`)
+	case len(items) == 0: // released clients send this for a value that is left out
+		return "", nil
 	default:
 		array, err := json.Marshal(items)
 		return string(array), err
