@@ -8,6 +8,7 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
 	"github.com/countersign-bot/countersign/internal/testutil/prereq"
@@ -301,4 +302,19 @@ func TestSlackAndThePageSayHowMuchOfAPreviewIsCut(t *testing.T) {
 	p.WaitText("#facts", "251 more bytes are left out")
 	p.Screenshots("page-cut-preview")
 	p.bystander.sees(id, "The preview is cut: 251 bytes")
+}
+
+// Only a hostile server sends this text, whose one line has more pieces than a browser takes in a call.
+func TestThePageOffersNoAnswerForATextThatItCouldNotDraw(t *testing.T) {
+	p := newPhone(t)
+	p.BeforeLoad(`globalThis.failures = 0; addEventListener("error", () => failures++);`)
+	p.write("fix.sql", "select 1;")
+	run := p.runAs(p.token("sql_fix"), "sql_fix", "--file", "sql=fix.sql")
+	link := linkOf(t, p.newcomer.hears(saysApprovalWanted, run.id).Blocks, "Review")
+	p.amend(run.id, func(r *request.Request) { r.Texts["sql"] = verify.NewText(strings.Repeat("\r", 70_000)) })
+	p.Follow(link)
+	p.Wait(`failures > 1 || document.getElementById("confirm").checkVisibility()`)
+	if p.Visible("#confirm") && !p.Visible("#texts figure") {
+		t.Error("the page offers Approve without the text")
+	}
 }

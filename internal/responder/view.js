@@ -60,7 +60,7 @@ const View = (() => {
 
   // texts draws every line in the page's own flow, so that the buttons come only after the last.
   function texts(all) {
-    if (drawnTexts === (drawnTexts = all)) return;
+    if (drawnTexts === all) return;
     const previewLast = [...(all ?? [])].sort(([a], [b]) => (a === PREVIEW) - (b === PREVIEW));
     byId("texts").replaceChildren(...previewLast.map(([name, text]) => {
       const lines = text.replace(/\n$/, "").split("\n");
@@ -70,6 +70,7 @@ const View = (() => {
       for (const line of lines) listing.append(element("div", "", literal(line, "", "line")));
       return element("figure", "", element("figcaption", "", label, element("span", "aside", `${lines.length} ${lines.length === 1 ? "line" : "lines"}, all shown`)), listing);
     }));
+    drawnTexts = all; // only now, so that a text that fails to draw goes on keeping the buttons away
   }
 
   // cut warns beside a preview of how much it leaves out.
