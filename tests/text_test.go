@@ -261,10 +261,10 @@ func TestAnAgentSendsALongTextAndGetsASecretOutputOnce(t *testing.T) {
 	reset := map[string]string{"reason": "locked out"}
 	answer = call("reset", reset)
 	id := approve("locked out")
-	wantText(t, <-answer, `"status":"succeeded"`, password)
+	wantText(t, <-answer, `"status":"succeeded"`, password, "is secret, and is given only this once")
 	for _, again := range []printed{<-call("reset", reset), <-call("_wait", map[string]string{"id": id})} {
 		wantText(t, again, "was given once")
-		wantAbsent(t, again, password)
+		wantAbsent(t, again, password, "only this once")
 	}
 	s.wantNowhere(id, password)
 }

@@ -56,6 +56,8 @@ func describe(r api.Request) result {
 		shown.Data.Output, shown.Data.Truncated = plain.VisibleLines(o.Output), o.Truncated
 		if o.Missed() != "" {
 			shown.Message += " Note that " + o.Missed() + "."
+		} else if o.Secret != nil {
+			shown.Message += " The output is secret, and is given only this once: Countersign has deleted it. Pass it only to whoever needs it."
 		}
 	}
 	if shown.Data != (untrusted{}) {
@@ -70,7 +72,7 @@ func refusal(r api.Request, err error) (result, error) {
 		return result{}, err
 	}
 	shown := describe(r)
-	shown.failed, shown.Message = true, sentences("This call was refused: "+err.Error(), "The request's secret output is given here, once", shown.Message)
+	shown.failed, shown.Message = true, sentences("This call was refused: "+err.Error(), shown.Message)
 	return shown, nil
 }
 
