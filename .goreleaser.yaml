@@ -22,6 +22,7 @@ archives:
       - deploy/slack-manifest-*.yaml
       - deploy/systemd/*
       - deploy/prometheus/*
+      - deploy/recipes
 
 checksum:
   name_template: checksums.txt

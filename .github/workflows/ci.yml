@@ -25,4 +25,7 @@ jobs:
         with:
           go-version: "1.26"
           check-latest: true
+      - uses: mamba-org/setup-micromamba@v2 # with which .ci/run installs Kubernetes
+        with:
+          init-shell: none
       - run: .ci/run
