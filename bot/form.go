@@ -85,7 +85,7 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 func (b *Bot) textField(param config.Param, typed string) slack.Block {
 	hint := param.Accepts()
 	if param.Max > maxInput {
-		hint = "Slack takes 3,000 characters here, so check that the end has arrived. A longer text comes from a pipeline: countersign run --file " + param.Name + "=FILE"
+		hint += " Slack takes 3,000 characters here, so check that the end has arrived. A longer text comes from a pipeline: countersign run --file " + param.Name + "=FILE"
 	}
 	if typed != "" && (shorten(typed, maxInput) != typed || !b.policy.SafeToRepeat(typed, b.now())) {
 		typed, hint = "", "The earlier text cannot be filled in. "+hint

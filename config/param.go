@@ -43,7 +43,7 @@ type Param struct {
 
 	Decimals int    `json:",omitzero"` // places after the point
 	Default  string `json:",omitzero"` // as [Param.Check] returns it, or "now" for a time
-	Hint     string `json:",omitzero"` // Pattern in plain words
+	Hint     string `json:",omitzero"` // Pattern in plain words, or what a text should hold
 
 	Search *Step `json:",omitzero"` // a look-up that suggests values in the form; see [SearchQuery]
 }
@@ -188,9 +188,10 @@ func (p Param) quantity() string {
 // or "" if a menu or picker says it all.
 func (p Param) Accepts() string {
 	var sentences []string
-	switch {
-	case p.Hint != "":
+	if p.Hint != "" {
 		sentences = append(sentences, strings.TrimSuffix(p.Hint, ".")+".")
+	}
+	switch {
 	case p.Kind == TimeParam:
 		sentences = append(sentences, fmt.Sprintf("At most %d days ahead.", maxDaysAhead))
 	case p.quantity() != "":

@@ -43,9 +43,7 @@ func readParam(e entry, vars *variables) Param {
 	}
 	var kinds []ParamKind
 	if v := s.optional("pattern"); !v.absent() {
-		kinds, p.Pattern, p.Hint = append(kinds, PatternParam), readPattern(v), s.optional("hint").caption(maxHintLength)
-	} else {
-		s.forbid("hint", "applies only to a pattern, since other rules explain themselves")
+		kinds, p.Pattern = append(kinds, PatternParam), readPattern(v)
 	}
 	if v := s.optional("choices"); !v.absent() {
 		kinds, p.Choices = append(kinds, ChoiceParam), readChoices(v, p.List > 0)
@@ -75,6 +73,11 @@ func readParam(e entry, vars *variables) Param {
 	if size := readTextSize(s.optional("text")); size > 0 {
 		kinds, p.Max = append(kinds, TextParam), size
 		s.forbid("default", "does not apply to a text")
+	}
+	if slices.Contains(kinds, PatternParam) || slices.Contains(kinds, TextParam) {
+		p.Hint = s.optional("hint").caption(maxHintLength)
+	} else {
+		s.forbid("hint", "applies only to a pattern or a text, since other rules explain themselves")
 	}
 	if len(kinds) == 1 {
 		p.Kind = kinds[0]

@@ -6,7 +6,10 @@ operations:
     requesters: engineers
     approvals: {dbas: 1}
     params:
-      sql: {label: SQL, text: {max: 64KiB}}
+      sql:
+        label: SQL
+        text: {max: 64KiB}
+        hint: INSERT, UPDATE, DELETE, MERGE or SELECT, with semicolons between them. Leave out BEGIN and COMMIT, since it all runs in one transaction
     preview:
       command: [./recipes/run-psql, --file=recipes/postgres-fix/explain.sql]
       env: [PGSERVICEFILE: {from: RECIPES_PGSERVICEFILE}, PGSERVICE: sql_fix_preview]
