@@ -291,6 +291,54 @@ func TestDemoExecutorRefusesAForgedApproval(t *testing.T) {
 	v.WaitText("#table .gone", "4521")
 }
 
+func TestDemoSQLFix(t *testing.T) {
+	v := visitDemo(t)
+	v.press("Try next")
+	v.press("A SQL fix, approved line by line")
+	v.press("Fill in the form")
+	v.WaitText("#modal", "daily_limit). It runs in one transaction.")
+	sql := browsertest.Eval[string](v.Tab, `document.querySelector("#modal textarea").value`)
+	v.Screenshots("demo-sql-form")
+	v.press("Continue")
+	v.press("Open the responder")
+	v.WaitText("#device-texts", "9 lines, all shown")
+	v.Type("#password", todaysPassword()+kb.Enter)
+	v.press("Type it into Slack")
+	v.focusOn("Code")
+	v.Press(kb.Enter)
+	v.WaitText("#modal", saysCodeAccepted)
+
+	// The device offers no answer while the text that reaches it is not the one that the challenge covers.
+	v.Exec(`window.honest = fetch; window.fetch = async (url, options) => {
+		const reply = await honest(url, options);
+		return String(url).endsWith("/status") ? new Response((await reply.text()).replace("25000", "25")) : reply;
+	}`)
+	v.Click("#try-sql button:nth-child(2)")
+	v.press("Review")
+	v.WaitText("#device-withheld", "is not the one that the challenge covers")
+	if v.Visible("#device-answer") || v.Visible("#device figure") {
+		t.Error("the device shows an altered text, or offers to answer for it")
+	}
+	v.Exec(`window.fetch = honest`)
+	v.WaitText("#device-texts", "updates accounts.name")
+	shown := browsertest.Eval[string](v.Tab, `[...document.querySelector("#device figure ol").children].map(li => li.textContent.trimEnd()).join("\n")`)
+	if shown != sql {
+		t.Errorf("the device shows %q, and the form had %q", shown, sql)
+	}
+	v.Screenshots("demo-sql-device")
+	if v.Visible("#table .changed") {
+		t.Error("the data changed before the approval")
+	}
+	v.Type("#password", todaysPassword()+kb.Enter)
+	v.WaitText(`#table .changed[data-row="4523"]`, "$25,000")
+	v.WaitText(`#table .changed[data-row="4524"]`, "Sample Books")
+	v.WaitText("#try-sql summary", "tried")
+	v.Screenshots("demo-sql-done")
+	v.Open(v.url + "/demo/report")
+	v.WaitText("#requests + table", "set name = 'Sample Books'")
+	v.Screenshots("demo-sql-report")
+}
+
 // TestDemoSuggestionsOnAPhone sends every command that the list of things to try writes.
 func TestDemoSuggestionsOnAPhone(t *testing.T) {
 	v := visitDemo(t)

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/slacksim"
 )
 
 // Every address in rehearsedConfig is ADDRESS, which the test holds.
@@ -97,4 +99,50 @@ func TestDemoRehearsesAFileAndRunsNothingOfIt(t *testing.T) {
 	if files, _ := os.ReadDir(dir); len(files) != 2 || contacted.Load() {
 		t.Errorf("the file's folder holds %v; its address was contacted: %t", files, contacted.Load())
 	}
+}
+
+const rehearsedTexts = `
+site: acme-prod
+database: real.db
+public_url: https://countersign.example.com
+slack: {mode: socket, channel: C0APPROVALS}
+groups: {admins: [U0ADMIN], staff: [U0STAFF]}
+operations:
+  fix:
+    title: Fix
+    requesters: staff
+    approvals: {admins: 1}
+    params: {sql: {label: SQL, text: true, hint: One statement}}
+    preview: {command: [cat, --preview], stdin: '{sql}', show: private}
+    run: {command: [cat, --run], stdin: '{sql}', output: secret}
+  post:
+    title: Post
+    requesters: staff
+    approvals: {admins: 1}
+    params: {sql: {text: {max: 64KiB}}}
+    preview: {command: [cat], stdin: '{sql}', show: whole}
+    run: {webhook: "https://fix.example.com/"}
+`
+
+func TestDemoRehearsesTextsAndSecretOutput(t *testing.T) {
+	t.Parallel()
+	file := filepath.Join(t.TempDir(), "countersign.yaml")
+	check(t, os.WriteFile(file, []byte(rehearsedTexts), 0o600))
+	url := startDemo(t, "--config", file)
+	staff, admin := personaOf(t, url, "U0STAFF"), personaOf(t, url, "U0ADMIN")
+
+	staff.slash("fix")
+	staff.modal("One statement. A text of at most 16 KiB. Slack takes")
+	staff.do("submit", demoGesture{Form: slacksim.Form{"SQL": "select\n1", "Reason": "trial"}})
+	id := staff.answer()
+	admin.finds(id, "is private")
+	admin.approve(id)
+	staff.click("Show once", id, "You can see it once")
+	staff.modal(`would run ["cat" "--run"] with 8 bytes on its standard input`)
+
+	sql := longSQL()
+	staff.do("rehearse-pipeline", demoGesture{Text: "post", Params: map[string]string{"sql": sql, "reason": "long one"}})
+	admin.finds("long one", fmt.Sprintf(`would run ["cat"] with %d bytes`, len(sql)))
+	admin.finds(admin.approve("long one"), "Succeeded")
+	staff.data("the text in the webhook", func(d sample.Data) bool { return strings.Contains(d.Rehearsed[len(d.Rehearsed)-1], "-- the last line") })
 }

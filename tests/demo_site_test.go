@@ -17,6 +17,8 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/demo/sample"
+	"github.com/countersign-bot/countersign/internal/responder"
+	"github.com/countersign-bot/countersign/internal/responder/terminal"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -152,6 +154,14 @@ func (p persona) answer() (id string) {
 	s := p.modal("countersign respond cs1.")
 	challenge, payload, err := challengeIn(s.Modals[0])
 	check(p.t, err)
+	if len(payload.Texts) > 0 {
+		route, err := responder.AnswersURL(p.url[:strings.LastIndex(p.url, "/demo/")])
+		check(p.t, err)
+		texts, err := terminal.FetchTexts(p.t.Context(), route, challenge)
+		check(p.t, err)
+		challenge, err = challenge.WithTexts(texts)
+		check(p.t, err)
+	}
 	seed, err := hex.DecodeString(s.DeviceKey)
 	check(p.t, err)
 	code, err := codeFor(verify.NewDeviceKey([32]byte(seed)), challenge)

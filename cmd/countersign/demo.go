@@ -2,10 +2,12 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -72,12 +74,22 @@ func narrator(cmd *cobra.Command) demo.Narrator {
 
 // newSampleCommand is what the demo's operations run, so that it needs no other program.
 func newSampleCommand() *cobra.Command {
-	return &cobra.Command{
+	var piped bool
+	cmd := &cobra.Command{
 		Use: "sample COMMAND ARGUMENT…", Short: "Edit the demo's sample data in the present folder",
 		Hidden: true, Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if piped {
+				text, err := io.ReadAll(cmd.InOrStdin())
+				if err != nil {
+					return err
+				}
+				args = slices.Insert(args, 1, string(text))
+			}
 			said, err := sample.Run(".", args[0], args[1:]...)
 			return confirm(cmd, err, said)
 		},
 	}
+	cmd.Flags().BoolVar(&piped, "stdin", false, "take the command's first argument from standard input")
+	return cmd
 }

@@ -36,6 +36,16 @@ operations:
     run:
       command: [$SAMPLE, delete, '{account_id}']
 
+  sql_fix:
+    title: Fix data with SQL
+    risk: critical
+    requesters: ops
+    approvals: {supervisors: 1}
+    params:
+      sql: {label: SQL, text: {max: 3000}, hint: 'For SQLite, on accounts (id, name, invoices, daily_limit). It runs in one transaction'}
+    preview: {command: [$SAMPLE, preview-sql, --stdin], stdin: '{sql}', show: whole}
+    run: {command: [$SAMPLE, run-sql, --stdin], stdin: '{sql}'}
+
   role_escalation:
     title: Raise someone's role for 20 seconds
     risk: critical

@@ -41,6 +41,9 @@ func (d *Demo) rehearse(cfg, file *config.Config) {
 		rehearsed := rehearsedOperation{Name: op.Name, Title: op.Title, Asker: asker, Pipeline: op.Run.Caller}
 		for _, p := range op.TypedParams() {
 			rehearsed.Params = append(rehearsed.Params, p.Name)
+			if p.Kind == config.TextParam {
+				rehearsed.Texts = append(rehearsed.Texts, p.Name)
+			}
 		}
 		d.rehearsed = append(d.rehearsed, rehearsed)
 	}
@@ -53,14 +56,17 @@ type rehearsedOperation struct {
 	Asker    slacksim.UserID      `json:"asker"`
 	Pipeline bool                 `json:"pipeline"`
 	Params   []string             `json:"params,omitempty"`
+	Texts    []string             `json:"texts,omitempty"` // those of Params that take several lines
 }
 
 // standIn returns a step that only reports what step would do. It is of the same
 // kind, with the same placeholders, since those decide which grants are the same.
 func (d *Demo) standIn(step config.Step) config.Step {
 	standIn := config.Step{Caller: step.Caller, Timeout: max(step.Timeout, waitTimeout), Idempotent: step.Idempotent,
-		Show: step.Show, SecretOutput: step.SecretOutput}
+		Stdin: step.Stdin, Show: step.Show, SecretOutput: step.SecretOutput}
 	switch {
+	case step.Stdin != "":
+		standIn.Command = append([]string{d.program(), "demo", "sample", "--stdin", "--", "would-pipe"}, step.Command...)
 	case step.Command != nil:
 		standIn.Command = append([]string{d.program(), "demo", "sample", "--", "would-run"}, step.Command...)
 	case step.Webhook != "":

@@ -3,16 +3,18 @@ package demo
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/demo/sample"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/verify"
 )
 
-// Tour narrates a deletion and three attempts to cheat. It stops with an error
-// at the first outcome that is not what the story says.
+// Tour narrates a deletion, three attempts to cheat and a SQL fix. It stops with
+// an error at the first outcome that is not what the story says.
 func Tour(ctx context.Context, opt Options, n Narrator) error {
 	return with(ctx, opt, "", func(d *Demo) error {
 		ctx, cancel := context.WithTimeout(d.life, 3*waitTimeout)
@@ -42,6 +44,7 @@ var scenes = []struct {
 	{"Sam, a supervisor, approves", (*tour).approval},
 	{"A thief with Sam's Slack account replays his answer", (*tour).replay},
 	{"The thief guesses", (*tour).lockout},
+	{"Rhea fixes data with SQL, and Sofia approves every line", (*tour).fix},
 	{"The audit log has all of it", (*tour).audit},
 }
 
@@ -54,6 +57,7 @@ type tour struct {
 
 	id         string // of the request in hand
 	usedAnswer string
+	texts      verify.Texts // the last that a device fetched
 }
 
 func (t *tour) request() error {
@@ -166,6 +170,51 @@ func (t *tour) lockout() error {
 	return t.stillThere(secondAccount)
 }
 
+const tourFix = `update accounts set daily_limit = 25000
+where id in (4523, 4524);`
+
+func (t *tour) fix() error {
+	p := t.persona(rhea)
+	t.n.turn("Rhea", "pastes the SQL into the form of sql_fix, and gives her code.")
+	if _, err := p.Command(t.ctx, approvals, "sql_fix"); err != nil {
+		return err
+	}
+	if _, err := p.WaitModal(t.ctx, "SQL"); err != nil {
+		return err
+	}
+	if _, err := p.Submit(t.ctx, slacksim.Form{"SQL": tourFix, "Reason": "limits lost in an import"}); err != nil {
+		return err
+	}
+	if err := t.answer(p); err != nil {
+		return err
+	}
+	if _, err := t.approveByLink(t.persona(sofia)); err != nil {
+		return err
+	}
+	t.n.turn("Sofia", "approves on her device, which checks and shows the SQL and its preview:")
+	for _, name := range []string{"sql", verify.PreviewText} {
+		for i, line := range strings.Split(t.texts[name].Text, "\n") {
+			t.n.turn("", fmt.Sprintf("%d | %s", i+1, line))
+		}
+	}
+	outcome, err := p.WaitMessage(t.ctx, p.DM(), t.id)
+	if err != nil {
+		return err
+	}
+	if err := t.hear(outcome.String(), "changed 2 rows"); err != nil {
+		return err
+	}
+	data, err := sample.Read(t.dir)
+	if err != nil {
+		return err
+	}
+	if !slices.ContainsFunc(data.Accounts, func(a sample.Account) bool { return a.ID == "4523" && a.Limit == 25000 }) {
+		return fmt.Errorf("account 4523 does not have its new limit in %s", sample.File)
+	}
+	t.n.right("That SQL ran: account 4523 has its new limit in " + sample.File + ".")
+	return nil
+}
+
 func (t *tour) audit() error {
 	signer, err := audit.NewSigner(t.masterKey)
 	if err != nil {
@@ -186,9 +235,9 @@ func (t *tour) audit() error {
 	for _, e := range entries {
 		seen[e.Event]++
 	}
-	if seen[audit.Started] != 1 || seen[audit.WrongCode] != 3 || seen[audit.Locked] != 1 {
-		return fmt.Errorf("the log should hold one run, three wrong codes and one lock, but holds %v", seen)
+	if seen[audit.Started] != 2 || seen[audit.WrongCode] != 3 || seen[audit.Locked] != 1 {
+		return fmt.Errorf("the log should hold two runs, three wrong codes and one lock, but holds %v", seen)
 	}
-	t.n.right(fmt.Sprintf("It verifies. Its %d entries hold one run, three wrong codes and one lock.", len(entries)))
+	t.n.right(fmt.Sprintf("It verifies. Its %d entries hold two runs, three wrong codes and one lock.", len(entries)))
 	return nil
 }

@@ -34,17 +34,31 @@ func (t *tour) clickApprove(p *persona) error {
 
 var challengeText = regexp.MustCompile(`cs1\.[\w-]+`)
 
+// challengeIn reads a challenge as a responder does: it fetches any texts, and checks them against their digests.
+func (t *tour) challengeIn(text string) (challenge verify.Challenge, payload verify.Payload, err error) {
+	if challenge, err = verify.ParseChallenge(challengeText.FindString(text)); err != nil {
+		return challenge, payload, err
+	}
+	if payload, err = challenge.Payload(); err != nil || len(payload.Texts) == 0 {
+		return challenge, payload, err
+	}
+	route, err := responder.AnswersURL(t.serverURL)
+	if err == nil {
+		t.texts, err = terminal.FetchTexts(t.ctx, route, challenge)
+	}
+	if err == nil {
+		challenge, err = challenge.WithTexts(t.texts)
+	}
+	return challenge, payload, err
+}
+
 // codeOf is the person's responder, given the challenge in their modal.
 func (t *tour) codeOf(p *persona) (code, request string, err error) {
 	modal, err := p.WaitModal(t.ctx, "cs1.")
 	if err != nil {
 		return "", "", err
 	}
-	challenge, err := verify.ParseChallenge(challengeText.FindString(modal.String()))
-	if err != nil {
-		return "", "", err
-	}
-	payload, err := challenge.Payload()
+	challenge, payload, err := t.challengeIn(modal.String())
 	if err != nil {
 		return "", "", err
 	}
@@ -67,7 +81,7 @@ func (t *tour) approveByLink(p *persona) (string, error) {
 	if link, err = t.openLink(t.ctx, link); err != nil {
 		return "", err
 	}
-	challenge, err := verify.ParseChallenge(challengeText.FindString(link))
+	challenge, _, err := t.challengeIn(link)
 	if err != nil {
 		return "", err
 	}

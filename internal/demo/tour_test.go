@@ -2,6 +2,7 @@ package demo
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -20,7 +21,11 @@ func TestMain(m *testing.M) {
 		fmt.Println("deleted account", os.Args[4])
 		return
 	}
-	said, err := sample.Run(".", os.Args[3], os.Args[4:]...)
+	args := os.Args[4:]
+	if args[0] == "--stdin" {
+		args[0] = string(must(io.ReadAll(os.Stdin)))
+	}
+	said, err := sample.Run(".", os.Args[3], args...)
 	if err != nil {
 		fmt.Println(err)
 		os.Exit(1)
@@ -34,7 +39,8 @@ func TestTourStopsAtAWrongOutcome(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, c := range map[string]struct{ setting, broken, want string }{
-		"the command only claims to delete": {"$SAMPLE, delete,", "$SAMPLE, pretend,", "account 4521 is still in sample-data.json"},
+		"the command only claims to delete": {"$SAMPLE, delete,", "$SAMPLE, pretend,", "account 4521 is still in sample-data.db"},
+		"the SQL is only previewed":         {"$SAMPLE, run-sql,", "$SAMPLE, preview-sql,", `should have said "changed 2 rows"`},
 		"nobody is locked out":              {"{lockout: 2m}", "{max_attempts: 20}", `should have said "locked out"`},
 	} {
 		t.Run(name, func(t *testing.T) {

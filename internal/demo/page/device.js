@@ -1,6 +1,6 @@
 // A sample person's device: the responder page's own protocol code, with that
 // person's key.
-import { byId, el, setText } from "./dom.js";
+import { byId, el, setText, sync } from "./dom.js";
 import { person, state } from "./store.js";
 
 const { CountersignProtocol: Protocol, CountersignWords: Words, CountersignStatus: Status, CountersignExchange: Exchange } = globalThis;
@@ -46,6 +46,22 @@ function drawPayload(p) {
   byId("device-payload").replaceChildren(...rows.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", name), el("dd", lines(value))]));
 }
 
+const PREVIEW = "countersign.preview";
+
+function drawText(name, text) {
+  const lines = text.replace(/\n$/, "").split("\n");
+  const listing = el("ol", lines.map((line) => el("li", line.split("\t").map(Protocol.visible).join("\t") || " ")));
+  listing.style.setProperty("--digits", String(lines.length).length);
+  const count = `${lines.length} ${lines.length === 1 ? "line" : "lines"}, all shown`;
+  return el("figure", el("figcaption", name === PREVIEW ? "Preview" : Protocol.visible(name), el("span.aside", count)), listing);
+}
+
+// drawTexts takes texts that the exchange has checked against the challenge's digests.
+function drawTexts(texts = []) {
+  const previewLast = [...texts].sort(([a], [b]) => (a === PREVIEW) - (b === PREVIEW));
+  sync(byId("device-texts"), previewLast.map(([name, text]) => ({ key: name, from: text, draw: () => drawText(name, text) })));
+}
+
 async function follow(url) {
   const response = await fetch(`/demo/${state.me}/link?url=${encodeURIComponent(url)}`);
   if (!response.ok) throw new Error(await response.text());
@@ -65,6 +81,8 @@ function draw() {
     setText("device-problem", exchange.stopped ? "" : Status.denialFailures(exchange).undenied);
   }
   setText("device-notes", notes.length > 0 ? `Not covered by your answer:\n${notes.join(" · ")}` : "");
+  drawTexts(exchange.challenge.texts);
+  setText("device-withheld", exchange.withheld);
   setText("device-forecast", outcome ? "" : Status.forecast(exchange));
   setText("device-answer", confirms ? "Confirm" : exchange.posts ? "Approve" : signed() ? "Sign" : "Get the code");
   setText("device-deny", denying ? "Back" : "Deny");
@@ -72,10 +90,11 @@ function draw() {
   setText("device-standing", outcome?.text ?? "");
   byId("device-verdict").classList.toggle("good", Boolean(outcome?.good));
   const before = stage;
-  stage = denying ? "device-denial" : outcome ? "device-outcome" : coded ? "device-result" : "device-form";
-  for (const id of ["device-denial", "device-outcome", "device-form"]) show({ [id]: id === stage });
+  stage = denying ? "device-denial" : outcome ? "device-outcome" : exchange.withheld ? "device-withheld" : coded ? "device-result" : "device-form";
+  for (const id of ["device-denial", "device-outcome", "device-withheld", "device-form"]) show({ [id]: id === stage });
   show({ "device-just-asked": confirms, "device-disown": confirms, "device-deny": exchange.offersDenial });
   if (outcome) show({ "device-result": false });
+  if (stage === "device-form" && exchange.challenge.texts) return; // the focus would scroll past them unread
   if (stage !== before) [...byId(stage).querySelectorAll("input, button")].find((control) => control.checkVisibility())?.focus();
 }
 
@@ -99,8 +118,9 @@ export function openDevice(url, deliver) {
   exchange?.close();
   [stage, denying, coded] = [null, false, false];
   byId("device-payload").replaceChildren();
+  drawTexts();
   byId("device-own").href = url;
-  for (const id of ["form", "denial", "result", "outcome", "deny"]) show({ [`device-${id}`]: false });
+  for (const id of ["form", "withheld", "denial", "result", "outcome", "deny"]) show({ [`device-${id}`]: false });
   for (const id of ["notes", "forecast"]) setText(`device-${id}`, "");
   byId("device-note").value = "";
   setText("device-title", `${person(state.me).name}'s device`);

@@ -22,7 +22,30 @@ function newInvoice() {
   act("invoice", { text: state.data.accounts.some((a) => a.id === asked) ? asked : someAccount() });
 }
 
+const SAMPLE_FIX = `-- An import lost these limits.
+update accounts
+set daily_limit = 25000
+where id in (4523, 4524);
+
+-- It also misnamed a customer.
+update accounts
+set name = 'Sample Books'
+where id = 4524;`;
+
+// openFix sends the command itself, since the message box holds only one line.
+async function openFix() {
+  suggest(RHEA, "");
+  await act("say", { channel: state.places[0].id, text: `/countersign sql_fix sql="${SAMPLE_FIX}" reason="INC-204, a bad import"` });
+}
+
 const FEATURES = {
+  sql: {
+    title: "A SQL fix, approved line by line",
+    text: "Send this SQL as Rhea, or write your own. Then choose Review as Sam: his device shows every line, and his answer covers exactly those. " +
+      "The preview sees only an empty table. Once he approves, the fix runs in one transaction, and the accounts below change.",
+    offers: () => [button("Fill in the form", openFix), visit("Sam's messages", SAM, "direct")],
+    tried: logged("request.succeeded", "sql_fix"),
+  },
   preview: {
     title: "A preview that goes stale",
     text: "Ask for a deletion, and read Will affect on its card. Add an invoice to the account, then approve as Sam: nothing runs.",
@@ -164,7 +187,7 @@ const FEATURES = {
 };
 
 function job(op) {
-  const inputs = [...(op.params ?? []), "reason"].map((name) => el("input", { name, placeholder: name, ariaLabel: name }));
+  const inputs = [...(op.params ?? []), "reason"].map((name) => el(op.texts?.includes(name) ? "textarea" : "input", { name, placeholder: name, ariaLabel: name }));
   const params = () => Object.fromEntries(inputs.map((input) => [input.name, input.value]));
   return [...inputs, button("Run the pipeline", () => act("rehearse-pipeline", { text: op.name, params: params() }))];
 }

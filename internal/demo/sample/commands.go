@@ -16,6 +16,7 @@ import (
 // An edit is one command's turn with the data.
 type edit struct {
 	*Data
+	tx   transaction
 	dir  string
 	said []string
 }
@@ -45,6 +46,8 @@ var commands = map[string]struct {
 	"refund":      {2, (*edit).refund},
 	"let-in":      {2, (*edit).letIn},
 	"shut-out":    {2, (*edit).shutOut},
+	"run-sql":     {1, (*edit).fix},
+	"would-pipe":  {oneOrMore, (*edit).wouldPipe},
 	"would-run":   {oneOrMore, func(e *edit, args []string) error { return e.rehearse("would run %q", args) }},
 	"would-post":  {2, func(e *edit, args []string) error { return e.rehearse("would post to %s: %s", args[0], args[1]) }},
 }
@@ -52,6 +55,9 @@ var commands = map[string]struct {
 // Run performs a command on the data in dir, and returns what it has to say.
 // One that fails changes nothing.
 func Run(dir, name string, args ...string) (string, error) {
+	if name == "preview-sql" && len(args) == 1 { // the one command that must not have the data
+		return previewFix(args[0])
+	}
 	command, ok := commands[name]
 	if !ok {
 		return "", fmt.Errorf("there is no sample command %q", name)
@@ -60,12 +66,16 @@ func Run(dir, name string, args ...string) (string, error) {
 		return "", fmt.Errorf("%s cannot take %d arguments", name, len(args))
 	}
 	e := edit{dir: dir}
-	err := withData(dir, func(d *Data) error {
-		e.Data = d
+	err := transact(dir, existing, func(tx transaction) error {
+		d, err := tx.read()
+		if err != nil {
+			return err
+		}
+		e.Data, e.tx = &d, tx
 		if err := command.run(&e, args); err != nil {
 			return err
 		}
-		return d.write(dir)
+		return tx.write(d)
 	})
 	if err != nil {
 		return "", err
@@ -221,6 +231,11 @@ func (e *edit) shutOut(args []string) error {
 	e.Access[args[0]] = slices.DeleteFunc(e.Access[args[0]], func(database string) bool { return database == args[1] })
 	e.say("%s may no longer use the %s database", args[0], args[1])
 	return nil
+}
+
+// wouldPipe takes a text, and then the command that would read it. The text could be too long for a preview to repeat.
+func (e *edit) wouldPipe(args []string) error {
+	return e.rehearse("would run %q with %s on its standard input", args[1:], phrase.Count(len(args[0]), "byte", "bytes"))
 }
 
 func (e *edit) rehearse(format string, args ...any) error {

@@ -1,22 +1,14 @@
 // Package sample is the made-up company that the demo's operations act on: one
-// data file, and the commands that edit it.
+// database, and the commands that edit it.
 package sample
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"time"
 )
 
-// File is the data file's name.
-const File = "sample-data.json"
-
-// Data is what the file holds.
+// Data is what the database holds.
 type Data struct {
 	Accounts     []Account           `json:"accounts"`
 	Roles        map[string]string   `json:"roles"` // by Slack user id
@@ -65,7 +57,7 @@ type Certificate struct {
 
 const usualLimit = 10_000
 
-// Create writes the first data file to dir.
+// Create makes the database in dir.
 func Create(dir string) error {
 	d := Data{
 		Roles: map[string]string{}, Exports: []Export{}, Refunds: []Refund{}, Access: map[string][]string{}, Rehearsed: []string{}, Release: 41,
@@ -75,14 +67,16 @@ func Create(dir string) error {
 	for i, name := range []string{"Bakery", "Florist", "Garage", "Library", "Nursery", "Pottery", "Studio", "Vineyard"} {
 		d.Accounts = append(d.Accounts, Account{fmt.Sprint(4521 + i), "Sample " + name, (3 + i) % 4, usualLimit})
 	}
-	return d.write(dir)
+	return transact(dir, fresh, func(tx transaction) error {
+		return errors.Join(tx.exec(accountsTable+restTable), tx.write(d))
+	})
 }
 
 // Read returns the data in dir.
 func Read(dir string) (d Data, err error) {
-	err = withData(dir, func(read *Data) error {
-		d = *read
-		return nil
+	err = transact(dir, existing, func(tx transaction) (err error) {
+		d, err = tx.read()
+		return err
 	})
 	return d, err
 }
@@ -99,44 +93,4 @@ func (d *Data) account(id string) (*Account, error) {
 		return nil, fmt.Errorf("there is no account %s", id)
 	}
 	return &d.Accounts[i], nil
-}
-
-func (d *Data) write(dir string) error {
-	text, err := json.MarshalIndent(d, "", "  ")
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, File), text, 0o600)
-}
-
-// withData gives fn the data while no other process has it.
-func withData(dir string, fn func(*Data) error) error {
-	path := filepath.Join(dir, File)
-	unlock, err := lock(path + ".lock")
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	var d Data
-	if err := json.Unmarshal(text, &d); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return fn(&d)
-}
-
-// lock makes a folder, which is atomic on every system.
-func lock(path string) (unlock func(), err error) {
-	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(5 * time.Millisecond) {
-		if err = os.Mkdir(path, 0o700); err == nil {
-			return func() { os.Remove(path) }, nil
-		}
-		// Windows denies access to a folder that is being removed.
-		if held := errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrPermission); !held || time.Now().After(deadline) {
-			return nil, fmt.Errorf("locking the sample data: %w", err)
-		}
-	}
 }
