@@ -112,9 +112,7 @@ var fields = []struct {
 	{"for", func(e audit.Entry) string { return string(e.For) }},
 	{"job", func(e audit.Entry) string { return job(e.Job) }},
 	{"via", func(e audit.Entry) string { return string(e.Via) }},
-	{"texts", func(e audit.Entry) string {
-		return joinAll(slices.Sorted(maps.Keys(e.Texts)), "; ", func(name string) string { return name + "=" + cmp.Or(e.Texts[name].Text, "(private)") })
-	}},
+	{"texts", func(e audit.Entry) string { return texts(e.Texts).field() }},
 }
 
 func ruleNumber(rule int) string { return strings.TrimPrefix(strconv.Itoa(rule), "0") }

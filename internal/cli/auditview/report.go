@@ -154,6 +154,9 @@ func (d *document) take(e audit.Entry) {
 		return
 	}
 	r.apply(e, d.Policy)
+	if len(e.Texts) > 0 {
+		d.search.seeValues(r.Operation, r.values)
+	}
 	r.inSpan, r.theirs = r.inSpan || d.Filters.Contains(e.Time), r.theirs || theirs
 	if e.Event == audit.Started && (r.Operation == policy.BreakGlass || r.Operation == policy.Review) {
 		if target := d.open[r.Params[policy.RequestParam]]; target != nil {

@@ -75,6 +75,9 @@ func writeRows(w io.Writer, d *document) (named map[string]bool) {
 			rest := joinAll(columns[alignedColumns:tableColumns], "", func(c column) string { return labelled(c.name, c.of(r)) })
 			approved := joinAll(r.Approvers, ",", func(a approval) string { return stamp(a.At) + map[bool]string{true: "+signed"}[a.Signed] })
 			line(func(c column) string { return aligned(c, r) }, rest+labelled("approved_at", approved)+labelled("start_"+string(r.Check.Result), r.Check.Why))
+			for _, text := range r.Texts.lines() {
+				fmt.Fprintln(w, " ", text)
+			}
 		}
 	}
 	return named

@@ -73,6 +73,7 @@ var columns = []column{
 	{"outcome_by_name", func(r *row) string { return r.Outcome.Name }},
 	{"revert_by_name", func(r *row) string { return r.Revert.Name }},
 	{"review_by_name", func(r *row) string { return r.Review.Name }},
+	{"texts", func(r *row) string { return r.Texts.field() }},
 }
 
 const alignedColumns, tableColumns = 6, 17

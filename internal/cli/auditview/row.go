@@ -2,6 +2,7 @@ package auditview
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -21,6 +22,7 @@ type row struct {
 	Job          *request.Job         `json:"job,omitempty"`
 	Operation    config.OperationName `json:"operation"`
 	Params       map[string]string    `json:"params,omitempty"`
+	Texts        texts                `json:"texts,omitempty"`
 	Command      string               `json:"command,omitempty"`
 	Reason       string               `json:"reason,omitempty"`
 	Rule         int                  `json:"rule,omitempty"`
@@ -131,7 +133,7 @@ func newRow(e audit.Entry, h *history) *row {
 		ID: e.Request, Index: e.Index, Asked: e.Time, Requester: actorOf(e), For: e.For, Job: e.Job,
 		Operation: e.Operation, Params: e.Params, Command: e.Command, Reason: e.Reason, Rule: e.Rule, Seats: e.Seats,
 		Outcome: step[request.State]{State: request.Unverified, At: e.Time},
-		values:  values{e.Params, h.record.Operations[e.Operation].Params},
+		values:  values{stored: e.Params, kinds: h.record.Operations[e.Operation].Params},
 	}
 	if r.takeTerms(e, h); r.fromPipeline() {
 		r.Outcome.State, r.verified = request.Pending, true
@@ -152,6 +154,13 @@ var outcomes = map[audit.Event]request.State{
 func (r *row) apply(e audit.Entry, h *history) {
 	if fromHost(e) {
 		r.except(hostCommand)
+	}
+	if len(e.Texts) > 0 { // the request's own come first, and then a preview
+		if r.Texts == nil {
+			r.Texts = texts{}
+		}
+		maps.Copy(r.Texts, e.Texts)
+		r.values.texts = r.Texts
 	}
 	reach := func(state request.State) { r.Outcome = step[request.State]{State: state, At: e.Time} }
 	switch e.Event {

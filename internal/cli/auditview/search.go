@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
+	"github.com/countersign-bot/countersign/verify"
 )
 
 // filters choose a report's requests.
@@ -91,15 +92,23 @@ func (f filters) admitsValues(v values) bool {
 type values struct {
 	stored map[string]string
 	kinds  map[string]config.ParamKind
+	texts  texts
+}
+
+func (v values) names() []string {
+	return slices.AppendSeq(slices.Collect(maps.Keys(v.stored)), maps.Keys(v.texts))
 }
 
 // holding returns the names of the parameters that hold a typed value.
 func (v values) holding(typed string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(v.stored)), func(name string) bool { return !v.holds(name, typed) })
+	return slices.DeleteFunc(v.names(), func(name string) bool { return !v.holds(name, typed) })
 }
 
-// holds reports whether a parameter is the typed value, or a list with all of its items.
+// holds reports whether a parameter is the typed value, a list with all of its items, or a text that mentions it.
 func (v values) holds(name, typed string) bool {
+	if t, long := v.texts[name]; long {
+		return mentions(t.Text, typed)
+	}
 	items := strings.Split(v.stored[name], ",")
 	has := func(typed string) bool {
 		return slices.ContainsFunc(items, func(item string) bool { return readsAs(typed, item, v.kinds[name]) })
@@ -139,6 +148,7 @@ type search struct {
 	sawPerson  bool
 	found      map[param]bool // anywhere in the log; the name is empty for a --value
 	elsewhere  map[param]map[string]int
+	private    int // requests that were left out, though their private preview might have matched
 }
 
 func newSearch(f filters) *search {
@@ -165,7 +175,7 @@ func (s *search) seeValues(operation config.OperationName, v values) {
 	if operation != "" {
 		s.operations[operation] = true
 	}
-	for name := range v.stored {
+	for _, name := range v.names() {
 		if _, known := s.params[name]; !known {
 			s.params[name] = ""
 		}
@@ -180,6 +190,10 @@ func (s *search) seeValues(operation config.OperationName, v values) {
 
 // seeLeftOut takes a request that only its values kept out of the report.
 func (s *search) seeLeftOut(v values) {
+	seeksPreview := len(s.Values) > 0 || slices.ContainsFunc(s.Params, func(p param) bool { return p.Name == verify.PreviewText })
+	if t, has := v.texts[verify.PreviewText]; has && digestOnly(t) && seeksPreview {
+		s.private++
+	}
 	for p, counts := range s.elsewhere {
 		if names := v.holding(p.Value); !slices.Contains(names, p.Name) {
 			for _, name := range names {
@@ -230,8 +244,11 @@ func (s *search) doubts() (sentences []string) {
 	}
 	for _, typed := range s.Values {
 		if !s.found[param{Value: typed}] {
-			say("No parameter in the log has the value %s. Reasons and parts of values are not searched; a person is found by id, and a number without commas or units.", word(typed))
+			say("No parameter in the log has the value %s. Reasons are not searched, nor parts of values other than a long text's words; a person is found by id, and a number without commas or units.", word(typed))
 		}
+	}
+	if s.private > 0 {
+		say("This leaves out %s whose preview is private, and so could not be searched.", phrase.Count(s.private, "request", "requests"))
 	}
 	return sentences
 }

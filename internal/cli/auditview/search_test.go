@@ -24,7 +24,7 @@ func TestValuesAreReadAsTheGateReadsThem(t *testing.T) {
 		{"4.20", "4.2", config.PatternParam, false}, {"7", "007", config.PatternParam, false}, {"45210", "4521", "", false},
 		{"4526,4527", "4527", "", true}, {"4526,4527", "4527, 4526", "", true}, {"4526,4527", "4526,4528", "", false}, {"4526", ",", "", false},
 	} {
-		v := values{map[string]string{"p": c.stored}, map[string]config.ParamKind{"p": c.kind}}
+		v := values{stored: map[string]string{"p": c.stored}, kinds: map[string]config.ParamKind{"p": c.kind}}
 		if v.holds("p", c.typed) != c.want || v.holds("other", c.typed) {
 			t.Errorf("%+v", c)
 		}

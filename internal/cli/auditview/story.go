@@ -120,6 +120,8 @@ var sentences = map[audit.Event]string{
 	audit.Succeeded:       "It succeeded.",
 	audit.Failed:          "It failed.",
 	audit.Unknown:         "Its outcome is unknown.",
+	audit.OutputShown:     "{actor} was given its secret output, which was then deleted.",
+	audit.OutputDiscarded: "Its secret output was deleted, and nobody had seen it.",
 	audit.Settled:         "{actor} settled its outcome.",
 	audit.Denied:          "{actor} denied it.",
 	audit.Cancelled:       "{actor} cancelled it.",
@@ -215,5 +217,5 @@ func particulars(e audit.Entry) (lines []string) {
 	if e.Event == audit.Started && !e.Until.IsZero() {
 		lines = append(lines, "to be reverted at "+stamp(e.Until))
 	}
-	return lines
+	return append(lines, texts(e.Texts).lines()...)
 }
