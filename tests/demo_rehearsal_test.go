@@ -140,8 +140,12 @@ func TestDemoRehearsesTextsAndSecretOutput(t *testing.T) {
 	staff.click("Show once", id, "You can see it once")
 	staff.modal(`would run ["cat" "--run"] with 8 bytes on its standard input`)
 
-	sql := longSQL()
-	staff.do("rehearse-pipeline", demoGesture{Text: "post", Params: map[string]string{"sql": sql, "reason": "long one"}})
+	const sql = "select 1;\n-- the last line"
+	staff.do("close", demoGesture{})
+	staff.slash("post")
+	staff.modal("Reason")
+	staff.do("submit", demoGesture{Form: slacksim.Form{"sql": sql, "Reason": "long one"}})
+	staff.answer()
 	admin.finds("long one", fmt.Sprintf(`would run ["cat"] with %d bytes`, len(sql)))
 	admin.finds(admin.approve("long one"), "Succeeded")
 	staff.data("the text in the webhook", func(d sample.Data) bool { return strings.Contains(d.Rehearsed[len(d.Rehearsed)-1], "-- the last line") })
