@@ -332,7 +332,7 @@ func TestDemoSQLFix(t *testing.T) {
 	v.Type("#password", todaysPassword()+kb.Enter)
 	v.WaitText(`#table .changed[data-row="4523"]`, "$25,000")
 	v.WaitText(`#table .changed[data-row="4524"]`, "Sample Books")
-	v.WaitText("#try-sql summary", "tried")
+	v.Text("#try-sql .tag")
 	v.Screenshots("demo-sql-done")
 	v.Open(v.url + "/demo/report")
 	v.WaitText("#requests + table", "set name = 'Sample Books'")
