@@ -45,7 +45,7 @@ func (tx *readTx) approvedRevert(r *request.Request) *config.Operation {
 func (g *Gate) revert(ctx context.Context, id request.ID) error {
 	var job *runner.Job
 	var try int
-	var began time.Time
+	var began time.Time // at the earliest
 	err := g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
 		if tx.next(r) != request.TendGrant {
 			return nil
@@ -63,10 +63,16 @@ func (g *Gate) revert(ctx context.Context, id request.ID) error {
 		case request.RevertUnknown:
 			tx.failRevert(r, "the operation has changed, and the revert that was approved is not known")
 		case request.RevertNow:
+			// An executor also reverts by itself once a grant is due, and then answers from its record.
+			if began = tx.now; op.Signed && r.Grant.Tries == 0 {
+				began = r.Grant.Due
+			} else if op.Signed {
+				began = r.Started
+			}
 			tx.fail(r.Grant.Move(request.GrantReverting, tx.now))
 			r.Grant.Due, r.Grant.Tries = tx.now.Add(op.OnServer(op.Revert.Step).Timeout+runner.TimeToReport), r.Grant.Tries+1
 			tx.advance(r, server, audit.Entry{Event: audit.RevertStarted})
-			job, try, began = new(tx.policy.Job(r, op, runner.RevertPhase, op.Revert.Step)), r.Grant.Tries, tx.now
+			job, try = new(tx.policy.Job(r, op, runner.RevertPhase, op.Revert.Step)), r.Grant.Tries
 		}
 		return nil
 	})

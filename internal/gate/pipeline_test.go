@@ -169,7 +169,7 @@ func TestACallerCannotCallOffItsRevert(t *testing.T) {
 func TestNoSecretInACommandLineReachesTheLog(t *testing.T) {
 	w := newWorld(t)
 	bearer := must(w.host.CreateToken(ctx, "ci", []config.OperationName{"deploy"}, []gate.UserID{rae}, 0))
-	for _, secret := range []string{bearer.Reveal(), issuertest.New(t, w.clock.Now).Token(nil), "csk1-secret.AAAA", "-----BEGIN OPENSSH PRIVATE KEY-----AAAA"} {
+	for _, secret := range []string{bearer.Reveal(), issuertest.New(t, w.clock.Now).Token(nil), "csk1-secret.AAAA", "xoxb-1" + strings.Repeat("0", 20), "-----BEGIN OPENSSH PRIVATE KEY-----AAAA"} {
 		w.refused(askErr(must(w.Pipeline(ctx, bearer)), draft("deploy", "1"), []string{"./deploy", "--key=" + secret}, ""), gate.Invalid)
 		equal(w, "logged", strings.Contains(fmt.Sprint(w.entries()), secret), false)
 	}

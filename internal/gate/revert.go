@@ -17,7 +17,11 @@ func prepareRevert(tx *writeTx, who *member, t *request.Terms) error {
 	if policy.DescribeTarget(t, r); r.Grant.Is(request.GrantStuck) {
 		action = request.RetryRevert
 		t.Params[policy.RetryParam] = string(tx.policy.Definition(r.Operation))
-		if tx.policy.Redefined(r) {
+		switch {
+		case !tx.policy.Redefined(r):
+		case tx.policy.Signed(r):
+			t.Params[policy.WarningParam] = "the operation has changed since it was approved; an executor retries the revert that it recorded then"
+		default:
 			t.Params[policy.WarningParam] = "the operation has changed since it was approved; check that its present revert undoes this grant"
 		}
 	}

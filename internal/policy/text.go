@@ -27,6 +27,9 @@ var privateKey = regexp.MustCompile(`(?i)csk1-secret\.|-----BEGIN [A-Z ]*PRIVATE
 // webToken matches a signed JSON Web Token, whose header and claims are JSON objects in base64.
 var webToken = regexp.MustCompile(`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`)
 
+// serviceSecret matches Slack's tokens and a webhook's secret, which announce themselves.
+var serviceSecret = regexp.MustCompile(`\b(xox[abpers]-[0-9]|xapp-[0-9]|whsec_)[A-Za-z0-9+/=-]{16}`)
+
 // secretIn says which secret must keep the text out of the log, if any.
 func secretIn(text string) (fault string) {
 	switch {
@@ -34,6 +37,8 @@ func secretIn(text string) (fault string) {
 		return "holds a pipeline token; leave it out"
 	case webToken.MatchString(text):
 		return "holds a JSON Web Token, such as a job's; leave it out"
+	case serviceSecret.MatchString(text):
+		return "holds a Slack token or a webhook's secret; leave it out"
 	case strings.Contains(text, "csi1.") || strings.Contains(text, "csa1."):
 		return "holds an invitation or a long answer; leave it out"
 	case privateKey.MatchString(text):
