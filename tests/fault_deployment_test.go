@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/countersign-bot/countersign/internal/signers"
@@ -22,6 +23,15 @@ const drillOperations = `
     revert: {after: 1s, command: [./refuse, '{story}'], timeout: 5s}}
   ruled: {title: By size, requesters: ops, params: {size: {min: 1, max: 9}, ` + drillParams + `}, ` + drillRun + `,
     rules: [{when: {size: {max: 5}}, approvals: {supervisors: 1}, delay: 1s}, {approvals: {supervisors: 1, admins: 1}}]}
+  linked: {title: Confirmed by a link, approvals: 1, confirm: link, ` + drillTerms + `}
+  urgent: {title: Urgent, approvals: 1, ` + drillTerms + `, break_glass: {requesters: ops, reviewers: supervisors, review_within: 24h}}
+  owned: {title: For its owner to approve, requesters: ops, approvals: {owner: 1}, params: {` + drillParams + `}, ` + drillRun + `}
+  lease: {title: A grant that supersedes, requesters: ops, approvals: {supervisors: 1}, params: {for: {duration: {min: 1s, max: 8h}}, ` + drillParams + `},
+    ` + drillRun + `, revert: {after: '{for}', command: [./undo, '{story}'], idempotent: true, supersede: true, timeout: 5s}}
+  text: {title: With a long text, requesters: ops, approvals: {supervisors: 1}, params: {sql: {label: SQL, text: true}, ` + drillParams + `},
+    run: {command: [./work, '{story}', '{seconds}', '{status}'], stdin: '{sql}', timeout: 5s}}
+  fickle: {title: Often redefined, requesters: ops, approvals: {supervisors: 1}, params: {` + drillParams + `},
+    run: {command: [./work, '{story}', '{seconds}', '{status}', 'EDITION'], timeout: 5s}}
   signed: {title: Signed, signed: true, requesters: ops, approvals: {supervisors: 1}, params: {` + drillParams + `},
     run: {webhook: 'http://EXECUTOR', idempotent: true, timeout: 5s}, revert: {after: 1s, webhook: 'http://EXECUTOR', timeout: 5s}}
 verification: {challenge_ttl: 1h, max_attempts: 3, window: 24h, lockout: 24h}
@@ -45,16 +55,23 @@ const (
 	drillRevert = `revert: {after: 1s, command: [./undo, '{story}'], idempotent: true, timeout: 5s}`
 )
 
-// drillScripts write to the journal; work also notes the process that started it.
+// drillScripts write to the journal. The look-up, owner, does as its story's file says.
 var drillScripts = map[string]string{
 	"work": `#!/bin/sh
-echo "$COUNTERSIGN_REQUEST_ID start $1 $PPID" >> runs.log
+echo "$COUNTERSIGN_REQUEST_ID start $1 $PPID ${4:-0}" >> runs.log
+cat > "input-$COUNTERSIGN_REQUEST_ID"
 [ "$2" = 0 ] || sleep "$2"
 echo "$COUNTERSIGN_REQUEST_ID exit $3" >> runs.log
 exit "$3"
 `,
 	"undo":   "#!/bin/sh\necho \"$COUNTERSIGN_REQUEST_ID undone $1\" >> runs.log\n",
 	"refuse": "#!/bin/sh\nexit 1\n",
+	"owner": `#!/bin/sh
+read -r owner status < "owner-$1"
+echo "$owner"
+[ "$status" = 0 ] || echo "$COUNTERSIGN_REQUEST_ID unanswered $1" >> runs.log
+exit "$status"
+`,
 }
 
 // A replica is one server after another, with ways of its own to Slack and to the database.
@@ -104,7 +121,7 @@ func idsOf(people []*person) string {
 	return strings.Join(ids, ", ")
 }
 
-// revise writes a configuration that supersedes the last, and voids no request.
+// revise writes a configuration that supersedes the last. It voids no request, unless the edition has changed.
 func (d *drill) revise() {
 	d.revision++
 	d.writeConfiguration()
@@ -113,7 +130,8 @@ func (d *drill) revise() {
 // writeConfiguration writes the host commands' file, and each replica's.
 func (d *drill) writeConfiguration() {
 	d.configure(strings.NewReplacer(
-		"ops: [U0REQUESTER", fmt.Sprintf("ops: [U0HIRE%d, %s", d.revision, idsOf(d.requesters)),
+		"ops: [U0REQUESTER", fmt.Sprintf("owner: [{command: [./owner, '{story}']}]\n  ops: [U0HIRE%d, %s", d.revision, idsOf(d.requesters)),
+		"EDITION", strconv.Itoa(d.edition),
 		"One approval", fmt.Sprint("One approval in revision ", d.revision),
 	).Replace)
 	file, err := os.ReadFile(filepath.Join(d.dir, "countersign.yaml"))

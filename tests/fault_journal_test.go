@@ -21,13 +21,18 @@ type journalLine struct {
 type happening string
 
 const (
-	codeSent       happening = "sent"     // PERSON, before their first try with the right code
-	codeAccepted   happening = "accepted" // PERSON
-	guessRefused   happening = "wrong"    // PERSON, who was told of tries left
-	stopAccepted   happening = "stopped"  // PERSON, who denied or cancelled
-	commandStarted happening = "start"    // STORY SERVER-PID
-	commandExited  happening = "exit"     // STATUS
-	grantUndone    happening = "undone"   // STORY
+	codeSent       happening = "sent"       // PERSON, before their first try with the right code
+	codeAccepted   happening = "accepted"   // PERSON
+	guessRefused   happening = "wrong"      // PERSON, who was told of tries left
+	stopAccepted   happening = "stopped"    // PERSON, who denied or cancelled
+	commandStarted happening = "start"      // STORY SERVER-PID EDITION
+	commandExited  happening = "exit"       // STATUS
+	grantUndone    happening = "undone"     // STORY
+	glassSent      happening = "glass"      // PERSON, before their first try with the code that breaks it
+	reviewAccepted happening = "reviewed"   // PERSON
+	ownerNamed     happening = "owner"      // PERSON, before the look-up can print them
+	lookUpBroken   happening = "broken"     // PERSON, whom it prints before it fails
+	lookUpFailed   happening = "unanswered" // STORY
 
 	// These stand under wholeSite.
 	freezeAccepted happening = "frozen"  // PERSON
@@ -43,6 +48,9 @@ func (s *story) note(what happening, p *person) {
 	_, err = fmt.Fprintln(f, s.id, what, p.id)
 	s.check(errors.Join(err, f.Close()))
 }
+
+// did reports whether the story's journal has a line of a kind.
+func (s *story) did(what happening) bool { return len(happened(s.d.journal()[s.id], what)) > 0 }
 
 // journal returns the lines of each request.
 func (d *drill) journal() map[string][]journalLine {

@@ -3,15 +3,21 @@
 package tests
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
+	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
 // A plot is what people do with a request, and how it may end.
@@ -20,17 +26,24 @@ type plot struct {
 	operation       string // with any parameter that chooses a rule
 	seconds, status int    // how long the command takes, and how it exits
 	locksOut        bool
+	leaves          []mark               // what the audit log must show of it, beside its ending
 	grants          []request.GrantState // how its grant may end, if it leaves one
 	endings         []request.State
 	play            func(*story)
 }
 
-var drillApprovals = map[string]int{"one": 1, "two": 2, "brief": 1, "ruled size=1": 1, "ruled size=9": 2, "grant": 1, "sticky": 1, "signed": 1}
+var drillApprovals = map[string]int{
+	"one": 1, "two": 2, "brief": 1, "ruled size=1": 1, "ruled size=9": 2, "grant": 1, "sticky": 1, "signed": 1,
+	"linked": 1, "urgent": 0, "owned": 1, "lease for=8h": 1, "lease for=1s": 1, "text": 1, "fickle": 1,
+}
 
 // Any run is unknown if its server dies, or loses the database while it commits the start.
 var ran = []request.State{request.Succeeded, request.Unknown}
 
 var cutOffPlot = plot{name: "cut off", operation: "one", seconds: 6, endings: []request.State{request.Unknown}, play: (*story).cutOff}
+
+// A late result can leave even a superseded grant to be reverted.
+var leased = []request.GrantState{request.GrantSuperseded, request.GrantReverted}
 
 var drillPlots = func() []plot {
 	reverted, stuck := []request.GrantState{request.GrantReverted}, []request.GrantState{request.GrantStuck}
@@ -53,6 +66,13 @@ var drillPlots = func() []plot {
 		{name: "executor cut off", operation: "signed", seconds: 6, endings: cutOffPlot.endings, grants: either, play: (*story).cutOff},
 		{name: "failing", operation: "one", status: 1, endings: []request.State{request.Failed, request.Unknown}, play: (*story).approved},
 		cutOffPlot,
+		{name: "by links", operation: "linked", endings: ran, leaves: []mark{isSigned(audit.Verified), isSigned(audit.Approved)}, play: (*story).byLinks},
+		{name: "denied on the page", operation: "one", endings: []request.State{request.Denied}, leaves: []mark{isPageDenial}, play: (*story).deniedOnPage},
+		{name: "superseded", operation: "lease for=8h", endings: ran, grants: leased, play: (*story).superseded},
+		{name: "glass broken", operation: "urgent", endings: ran, play: (*story).glassBroken},
+		{name: "owner changes", operation: "owned", endings: ran, leaves: []mark{isEvent(audit.ApprovalDropped)}, play: (*story).ownerChanges},
+		{name: "look-up fails", operation: "owned", endings: ran, leaves: []mark{isEvent(audit.Held)}, play: (*story).lookUpFails},
+		{name: "long text", operation: "text", endings: ran, play: (*story).longText},
 		{name: "denied", operation: "one", endings: []request.State{request.Denied}, play: (*story).denied},
 		{name: "denial races approval", operation: "one", endings: append(ran, request.Denied), play: (*story).denialRaces},
 		{name: "cancelled", operation: "one", endings: cancelled, play: (*story).cancelled},
@@ -77,7 +97,103 @@ func (s *story) seated() {
 func (s *story) answeredDirectly() {
 	s.ask()
 	for _, approver := range s.approvers[:drillApprovals[s.plot.operation]] {
-		s.postAnswer(approver, s.challengeFor(approver))
+		s.postAnswer(approver, s.read(s.challengeFor(approver)))
+	}
+}
+
+// byLinks has nobody type a code.
+func (s *story) byLinks() {
+	s.postAnswer(s.requester, s.read(s.begin()))
+	s.postAnswer(s.approvers[0], s.openLink(s.approvers[0]))
+}
+
+// deniedOnPage has another approver answer from a dialog that was open at the time.
+func (s *story) deniedOnPage() {
+	s.ask()
+	view := s.challengeFor(s.approvers[0])
+	s.denyOnPage(s.approvers[1], s.openLink(s.approvers[1]), s.d.anyURL)
+	s.giveCode(s.approvers[0], view)
+}
+
+// succeeds waits for the request's outcome, which is unknown if its server was killed.
+func (s *story) succeeds() bool {
+	return s.follow(s.challenge, "an outcome", func(now api.Status) bool { return now.Ending != nil }).State == request.Succeeded
+}
+
+// superseded asks for a short grant in place of a long one, until that succeeds.
+func (s *story) superseded() {
+	short := plot{name: "superseding", operation: "lease for=1s", endings: ran, grants: leased}
+	s.approved()
+	s.succeeds()
+	for done := false; !done; {
+		next := s.again(short)
+		next.approved()
+		done = next.succeeds()
+	}
+}
+
+func (s *story) glassBroken() {
+	s.ask()
+	form := s.openModal(s.requester, "Breaking glass skips", func(window *person) (slacksim.Ack, error) { return s.press(window, "Break glass") })
+	view := s.fillIn(s.requester, form, slacksim.Form{"Reason": "nobody answers"})
+	s.note(glassSent, s.requester)
+	s.confirmAside(s.requester, view)
+
+	reviewer := s.approvers[0]
+	call := s.message(reviewer, "Accept")
+	s.confirmAside(reviewer, s.openModal(reviewer, "cs1.", func(window *person) (slacksim.Ack, error) { return window.ClickStale(s.ctx, call, "Accept") }))
+	s.note(reviewAccepted, reviewer)
+}
+
+// setOwner has the story's look-up print a person, and then exit with a status.
+func (s *story) setOwner(p *person, status int) {
+	path := filepath.Join(s.d.dir, fmt.Sprint("owner-", s.number))
+	s.check(os.WriteFile(path+".new", fmt.Appendln(nil, p.id, status), 0o600))
+	s.check(os.Rename(path+".new", path))
+}
+
+// askOwner returns the challenge of the first approver, whom the look-up lists.
+func (s *story) askOwner() slacksim.View {
+	s.setOwner(s.approvers[0], 0)
+	s.ask()
+	return s.challengeFor(s.approvers[0])
+}
+
+// ownerChanges has somebody approve who is listed only in the answer that is kept with the request.
+func (s *story) ownerChanges() {
+	former, present := s.approvers[0], s.approvers[1]
+	view := s.askOwner()
+	s.note(ownerNamed, present)
+	s.setOwner(present, 0)
+	s.giveCode(former, view)
+	now := s.follow(s.challenge, "the approval to lapse", func(now api.Status) bool { return now.State != request.Scheduled })
+	if now.State == request.Pending { // otherwise the verdict says what went wrong
+		s.giveCode(present, s.challengeFor(present))
+	}
+}
+
+// lookUpFails mends the look-up once it has held up the start.
+func (s *story) lookUpFails() {
+	owner := s.approvers[0]
+	view := s.askOwner()
+	s.note(lookUpBroken, owner)
+	s.setOwner(owner, 1)
+	allAtOnce(func() { s.giveCode(owner, view) }, func() {
+		s.follow(s.challenge, "a hold", func(now api.Status) bool {
+			return now.Ending != nil || (now.Hold == request.Unconfirmed && s.did(lookUpFailed))
+		})
+		s.note(ownerNamed, owner)
+		s.setOwner(owner, 0)
+	})
+}
+
+// longText fills Slack's form with what is easily changed on the way, until a run succeeds.
+func (s *story) longText() {
+	for line := 1; utf8.RuneCountInString(s.text) < 2900; line++ {
+		s.text += fmt.Sprintf("  update t\tset name = '“Zoë” <@U0ADMIN> &amp; 語 $HOME \\n' where id = %d%d;  \n\n", s.number, line)
+	}
+	if s.approved(); !s.succeeds() {
+		s.again(s.plot).longText()
 	}
 }
 
@@ -159,7 +275,7 @@ func (s *story) guessed() {
 	right := s.rightCode(s.requester, view)
 	guess := func() {
 		s.persist("a lock", func(int) (bool, string) {
-			saw := s.submit(s.requester, view, slacksim.Form{"Code": otherCode(right)})
+			saw, _ := s.submit(s.requester, view, slacksim.Form{"Code": otherCode(right)})
 			if strings.Contains(saw, "Wrong code") {
 				s.note(guessRefused, s.requester)
 			}

@@ -5,8 +5,6 @@ package tests
 import (
 	"context"
 	"fmt"
-	"io"
-	"net/http"
 	"regexp"
 	"runtime"
 	"slices"
@@ -14,9 +12,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/countersign-bot/countersign/internal/responder"
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/slacksim/blockkit"
+	"github.com/countersign-bot/countersign/internal/web/api"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -31,7 +30,12 @@ type story struct {
 	approvers []*person
 	repeated  bool // Slack delivers each of its submissions twice
 
-	id string
+	// These are known once it has begun.
+	id        string
+	challenge verify.Challenge // the requester's, by which anybody can follow the request
+	edition   int              // of the operation as it was asked for, if that is fickle
+	text      string           // as it was typed, if the operation takes one
+	asides    []string         // the requests for built-in operations that people confirmed about it
 }
 
 func (d *drill) newStory(n int) *story {
@@ -47,6 +51,13 @@ func (s *story) String() string { return fmt.Sprintf("story %d (%s, %s)", s.numb
 func (s *story) play(ctx context.Context) {
 	s.ctx = ctx
 	s.plot.play(s)
+}
+
+// again returns a new story, in which the same people ask for the same.
+func (s *story) again(p plot) *story {
+	next := &story{d: s.d, ctx: s.ctx, number: s.number, plot: p, requester: s.requester, approvers: s.approvers, repeated: s.repeated}
+	s.d.add(next)
+	return next
 }
 
 func (s *story) check(err error) {
@@ -69,6 +80,14 @@ func (s *story) persist(what string, try func(attempt int) (done bool, saw strin
 			s.check(fmt.Errorf("gave up on %s after %d tries, and last saw: %s", what, attempt, saw))
 		}
 		time.Sleep(time.Duration(min(attempt, 10)) * 100 * time.Millisecond)
+	}
+}
+
+func (s *story) await(moment <-chan struct{}) {
+	select {
+	case <-moment:
+	case <-s.ctx.Done():
+		runtime.Goexit()
 	}
 }
 
@@ -96,7 +115,7 @@ func (s *story) openModal(p *person, text string, act func(*person) (slacksim.Ac
 
 // press uses the request's card or, while that lacks the button, asks for its status.
 func (s *story) press(window *person, button string) (slacksim.Ack, error) {
-	if card, ok := s.d.card(s.id); ok && strings.Contains(card.String(), saysWaitingForApproval) {
+	if card, ok := s.d.card(s.id); ok && strings.Contains(card.String(), saysWaitingForApproval) && strings.Contains(card.String(), "["+button+"]") {
 		return window.ClickStale(s.ctx, card, button)
 	}
 	ack, err := window.Command(s.ctx, window.DM(), "status "+s.id)
@@ -106,23 +125,48 @@ func (s *story) press(window *person, button string) (slacksim.Ack, error) {
 	return window.ClickStale(s.ctx, *ack.Message, button)
 }
 
-// submit returns what the person reads afterwards.
-func (s *story) submit(p *person, view slacksim.View, form slacksim.Form) string {
+// submit returns what the person reads afterwards, and any modal in which they read it.
+func (s *story) submit(p *person, view slacksim.View, form slacksim.Form) (saw string, next *slacksim.View) {
 	ack, err := p.window().SubmitStale(s.ctx, view, form)
 	if err != nil {
-		return err.Error()
+		return err.Error(), nil
 	}
 	if s.repeated {
 		_, _ = s.d.sim.Deliver(s.ctx, ack.Payload) // nobody sees what becomes of it
 	}
-	return ack.String()
+	return ack.String(), ack.View
+}
+
+// fillIn submits a form until that leads to a challenge.
+func (s *story) fillIn(p *person, view slacksim.View, form slacksim.Form) (challenge slacksim.View) {
+	s.persist("a challenge after the form", func(int) (bool, string) {
+		saw, next := s.submit(p, view, form)
+		if next != nil {
+			challenge = *next
+		}
+		return strings.Contains(saw, "cs1."), saw
+	})
+	return challenge
+}
+
+// message waits for a direct message about the request that has a button.
+func (s *story) message(p *person, button string) (found slacksim.Message) {
+	s.persist("a message with "+button, func(int) (bool, string) {
+		for _, found = range p.Messages(p.DM()) {
+			if strings.Contains(found.String(), s.id) && strings.Contains(found.String(), "["+button) {
+				return true, ""
+			}
+		}
+		return false, found.String()
+	})
+	return found
 }
 
 // submitUntil submits until it reads one of the answers, and reports whether that was the first.
 func (s *story) submitUntil(p *person, view slacksim.View, form slacksim.Form, answers ...string) bool {
 	var answer int
 	s.persist(fmt.Sprintf("one of %q", answers), func(int) (bool, string) {
-		saw := s.submit(p, view, form)
+		saw, _ := s.submit(p, view, form)
 		if answer = slices.IndexFunc(answers, func(text string) bool { return strings.Contains(saw, text) }); answer < 0 && strings.Contains(saw, saysCodeAccepted) {
 			s.check(fmt.Errorf("the code of %s was accepted", p.id))
 		}
@@ -132,12 +176,17 @@ func (s *story) submitUntil(p *person, view slacksim.View, form slacksim.Form, a
 }
 
 // begin types the command, and returns its challenge.
-func (s *story) begin() slacksim.View {
+func (s *story) begin() (view slacksim.View) {
 	command := fmt.Sprintf("%s story=%d seconds=%d status=%d reason=drill", s.plot.operation, s.number, s.plot.seconds, s.plot.status)
-	view := s.openModal(s.requester, "cs1.", func(window *person) (slacksim.Ack, error) { return window.Command(s.ctx, window.DM(), command) })
-	_, payload, err := challengeIn(view)
+	typeIt := func(window *person) (slacksim.Ack, error) { return window.Command(s.ctx, window.DM(), command) }
+	if s.text == "" {
+		view = s.openModal(s.requester, "cs1.", typeIt)
+	} else {
+		view = s.fillIn(s.requester, s.openModal(s.requester, "SQL", typeIt), slacksim.Form{"SQL": s.text})
+	}
+	challenge, payload, err := challengeIn(view)
 	s.check(err)
-	s.id = payload.Request
+	s.id, s.challenge = payload.Request, challenge
 	return view
 }
 
@@ -158,51 +207,27 @@ func (s *story) showsDenied() bool {
 	return strings.Contains(card.String(), "Denied")
 }
 
-func (s *story) rightCode(p *person, view slacksim.View) string {
-	if s.plot.operation == "signed" {
-		return s.longAnswer(p, view)
-	}
-	challenge, _, err := challengeIn(view)
-	s.check(err)
-	code, err := codeFor(p.key, challenge)
-	s.check(err)
-	return code
+// typeCode reports whether the right code was accepted. It also stops at
+// any answer that can follow an unacknowledged try, or a lost race.
+func (s *story) typeCode(p *person, view slacksim.View) bool {
+	return s.submitUntil(p, view, slacksim.Form{"Code": s.rightCode(p, view)}, saysCodeAccepted, "cannot approve your own", "approved this request already",
+		"has all the approvals", "is no longer open", s.id+" has expired", "Only members of owner")
 }
 
-func (s *story) longAnswer(p *person, view slacksim.View) string {
-	challenge, _, err := challengeIn(view)
-	s.check(err)
-	long, err := p.key.Sign(challenge, verify.PasswordAt(time.Now()))
-	s.check(err)
-	return long.Reveal()
-}
-
-// postAnswer is giveCode from the device itself, which must never hear that its answer is wrong.
-func (s *story) postAnswer(p *person, view slacksim.View) {
-	body, device := fmt.Sprintf(`{"answer": %q}`, s.longAnswer(p, view)), http.Client{Timeout: 3 * time.Second}
-	s.note(codeSent, p)
-	s.persist("a direct answer", func(int) (bool, string) {
-		response, err := device.Post(s.d.anyURL()+responder.AnswersPath, "application/json", strings.NewReader(body))
-		if err != nil {
-			return false, err.Error()
-		}
-		defer response.Body.Close()
-		saw, _ := io.ReadAll(response.Body) // the status is the answer
-		if response.StatusCode == http.StatusForbidden {
-			s.check(fmt.Errorf("the right answer of %s was refused: %s", p.id, saw))
-		}
-		return response.StatusCode == http.StatusOK, string(saw)
-	})
-	s.note(codeAccepted, p)
-}
-
-// giveCode stops at any answer that can follow an unacknowledged try, or a lost race.
 func (s *story) giveCode(p *person, view slacksim.View) {
 	s.note(codeSent, p)
-	if s.submitUntil(p, view, slacksim.Form{"Code": s.rightCode(p, view)}, saysCodeAccepted,
-		"cannot approve your own", "approved this request already", "has all the approvals", "is no longer open", s.id+" has expired") {
+	if s.typeCode(p, view) {
 		s.note(codeAccepted, p)
 	}
+}
+
+// confirmAside gives the code for a built-in operation, which has a request of its own.
+func (s *story) confirmAside(p *person, view slacksim.View) {
+	challenge, payload, err := challengeIn(view)
+	s.check(err)
+	s.asides = append(s.asides, payload.Request)
+	s.typeCode(p, view)
+	s.follow(challenge, "the built-in operation to succeed", func(now api.Status) bool { return now.State == request.Succeeded })
 }
 
 func (s *story) deny(p *person, view slacksim.View) {

@@ -10,6 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
 )
 
 // A fault strikes from the test's own goroutine, and is over when it returns.
@@ -28,6 +29,7 @@ func (d *drill) otherFaults(rounds int) (faults []fault) {
 		faults = append(faults,
 			fault{"dropped sockets", (*drill).dropSockets},
 			fault{"reloads", (*drill).reload},
+			fault{"redefinitions", (*drill).redefine},
 			fault{"pauses", func(d *drill) { d.pause(spell) }},
 			fault{"cuts from Slack", func(d *drill) { cutFor(spell, d.anyReplica().slack) }},
 			fault{"freezes", (*drill).freeze},
@@ -98,6 +100,26 @@ func (d *drill) reload() {
 	}
 }
 
+// redefine changes an operation as one of its requests is approved, and before another is.
+func (d *drill) redefine() {
+	edition := d.edition
+	approve := func(s *story, pause func()) {
+		s.edition = edition
+		s.ask()
+		view := s.challengeFor(s.approvers[0])
+		pause()
+		s.giveCode(s.approvers[0], view)
+	}
+	late := d.playToPause(interruptedPlot{plot{name: "voided", operation: "fickle", endings: []request.State{request.Cancelled}}, approve})
+	racing := d.playToPause(interruptedPlot{plot{name: "approval races redefinition", operation: "fickle", endings: append(ran, request.Cancelled)}, approve})
+	raced := racing.resume()
+	d.edition++
+	d.reload()
+	d.replaceKilled()
+	d.tend(late.resume(), nil)
+	d.tend(raced, nil)
+}
+
 // roll starts each server's successor, and only then lets it drain.
 func (d *drill) roll() {
 	d.revise()
@@ -130,32 +152,29 @@ func (d *drill) crash() {
 // failOver loses the standby, has somebody cancel a request, and loses the primary.
 // If the cancellation was acknowledged before the standby had it, it is gone.
 func (d *drill) failOver() {
-	asked, alone := make(chan struct{}), make(chan struct{})
-	cancelled := d.playExtra(plot{name: "cancelled in a failover", operation: "one", endings: []request.State{request.Cancelled}, play: func(s *story) {
-		func() {
-			defer close(asked)
-			s.ask()
-		}()
-		select {
-		case <-alone:
-			s.cancel()
-		case <-s.ctx.Done():
-		}
+	standby := d.postgres.Standby(d.t)
+	d.postgres.Synchronise(d.t)
+	asked := d.playToPause(interruptedPlot{plot{name: "cancelled in a failover", operation: "one", endings: []request.State{request.Cancelled}}, func(s *story, pause func()) {
+		s.ask()
+		pause()
+		s.cancel()
 	}})
-	primary, standby := d.postgres, d.postgres.Standby(d.t)
-	primary.Synchronise(d.t)
-	d.tend(asked, nil)
 	check(d.t, standby.Stop())
-	close(alone)
+	cancelled := asked.resume()
 	time.Sleep(1500 * time.Millisecond)
-	check(d.t, primary.Crash())
+	d.promote(standby)
+	d.tend(cancelled, nil)
+}
+
+// promote crashes the primary, and puts a stopped standby in its place.
+func (d *drill) promote(standby *pgtest.Server) {
+	check(d.t, d.postgres.Crash())
 	check(d.t, standby.Restart())
 	check(d.t, standby.Promote())
 
-	d.postgres, d.opt.database = standby, strings.Replace(d.opt.database, primary.Addr(), standby.Addr(), 1)
+	d.postgres, d.opt.database = standby, strings.Replace(d.opt.database, d.postgres.Addr(), standby.Addr(), 1)
 	d.writeConfiguration()
 	for _, r := range d.replicas {
 		r.database.leadTo(standby.Addr())
 	}
-	d.tend(cancelled, nil)
 }

@@ -9,6 +9,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -36,14 +37,15 @@ type drill struct {
 	*site
 	postgres   *pgtest.Server // nil on SQLite
 	random     *rand.Rand     // for the test's own goroutine
-	stories    []*story
 	requesters []*person
 	approvers  []*person
 	board      cardBoard
 
 	revision int // of the configuration
+	edition  int // of the operation named fickle
 
-	mu       sync.Mutex // for changing the processes, and for the stories' reading them
+	mu       sync.Mutex // for adding a story, for changing the processes, and for the stories' reading them
+	stories  []*story
 	replicas []*replica
 	executor executorProcess
 	aimed    int // kills of a server that was running a command
@@ -53,15 +55,17 @@ type drill struct {
 
 func TestFaults(t *testing.T) {
 	t.Parallel()
+	var kills atomic.Int64
 	sites := map[string]func(*testing.T){}
 	for _, mode := range []config.SlackMode{config.SocketMode, config.HTTPMode} {
 		sites["postgres_"+string(mode)] = func(t *testing.T) {
 			// A crash would lose the latest commits, if the bot did not insist on durable ones.
-			newDrill(t, mode, pgtest.Start(t, "synchronous_commit = off", "wal_writer_delay = 10s")).run(3)
+			kills.Add(newDrill(t, mode, pgtest.Start(t, "synchronous_commit = off", "wal_writer_delay = 10s")).run(3))
 		}
-		sites["sqlite_"+string(mode)] = func(t *testing.T) { newDrill(t, mode, nil).run(1) }
+		sites["sqlite_"+string(mode)] = func(t *testing.T) { kills.Add(newDrill(t, mode, nil).run(1)) }
 	}
 	runSideBySide(t, sites)
+	t.Logf("%d servers were killed in all", kills.Load())
 }
 
 func newDrill(t *testing.T, mode config.SlackMode, postgres *pgtest.Server) *drill {
@@ -98,7 +102,8 @@ func newDrill(t *testing.T, mode config.SlackMode, postgres *pgtest.Server) *dri
 	return d
 }
 
-func (d *drill) run(replicas int) {
+// run returns how many servers were killed.
+func (d *drill) run(replicas int) (kills int64) {
 	began := time.Now()
 	d.deploy(replicas)
 	d.sim.SetFaultRate(drillFaultRate)
@@ -106,16 +111,22 @@ func (d *drill) run(replicas int) {
 	d.sim.SetFaultRate(0)
 	d.cutOffInPeace()
 	if d.t.Failed() {
-		return
+		return d.kills()
 	}
 	d.judge()
+	if d.postgres != nil && !d.t.Failed() {
+		d.loseCommits()
+	}
+	d.checkAcks()
+	d.checkTrouble()
 	d.t.Logf("seed %d, %v", *faultSeed, time.Since(began).Round(time.Second))
+	return d.kills()
 }
 
 // makeTrouble plays every story, and strikes as the faults fall due.
 func (d *drill) makeTrouble() {
 	ctx, cancel := context.WithCancel(d.t.Context())
-	stories, due := d.stories, make(chan fault)
+	stories, due := d.allStories(), make(chan fault)
 	kills, others := slices.Repeat([]fault{{"random kills", (*drill).kill}}, *faultKills), d.otherFaults(max(1, *faultKills/killsPerRound))
 	done := inBackground(func() { d.playAll(ctx, stories, due, kills, others) })
 	defer func() { cancel(); <-done }()
@@ -163,12 +174,24 @@ func (d *drill) playAll(ctx context.Context, stories []*story, due chan<- fault,
 
 // playExtra adds a story that a fault needs at a certain moment.
 func (d *drill) playExtra(p plot) (done <-chan struct{}) {
-	s := d.newStory(len(d.stories))
+	s := d.newStory(len(d.allStories()))
 	s.plot, s.requester = p, d.requester
-	d.stories = append(d.stories, s)
+	d.add(s)
 	done = inBackground(func() { s.play(d.t.Context()) })
 	d.t.Cleanup(func() { <-done })
 	return done
+}
+
+func (d *drill) add(s *story) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.stories = append(d.stories, s)
+}
+
+func (d *drill) allStories() []*story {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.Clone(d.stories)
 }
 
 // cutOffInPeace makes up for an aimed kill that a random one got ahead of.

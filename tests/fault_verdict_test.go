@@ -4,13 +4,13 @@ package tests
 
 import (
 	"encoding/json"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
@@ -38,25 +38,46 @@ type dossier struct {
 	messages []slacksim.Message // its card and placeholders
 }
 
-func (d *drill) judge() {
-	stored := d.awaitQuiet()
+// Evidence is what the witnesses say once the site is quiet. The maps go by request.
+type evidence struct {
+	log      []audit.Entry
+	stored   map[string]*request.Request
+	journal  map[string][]journalLine
+	entries  map[string][]audit.Entry
+	messages map[string][]slacksim.Message
+}
+
+func (d *drill) gather() evidence {
+	all := evidence{stored: d.awaitQuiet(), log: d.auditLog(), journal: d.journal(), entries: map[string][]audit.Entry{}, messages: map[string][]slacksim.Message{}}
 	d.cli("audit", "verify")
-	log := d.auditLog()
-	journal, entries, messages := d.journal(), map[string][]audit.Entry{}, map[string][]slacksim.Message{}
-	for _, e := range log {
-		entries[e.Request] = append(entries[e.Request], e)
+	for _, e := range all.log {
+		all.entries[e.Request] = append(all.entries[e.Request], e)
 	}
 	for _, m := range d.admin.Messages(approvals) {
-		messages[cardSubject(m)] = append(messages[cardSubject(m)], m)
+		all.messages[cardSubject(m)] = append(all.messages[cardSubject(m)], m)
 	}
+	return all
+}
+
+func (all evidence) about(s *story) dossier {
+	return dossier{s, all.stored[s.id].State, all.stored[s.id].Grant, all.journal[s.id], all.entries[s.id], all.messages[s.id]}
+}
+
+func (d *drill) judge() {
+	all := d.gather()
+	journal, entries := maps.Clone(all.journal), maps.Clone(all.entries) // what no story accounts for
 	ended, grants, locks := map[request.State]int{}, map[request.GrantState]int{}, 0
 	for _, s := range d.stories {
-		c := dossier{s, stored[s.id].State, stored[s.id].Grant, journal[s.id], entries[s.id], messages[s.id]}
+		c := all.about(s)
 		c.checkStart()
 		c.checkEnding()
 		c.checkDecisions()
 		c.checkStops(journal[wholeSite])
-		c.checkGrant()
+		c.checkGrant(all)
+		c.checkMarks()
+		c.checkOwner()
+		c.checkGlass()
+		c.checkInput()
 		c.checkSlack()
 		if c.grant != nil {
 			grants[c.grant.State]++
@@ -66,14 +87,18 @@ func (d *drill) judge() {
 			locks++
 		}
 		delete(journal, s.id)
-		delete(entries, s.id)
+		for _, id := range append(s.asides, s.id) {
+			delete(entries, id)
+		}
 	}
-	d.checkSiteLog(log, journal[wholeSite])
+	d.checkSiteLog(all.log, journal[wholeSite])
 	delete(journal, wholeSite)
 	// A command that was typed again can arrive so late that it makes a request of its own.
 	delete(entries, "")
 	for id, trail := range entries {
-		if slices.ContainsFunc(trail, func(e audit.Entry) bool { return e.Event != audit.Requested && e.Event != audit.Expired }) {
+		if slices.ContainsFunc(trail, func(e audit.Entry) bool {
+			return e.Event != audit.Requested && e.Event != audit.Expired && !isVoiding(e)
+		}) {
 			d.t.Errorf("nobody answered %s, yet it moved on: %+v", id, trail)
 		}
 	}
@@ -84,9 +109,7 @@ func (d *drill) judge() {
 	if 3*ended[request.Succeeded] < ended[request.Unknown] || ended[request.Succeeded] == 0 {
 		d.t.Errorf("only %d requests succeeded, and %d are unknown", ended[request.Succeeded], ended[request.Unknown])
 	}
-	d.checkTruth(stored)
-	d.checkAcks()
-	d.checkTrouble()
+	d.checkTruth(all.stored)
 }
 
 // checkAcks excuses only the 503 with which a server that is stepping aside turns a click away.
@@ -197,8 +220,11 @@ func (c dossier) checkStart() {
 		return
 	}
 	c.want(c.hadCodes(c.first(commandStarted)), "it started without its codes")
-	c.want(len(c.actors(audit.Approved)) == drillApprovals[c.plot.operation], "it started with another number of approvals in the audit log")
+	c.want(len(c.actors(audit.Approved))-len(c.actors(audit.ApprovalDropped)) == drillApprovals[c.plot.operation], "it started with another number of approvals in the audit log")
 	c.want(starts[0] == strconv.Itoa(c.number), "it ran with another request's parameters")
+	c.want(slices.ContainsFunc(c.journal, func(line journalLine) bool {
+		return line.what == commandStarted && line.words[2] == strconv.Itoa(c.edition)
+	}), "it ran under another definition than was asked for")
 }
 
 // first returns the place of the request's first journal line of a kind, or -1.
@@ -216,6 +242,9 @@ func before(lines []journalLine, at int) []journalLine {
 // hadCodes reports whether all the codes for a start were sent before a place in the journal.
 func (c dossier) hadCodes(at int) bool {
 	people := slices.Compact(slices.Sorted(slices.Values(happened(before(c.journal, at), codeSent))))
+	if drillApprovals[c.plot.operation] == 0 && len(happened(before(c.journal, at), glassSent)) == 0 {
+		return false
+	}
 	return slices.Contains(people, string(c.requester.id)) && len(people) > drillApprovals[c.plot.operation]
 }
 
@@ -229,12 +258,16 @@ func (c dossier) checkStops(site []journalLine) {
 	}
 }
 
-func (c dossier) checkGrant() {
+func (c dossier) checkGrant(all evidence) {
 	if c.plot.grants == nil || c.grant == nil {
 		c.want(c.plot.grants == nil && c.grant == nil, "it has lost its grant, or gained one")
 		return
 	}
 	c.want(slices.Contains(c.plot.grants, c.grant.State), "its grant is "+string(c.grant.State))
+	if c.grant.Is(request.GrantSuperseded) {
+		c.checkSuccessor(all)
+		return
+	}
 	if c.grant.Is(request.GrantReverted) {
 		since := max(c.first(commandStarted), c.first(commandExited))
 		c.want(slices.ContainsFunc(c.journal, func(line journalLine) bool { return line.what == grantUndone && line.at > since }), "its grant counts as reverted, but is in force")
@@ -309,45 +342,4 @@ func (c dossier) checkLockout(others []audit.Entry) {
 	c.want(len(happened(c.journal, guessRefused)) < maxAttempts, "the guesser was offered more tries than are allowed")
 	locks := slices.DeleteFunc(slices.Clone(others), func(e audit.Entry) bool { return e.Event != audit.Locked || e.Person != c.requester.id })
 	c.want(len(locks) == 1, "the audit log does not have one lock")
-}
-
-// checkTrouble goes by what the simulator and the servers saw, so that a drill
-// whose faults missed cannot pass.
-func (d *drill) checkTrouble() {
-	met, delivered := map[string]int{"kills during a command": d.aimed}, map[string]bool{}
-	count := func(what string, yes bool) {
-		n := met[what]
-		if yes {
-			n++
-		}
-		met[what] = n // also if it is zero
-	}
-	for _, r := range d.sim.Traffic() {
-		if r.Direction == slacksim.ToBot {
-			count("429s", strings.Contains(r.Body, `"ratelimited"`))
-			count("500s", strings.Contains(r.Body, `"internal_error"`))
-			if r.Name == string(slacksim.SlashCommand) || r.Name == string(slacksim.Interactive) {
-				count("repeated deliveries", delivered[r.Body])
-				delivered[r.Body] = true
-			}
-		}
-	}
-	for _, srv := range d.servers {
-		count("kills", !srv.alive() && srv.cmd.ProcessState.String() == "signal: killed")
-		if d.opt.mode == config.SocketMode {
-			met["reconnections"] += max(0, srv.connections()-1)
-		}
-		if d.postgres != nil {
-			met["logged errors"] += strings.Count(srv.log(), `"level":"ERROR"`)
-		}
-	}
-	for _, f := range d.otherFaults(1) {
-		met[f.name] = d.struck[f.name]
-	}
-	d.t.Logf("faults: %v", met)
-	for what, n := range met {
-		if n == 0 {
-			d.t.Errorf("there were no %s", what)
-		}
-	}
 }
