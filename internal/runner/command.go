@@ -3,10 +3,10 @@ package runner
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os/exec"
-	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/text/textfile"
@@ -29,7 +29,12 @@ func runCommand(ctx context.Context, job Job) Result {
 	cmd.Dir, cmd.Env, cmd.WaitDelay = job.Dir, environment(job), outputGrace
 	cmd.Stdout, cmd.Stderr = &output, &output
 	if job.Step.Stdin != "" {
-		cmd.Stdin = strings.NewReader(job.Texts[job.Step.Stdin].Text)
+		in, err := newInput(job.Texts[job.Step.Stdin].Text)
+		if err != nil {
+			return notStarted(fmt.Errorf("cannot write its text to the temporary folder: %w", textfile.Cause(err)))
+		}
+		defer in.discard()
+		cmd.Stdin = in.File
 	}
 	if job.Phase.readOnly() {
 		cmd.Stdout = io.MultiWriter(&output, &stdout)
