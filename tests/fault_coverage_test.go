@@ -17,6 +17,7 @@ func (d *drill) sought() map[string]mark {
 		"confirmations by link":            func(e audit.Entry) bool { return e.Operation == "linked" && isSigned(audit.Verified)(e) },
 		"approvals by link":                func(e audit.Entry) bool { return e.Operation == "linked" && isSigned(audit.Approved)(e) },
 		"denials on the page":              isPageDenial,
+		"previews that changed":            isPreviewChange,
 		"superseded grants":                isEvent(audit.Superseded),
 		"reviews of break glass":           isEvent(audit.ReviewAccepted),
 		"approvals that a look-up undid":   isEvent(audit.ApprovalDropped),
@@ -66,6 +67,9 @@ func (d *drill) checkTrouble() {
 		if d.postgres != nil {
 			met["logged errors"] += strings.Count(srv.log(), `"level":"ERROR"`)
 		}
+	}
+	for _, srv := range d.executor.host.servers {
+		met["previews at the executor"] += strings.Count(srv.log(), `"msg":"previewed"`)
 	}
 	for _, f := range d.otherFaults(1) {
 		met[f.name] = d.struck[f.name]

@@ -32,20 +32,28 @@ const drillOperations = `
     run: {command: [./work, '{story}', '{seconds}', '{status}'], stdin: '{sql}', timeout: 5s}}
   fickle: {title: Often redefined, requesters: ops, approvals: {supervisors: 1}, params: {` + drillParams + `},
     run: {command: [./work, '{story}', '{seconds}', '{status}', 'EDITION'], timeout: 5s}}
-  signed: {title: Signed, signed: true, requesters: ops, approvals: {supervisors: 1}, params: {` + drillParams + `},
-    run: {webhook: 'http://EXECUTOR', idempotent: true, timeout: 5s}, revert: {after: 1s, webhook: 'http://EXECUTOR', timeout: 5s}}
 verification: {challenge_ttl: 1h, max_attempts: 3, window: 24h, lockout: 24h}
 public_url: https://countersign.example.com
+executors: {prod: {url: 'http://ADDRESS/', secret: PROD_EXECUTOR_SECRET}}
+include: [prod.yaml]
 `
 
 const drillExecutor = `
 site: test-site
+name: prod
+secret: PROD_EXECUTOR_SECRET
 listen: 127.0.0.1:0
 signers: allowed_signers
 database: executor.db
 groups: {ops: [%s], supervisors: [%s]}
+include: [prod.yaml]
+`
+
+// drillSigned is the policy that the servers and the executor share.
+const drillSigned = `
 operations:
-  signed: {title: Signed, approvals: 1, ` + drillTerms + `, ` + drillRevert + `}
+  signed: {title: Signed, executor: prod, approvals: 1, ` + drillTerms + `,
+    preview: {command: [./describe, '{story}'], timeout: 5s}, revert: {after: 1s, command: [./undo, '{story}'], timeout: 5s}}
 `
 
 const (
@@ -55,7 +63,7 @@ const (
 	drillRevert = `revert: {after: 1s, command: [./undo, '{story}'], idempotent: true, timeout: 5s}`
 )
 
-// drillScripts write to the journal. The look-up, owner, does as its story's file says.
+// drillScripts write to the journal. The look-up and the preview each follow a file of their story.
 var drillScripts = map[string]string{
 	"work": `#!/bin/sh
 echo "$COUNTERSIGN_REQUEST_ID start $1 $PPID ${4:-0}" >> runs.log
@@ -66,6 +74,10 @@ exit "$3"
 `,
 	"undo":   "#!/bin/sh\necho \"$COUNTERSIGN_REQUEST_ID undone $1\" >> runs.log\n",
 	"refuse": "#!/bin/sh\nexit 1\n",
+	"describe": `#!/bin/sh
+echo "$COUNTERSIGN_REQUEST_ID previewed $1" >> runs.log
+cat "affected-$1"
+`,
 	"owner": `#!/bin/sh
 read -r owner status < "owner-$1"
 echo "$owner"
@@ -94,12 +106,13 @@ func (d *drill) deploy(replicas int) {
 	for _, p := range append(d.requesters, d.approvers...) {
 		fmt.Fprintln(&listed, signers.Line(p.id, p.key.SigningKey().String()))
 	}
+	d.write("prod.yaml", drillSigned)
 	d.write("allowed_signers", listed.String())
 	d.write("executor.yaml", fmt.Sprintf(drillExecutor, idsOf(d.requesters), idsOf(d.approvers)))
 	d.executor = executorProcess{host: &site{t: t, dir: d.dir, program: d.program}, proxy: newHangingProxy(t, "")}
 	d.launchExecutor()
 
-	d.opt.operations = strings.ReplaceAll(drillOperations, "EXECUTOR", d.executor.proxy.Addr().String())
+	d.opt.operations = strings.ReplaceAll(drillOperations, "ADDRESS", d.executor.proxy.Addr().String())
 	for i := range replicas {
 		r := &replica{file: fmt.Sprintf("replica-%d.yaml", i), slack: newHangingProxy(t, slack.listensAt)}
 		if d.postgres != nil {

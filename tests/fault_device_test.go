@@ -48,7 +48,7 @@ func (s *story) follow(challenge verify.Challenge, what string, reached func(api
 	return now
 }
 
-// read returns a modal's challenge with any long text, which must be the one that was typed.
+// read returns a modal's challenge with its long texts, which must be what was typed and what the preview printed.
 func (s *story) read(view slacksim.View) verify.Challenge {
 	challenge, payload, err := challengeIn(view)
 	if s.check(err); len(payload.Texts) == 0 {
@@ -57,6 +57,9 @@ func (s *story) read(view slacksim.View) verify.Challenge {
 	texts := s.follow(challenge, "the long text", func(now api.Status) bool { return now.Open }).Texts
 	if shown := texts["sql"].Text; shown != s.text {
 		s.check(fmt.Errorf("the device of %s shows %q, but %q was typed", payload.User, shown, s.text))
+	}
+	if shown := texts[verify.PreviewText].Text; shown != s.preview {
+		s.check(fmt.Errorf("the device of %s shows %q, but the preview printed %q", payload.User, shown, s.preview))
 	}
 	challenge, err = challenge.WithTexts(texts)
 	s.check(err)
@@ -122,7 +125,7 @@ func (s *story) denyOnPage(p *person, challenge verify.Challenge, at func() stri
 		if status == http.StatusOK {
 			s.note(stopAccepted, p)
 		}
-		return status == http.StatusOK || s.showsDenied(), saw
+		return status == http.StatusOK || s.shows("Denied")(), saw
 	})
 	s.follow(challenge, "the denial to count", func(now api.Status) bool { return now.State == request.Denied })
 }

@@ -33,6 +33,8 @@ const (
 	ownerNamed     happening = "owner"      // PERSON, before the look-up can print them
 	lookUpBroken   happening = "broken"     // PERSON, whom it prints before it fails
 	lookUpFailed   happening = "unanswered" // STORY
+	previewRan     happening = "previewed"  // STORY
+	previewChanged happening = "changed"    // PERSON, who has read it and not yet answered
 
 	// These stand under wholeSite.
 	freezeAccepted happening = "frozen"  // PERSON

@@ -32,7 +32,7 @@ func (d *drill) loseCommits() {
 	}
 	run := forgotten("run forgotten", func(s *story, approval slacksim.View) {
 		s.giveCode(s.approvers[0], approval)
-		s.succeeds()
+		s.outcome()
 	})
 	plots := []interruptedPlot{run}
 	for _, r := range d.replicas { // only a server that has seen a lost commit can notice, so each makes one

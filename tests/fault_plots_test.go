@@ -3,21 +3,16 @@
 package tests
 
 import (
-	"fmt"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
-	"unicode/utf8"
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
-	"github.com/countersign-bot/countersign/internal/web/api"
 )
 
 // A plot is what people do with a request, and how it may end.
@@ -62,8 +57,9 @@ var drillPlots = func() []plot {
 		{name: "answered directly", operation: "two", endings: ran, play: (*story).answeredDirectly},
 		{name: "granted", operation: "grant", endings: ran, grants: reverted, play: (*story).approved},
 		{name: "revert fails", operation: "sticky", endings: ran, grants: stuck, play: (*story).approved},
-		{name: "signed", operation: "signed", endings: ran, grants: either, play: (*story).answeredDirectly},
-		{name: "executor cut off", operation: "signed", seconds: 6, endings: cutOffPlot.endings, grants: either, play: (*story).cutOff},
+		{name: "signed", operation: "signed", endings: slices.Concat(ran, cancelled), grants: either, play: previewed((*story).signs)},
+		{name: "preview changes", operation: "signed", endings: cancelled, play: previewed((*story).previewChanges)},
+		{name: "executor cut off", operation: "signed", seconds: 6, endings: slices.Concat(cutOffPlot.endings, cancelled), grants: either, play: previewed((*story).executorCutOff)},
 		{name: "failing", operation: "one", status: 1, endings: []request.State{request.Failed, request.Unknown}, play: (*story).approved},
 		cutOffPlot,
 		{name: "by links", operation: "linked", endings: ran, leaves: []mark{isSigned(audit.Verified), isSigned(audit.Approved)}, play: (*story).byLinks},
@@ -101,102 +97,6 @@ func (s *story) answeredDirectly() {
 	}
 }
 
-// byLinks has nobody type a code.
-func (s *story) byLinks() {
-	s.postAnswer(s.requester, s.read(s.begin()))
-	s.postAnswer(s.approvers[0], s.openLink(s.approvers[0]))
-}
-
-// deniedOnPage has another approver answer from a dialog that was open at the time.
-func (s *story) deniedOnPage() {
-	s.ask()
-	view := s.challengeFor(s.approvers[0])
-	s.denyOnPage(s.approvers[1], s.openLink(s.approvers[1]), s.d.anyURL)
-	s.giveCode(s.approvers[0], view)
-}
-
-// succeeds waits for the request's outcome, which is unknown if its server was killed.
-func (s *story) succeeds() bool {
-	return s.follow(s.challenge, "an outcome", func(now api.Status) bool { return now.Ending != nil }).State == request.Succeeded
-}
-
-// superseded asks for a short grant in place of a long one, until that succeeds.
-func (s *story) superseded() {
-	short := plot{name: "superseding", operation: "lease for=1s", endings: ran, grants: leased}
-	s.approved()
-	s.succeeds()
-	for done := false; !done; {
-		next := s.again(short)
-		next.approved()
-		done = next.succeeds()
-	}
-}
-
-func (s *story) glassBroken() {
-	s.ask()
-	form := s.openModal(s.requester, "Breaking glass skips", func(window *person) (slacksim.Ack, error) { return s.press(window, "Break glass") })
-	view := s.fillIn(s.requester, form, slacksim.Form{"Reason": "nobody answers"})
-	s.note(glassSent, s.requester)
-	s.confirmAside(s.requester, view)
-
-	reviewer := s.approvers[0]
-	call := s.message(reviewer, "Accept")
-	s.confirmAside(reviewer, s.openModal(reviewer, "cs1.", func(window *person) (slacksim.Ack, error) { return window.ClickStale(s.ctx, call, "Accept") }))
-	s.note(reviewAccepted, reviewer)
-}
-
-// setOwner has the story's look-up print a person, and then exit with a status.
-func (s *story) setOwner(p *person, status int) {
-	path := filepath.Join(s.d.dir, fmt.Sprint("owner-", s.number))
-	s.check(os.WriteFile(path+".new", fmt.Appendln(nil, p.id, status), 0o600))
-	s.check(os.Rename(path+".new", path))
-}
-
-// askOwner returns the challenge of the first approver, whom the look-up lists.
-func (s *story) askOwner() slacksim.View {
-	s.setOwner(s.approvers[0], 0)
-	s.ask()
-	return s.challengeFor(s.approvers[0])
-}
-
-// ownerChanges has somebody approve who is listed only in the answer that is kept with the request.
-func (s *story) ownerChanges() {
-	former, present := s.approvers[0], s.approvers[1]
-	view := s.askOwner()
-	s.note(ownerNamed, present)
-	s.setOwner(present, 0)
-	s.giveCode(former, view)
-	now := s.follow(s.challenge, "the approval to lapse", func(now api.Status) bool { return now.State != request.Scheduled })
-	if now.State == request.Pending { // otherwise the verdict says what went wrong
-		s.giveCode(present, s.challengeFor(present))
-	}
-}
-
-// lookUpFails mends the look-up once it has held up the start.
-func (s *story) lookUpFails() {
-	owner := s.approvers[0]
-	view := s.askOwner()
-	s.note(lookUpBroken, owner)
-	s.setOwner(owner, 1)
-	allAtOnce(func() { s.giveCode(owner, view) }, func() {
-		s.follow(s.challenge, "a hold", func(now api.Status) bool {
-			return now.Ending != nil || (now.Hold == request.Unconfirmed && s.did(lookUpFailed))
-		})
-		s.note(ownerNamed, owner)
-		s.setOwner(owner, 0)
-	})
-}
-
-// longText fills Slack's form with what is easily changed on the way, until a run succeeds.
-func (s *story) longText() {
-	for line := 1; utf8.RuneCountInString(s.text) < 2900; line++ {
-		s.text += fmt.Sprintf("  update t\tset name = '“Zoë” <@U0ADMIN> &amp; 語 $HOME \\n' where id = %d%d;  \n\n", s.number, line)
-	}
-	if s.approved(); !s.succeeds() {
-		s.again(s.plot).longText()
-	}
-}
-
 func (s *story) approversRace() {
 	s.ask()
 	var racers []func()
@@ -207,9 +107,13 @@ func (s *story) approversRace() {
 	allAtOnce(racers...)
 }
 
-// cutOff kills the server or the executor that runs the command.
 func (s *story) cutOff() {
 	s.approved()
+	s.killRunner()
+}
+
+// killRunner kills the server or the executor that runs the command.
+func (s *story) killRunner() {
 	s.persist("the command to start", func(int) (bool, string) {
 		for _, line := range s.d.journal()[s.id] {
 			if line.what == commandStarted {
@@ -219,7 +123,7 @@ func (s *story) cutOff() {
 			}
 		}
 		card, _ := s.d.card(s.id)
-		return strings.Contains(card.String(), saysOutcomeUnknown), card.String()
+		return strings.Contains(card.String(), saysOutcomeUnknown) || strings.Contains(card.String(), saysPreviewFailed), card.String()
 	})
 }
 

@@ -5,6 +5,8 @@ package tests
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"runtime"
 	"slices"
@@ -35,6 +37,7 @@ type story struct {
 	challenge verify.Challenge // the requester's, by which anybody can follow the request
 	edition   int              // of the operation as it was asked for, if that is fickle
 	text      string           // as it was typed, if the operation takes one
+	preview   string           // as it first printed, if the operation has one
 	asides    []string         // the requests for built-in operations that people confirmed about it
 }
 
@@ -192,19 +195,29 @@ func (s *story) begin() (view slacksim.View) {
 
 func (s *story) ask() { s.giveCode(s.requester, s.begin()) }
 
-func (s *story) challengeFor(approver *person) slacksim.View {
-	return s.openModal(approver, "cs1.", func(window *person) (slacksim.Ack, error) { return s.press(window, "Approve") })
+func (s *story) challengeFor(approver *person, moot ...func() bool) slacksim.View {
+	return s.openModal(approver, "cs1.", func(window *person) (slacksim.Ack, error) { return s.press(window, "Approve") }, moot...)
 }
 
 // denialFor returns no dialog if Slack did not open it, and so the click itself has denied.
 func (s *story) denialFor(approver *person) (view slacksim.View, opened bool) {
-	view = s.openModal(approver, "Denying", func(window *person) (slacksim.Ack, error) { return s.press(window, "Deny") }, s.showsDenied)
+	view = s.openModal(approver, "Denying", func(window *person) (slacksim.Ack, error) { return s.press(window, "Deny") }, s.shows("Denied"))
 	return view, strings.Contains(view.String(), "Denying")
 }
 
-func (s *story) showsDenied() bool {
-	card, _ := s.d.card(s.id)
-	return strings.Contains(card.String(), "Denied")
+// shows returns a test of whether the request's card has a text.
+func (s *story) shows(text string) func() bool {
+	return func() bool {
+		card, _ := s.d.card(s.id)
+		return strings.Contains(card.String(), text)
+	}
+}
+
+// setFile replaces what a script of this story reads, in one step.
+func (s *story) setFile(name, content string) {
+	path := filepath.Join(s.d.dir, fmt.Sprint(name, "-", s.number))
+	s.check(os.WriteFile(path+".new", []byte(content+"\n"), 0o600))
+	s.check(os.Rename(path+".new", path))
 }
 
 // typeCode reports whether the right code was accepted. It also stops at

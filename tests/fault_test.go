@@ -70,7 +70,7 @@ func TestFaults(t *testing.T) {
 
 func newDrill(t *testing.T, mode config.SlackMode, postgres *pgtest.Server) *drill {
 	opt := siteOptions{mode: mode, files: drillScripts, sim: slacksim.Options{Seed: *faultSeed, TLS: true, Host: "slack.test"}}
-	opt.env = []string{"COUNTERSIGN_WEBHOOK_SECRET=" + executorSecret}
+	opt.env = []string{"PROD_EXECUTOR_SECRET=" + executorSecret}
 	if *faultLimits {
 		opt.sim.RateScale = 1
 	}

@@ -78,6 +78,7 @@ func (d *drill) judge() {
 		c.checkOwner()
 		c.checkGlass()
 		c.checkInput()
+		c.checkPreview()
 		c.checkSlack()
 		if c.grant != nil {
 			grants[c.grant.State]++
@@ -260,7 +261,7 @@ func (c dossier) checkStops(site []journalLine) {
 
 func (c dossier) checkGrant(all evidence) {
 	if c.plot.grants == nil || c.grant == nil {
-		c.want(c.plot.grants == nil && c.grant == nil, "it has lost its grant, or gained one")
+		c.want(c.grant == nil && (c.plot.grants == nil || c.state == request.Cancelled), "it has lost its grant, or gained one")
 		return
 	}
 	c.want(slices.Contains(c.plot.grants, c.grant.State), "its grant is "+string(c.grant.State))

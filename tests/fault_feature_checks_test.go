@@ -68,6 +68,24 @@ func (c dossier) checkInput() {
 	c.want(string(input) == c.text, fmt.Sprintf("the command read %d bytes, which are not the %d that were approved", len(input), len(c.text)))
 }
 
+func isPreviewChange(e audit.Entry) bool {
+	return e.Event == audit.Cancelled && strings.Contains(e.Detail, "The preview has changed")
+}
+
+// checkPreview demands one preview for the approver and another before the start.
+func (c dossier) checkPreview() {
+	if c.plot.operation != "signed" {
+		return
+	}
+	changed := c.first(previewChanged) >= 0
+	if start := c.first(commandStarted); start >= 0 {
+		c.want(!changed && len(happened(before(c.journal, start), previewRan)) >= 2, "it started without a second preview that printed the same")
+	}
+	c.want(c.state != request.Cancelled || slices.ContainsFunc(c.entries, func(e audit.Entry) bool {
+		return (changed && isPreviewChange(e)) || strings.Contains(e.Detail, saysPreviewFailed)
+	}), "it was cancelled, though its preview neither failed nor changed")
+}
+
 // checkSuccessor leaves it to the successor's own dossier to show that the grant was reverted in the end.
 func (c dossier) checkSuccessor(all evidence) {
 	i := slices.IndexFunc(c.d.stories, func(s *story) bool { return s.id == string(c.grant.Successor) && s.number == c.number })
