@@ -15,7 +15,7 @@ var promises = []func(t *testing.T, database string){
 	rollsBack, failureDoomsTransaction, cancelledContext, readsBesideWriter, survivesReopening,
 	writersTakeTurns, oneRedemptionWins, concurrentFirstOpen, concurrentProcesses, killedWriter,
 	writersInAGroupFailAlone, failedStatementFailsItsGroup, undoneEntriesAreForgotten, hangingUpFailsNobodyElse,
-	readOnlyOpen, newerVersion, reportsHealth,
+	aWriterSeesTheLastWritersWork, readOnlyOpen, newerVersion, reportsHealth,
 }
 
 func TestConformance(t *testing.T) {

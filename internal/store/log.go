@@ -37,13 +37,25 @@ func (r reader) LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error) {
 
 func (r reader) hashesOf(indexes string, args ...any) (map[int64][]tlog.Hash, error) {
 	found := map[int64][]tlog.Hash{}
-	return found, r.query(func(row row) error {
+	return found, r.query(scanHashes(found), `SELECT idx, hashes FROM audit_entries WHERE idx IN (`+indexes+`)`, args...)
+}
+
+func scanHashes(into map[int64][]tlog.Hash) func(row) error {
+	return func(row row) error {
 		var index int64
 		var joined []byte
 		err := row.Scan(&index, &joined)
-		found[index] = splitHashes(joined)
+		into[index] = splitHashes(joined)
 		return err
-	}, `SELECT idx, hashes FROM audit_entries WHERE idx IN (`+indexes+`)`, args...)
+	}
+}
+
+// sizeOf returns the size of a log, given some of its records that include the last.
+func sizeOf(hashes map[int64][]tlog.Hash) (size int64) {
+	for index := range hashes {
+		size = max(size, index+1)
+	}
+	return size
 }
 
 func (w *writer) LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error) {
@@ -54,10 +66,7 @@ func (w *writer) LogHashes(indexes ...int64) (map[int64][]tlog.Hash, error) {
 
 func (r reader) LogEnd(also int64) (size int64, hashes map[int64][]tlog.Hash, err error) {
 	hashes, err = r.hashesOf(`$1, (SELECT MAX(idx) FROM audit_entries)`, also)
-	for index := range hashes {
-		size = max(size, index+1)
-	}
-	return size, hashes, err
+	return sizeOf(hashes), hashes, err
 }
 
 func (w *writer) LogEnd(also int64) (int64, map[int64][]tlog.Hash, error) {

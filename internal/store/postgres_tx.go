@@ -54,6 +54,7 @@ type postgresTx struct {
 	ended  bool
 	atLock gate.Health
 	locked time.Time
+	known  memory
 }
 
 func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
@@ -65,10 +66,15 @@ func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
 		return nil, err
 	}
 	defer time.AfterFunc(time.Second, e.evictStuckWriter).Stop()
-	tx := &postgresTx{ctx: ctx, conn: conn}
+	tx := &postgresTx{ctx: ctx, conn: conn, known: emptyMemory()}
 	// Under READ COMMITTED each statement after the lock sees the last writer's work.
 	tx.queued.Queue(`BEGIN ISOLATION LEVEL READ COMMITTED`)
-	if tx.atLock, err = one(tx, scanHealth, takeLock, writerLock); err != nil {
+	tx.queued.Queue(takeLock, writerLock).QueryRow(func(row pgx.Row) (err error) {
+		tx.atLock, err = scanHealth(row)
+		return err
+	})
+	tx.known.readAhead(&tx.queued)
+	if err := tx.flush(); err != nil {
 		tx.rollback()
 		return nil, err
 	}
@@ -76,6 +82,8 @@ func (e *postgresEngine) begin(ctx context.Context) (transaction, error) {
 	tx.ctx, tx.cancel = context.WithCancelCause(context.Background()) // it is no longer one writer's
 	return tx, nil
 }
+
+func (tx *postgresTx) knows() memory { return tx.known }
 
 func (tx *postgresTx) exec(query string, args ...any) error {
 	if tx.queued.Queue(query, args...); tx.queued.Len() < maxQueued {

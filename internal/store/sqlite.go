@@ -173,6 +173,8 @@ func (tx *sqliteTx) rollback() {
 
 func (*sqliteTx) interrupt() {}
 
+func (*sqliteTx) knows() memory { return emptyMemory() }
+
 // statements is a session that compiles each query once. It passes no context:
 // the queries are short and local, and watching one costs more than they do.
 type statements struct {

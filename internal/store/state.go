@@ -1,11 +1,8 @@
 package store
 
 import (
-	"database/sql"
 	"slices"
 	"time"
-
-	"golang.org/x/mod/sumdb/tlog"
 
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/inbox"
@@ -16,17 +13,15 @@ import (
 // reader implements [gate.Reader].
 type reader struct{ querier }
 
-// writer implements [gate.Tx]. It remembers what it has seen of the audit log,
-// to which nobody else appends during the transaction.
+// writer implements [gate.Tx].
 type writer struct {
 	reader
-	exec      func(query string, args ...any) error
-	logSize   sql.NullInt64
-	logHashes map[int64][]tlog.Hash
+	memory
+	exec func(query string, args ...any) error
 }
 
 func newWriter(s session) *writer {
-	return &writer{reader: reader{s}, exec: s.exec, logHashes: map[int64][]tlog.Hash{}}
+	return &writer{reader: reader{s}, memory: emptyMemory(), exec: s.exec}
 }
 
 const (
@@ -38,7 +33,16 @@ func (r reader) Installation() (gate.Installation, error) {
 	return one(r, scanDoc[gate.Installation], selectSingleton, "installation")
 }
 
+func (w *writer) Installation() (site gate.Installation, err error) {
+	if w.installation == nil {
+		return w.reader.Installation()
+	}
+	err = decode(w.installation, &site)
+	return site, err
+}
+
 func (w *writer) SaveInstallation(site gate.Installation) error {
+	w.installation = nil
 	return save(w, site, upsertSingleton, "installation")
 }
 

@@ -43,6 +43,8 @@ type session interface {
 
 type transaction interface {
 	session
+	// knows returns what was read together with the lock, to save round trips.
+	knows() memory
 	commit() error
 	rollback() // ends the use of the transaction, also after commit
 	// interrupt makes a statement that waits for the network fail. Any goroutine may call it at any time.

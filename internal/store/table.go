@@ -31,6 +31,7 @@ func (t table) copy(from reader, to *writer) error {
 	if err != nil {
 		return err
 	}
+	to.memory = emptyMemory() // it may hold the rows that are replaced
 	if err := to.exec(`DELETE FROM ` + t.String()); err != nil {
 		return err
 	}

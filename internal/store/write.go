@@ -64,7 +64,9 @@ func (s *Store) join(ctx context.Context) (*group, error) {
 		return nil, err
 	}
 	writes := &failStop{session: tx}
-	return &group{tx: tx, writes: writes, writer: newWriter(writes), began: time.Now(), ended: make(chan struct{})}, nil
+	w := newWriter(writes)
+	w.memory = tx.knows()
+	return &group{tx: tx, writes: writes, writer: w, began: time.Now(), ended: make(chan struct{})}, nil
 }
 
 // run undoes fn's writes, and no others, if it fails or panics. The group keeps
@@ -81,7 +83,7 @@ func (g *group) run(fn func(*writer) error) error {
 	defer func() {
 		if undo {
 			_ = g.writes.exec(`ROLLBACK TO write`)
-			g.writer = newWriter(g.writes) // which forgets what was undone
+			g.writer.memory = emptyMemory() // it may hold what was undone
 		}
 		_ = g.writes.exec(`RELEASE write`)
 	}()

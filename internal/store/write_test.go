@@ -114,6 +114,32 @@ func undoneEntriesAreForgotten(t *testing.T, database string) {
 	equal(t, "changes", changes(t, openStore(t, database)), 2)
 }
 
+// aWriterSeesTheLastWritersWork has one process begin while another still holds the lock.
+func aWriterSeesTheLastWritersWork(t *testing.T, database string) {
+	first, second := openStore(t, database), openStore(t, database)
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	update(t, first, func(tx gate.Tx) error {
+		waiting.Go(func() {
+			err := second.Update(t.Context(), func(tx gate.Tx) error {
+				if key, size := must(tx.Installation()).AuditKey, must(tx.LogSize()); key != "first" || size != 1 {
+					t.Errorf("the second writer saw the key %q and %d entries, want the first's key and entry", key, size)
+				}
+				err := tx.SaveInstallation(gate.Installation{AuditKey: "second"})
+				if key := must(tx.Installation()).AuditKey; key != "second" {
+					t.Errorf("the second writer saw the key %q after it had saved its own", key)
+				}
+				return err
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+		time.Sleep(100 * time.Millisecond) // for the second to ask for the lock
+		return cmp.Or(change(tx), tx.SaveInstallation(gate.Installation{AuditKey: "first"}))
+	})
+}
+
 func hangingUpFailsNobodyElse(t *testing.T, database string) {
 	synctest.Test(t, func(t *testing.T) {
 		s, goOn, results := openStore(t, database), make(chan struct{}), make(chan error, 3)
