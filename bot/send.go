@@ -78,7 +78,9 @@ func (b *Bot) drawCard(ctx context.Context, item outbox.Item, v gate.View) error
 		if where, err = b.tell(ctx, item, v, placeholderCard(v)); err != nil {
 			return err
 		}
-		return b.outbox.PlaceCard(ctx, item, where)
+		if item, err = b.outbox.PlaceCard(ctx, item, where); err != nil {
+			return err
+		}
 	}
 	err = b.update(ctx, where, b.card(v))
 	if slackerr.Is(err, badContent...) {
@@ -87,7 +89,7 @@ func (b *Bot) drawCard(ctx context.Context, item outbox.Item, v gate.View) error
 	leftBehind := where.In != item.Channel(b.policy, v.Request) && slackerr.Is(err, closedChannel...)
 	switch {
 	case leftBehind || (slackerr.Is(err, messageGone...) && item.Failures > 0): // twice, so that it is no passing fault
-		return b.outbox.PlaceCard(ctx, item, outbox.Position{}) // to be posted anew
+		return b.outbox.ForgetCard(ctx, item)
 	case err == nil:
 		if err = b.gate.CardShown(ctx, v.Request); err == nil {
 			return b.outbox.Sent(ctx, item)

@@ -45,10 +45,9 @@ func (tx *writeTx) redrawMessages(requests ...*request.Request) {
 
 // forgetMessages leaves a request's messages as they are. Any later card is a new one.
 func (tx *writeTx) forgetMessages(r *request.Request) {
-	card, cardErr := tx.db.Card(r.ID)
 	others, err := tx.db.Positions(r.ID, outbox.All)
-	tx.fail(errors.Join(cardErr, err))
-	for _, p := range append(others, card) {
+	tx.fail(errors.Join(err, tx.db.RemoveCard(r.ID)))
+	for _, p := range others {
 		tx.fail(tx.db.RemovePosition(p))
 	}
 }

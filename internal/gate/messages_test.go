@@ -53,9 +53,21 @@ func TestACardThatChangesWhileItIsDrawnIsDrawnAgain(t *testing.T) {
 	w.ok(w.Outbox().Sent(ctx, drawing))
 
 	where := outbox.Position{Message: outbox.Message{Kind: outbox.Card, Request: id}, In: "C0APPROVALS", TS: "1.2"}
-	w.ok(w.Outbox().PlaceCard(ctx, w.lease()[0], where))
+	drawing = must(w.Outbox().PlaceCard(ctx, w.lease()[0], where))
 	equal(w, "the card's place", must(w.Outbox().Card(ctx, id)), where)
+	w.ok(w.Cancel(ctx, as(rae), id))
+	w.ok(w.Outbox().Sent(ctx, drawing))
 	w.wantMail("card")
+}
+
+func TestACardIsPostedAndDrawnUnderOneLease(t *testing.T) {
+	w := newWorld(t)
+	id := w.cardOnly()
+	where := outbox.Position{Message: outbox.Message{Kind: outbox.Card, Request: id}, In: "C0APPROVALS", TS: "1.2"}
+	drawing := must(w.Outbox().PlaceCard(ctx, w.lease()[0], where))
+	equal(w, "drawn by two at once", len(w.lease()), 0)
+	w.ok(w.Outbox().Sent(ctx, drawing))
+	equal(w, "left", len(w.outbox()), 0)
 }
 
 func TestACardDrawnAfterItsLeaseIsDrawnAgain(t *testing.T) {

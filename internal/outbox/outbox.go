@@ -65,6 +65,8 @@ type Tx interface {
 
 	SavePosition(Position) error
 	RemovePosition(Position) error
+	// RemoveCard removes the position of a request's card, if it has one.
+	RemoveCard(request.ID) error
 	SaveProblems([]Problem) error
 }
 
@@ -87,7 +89,7 @@ type Outbox struct {
 }
 
 // Take leases the due messages of one priority, if there are any. Each must be
-// passed to Sent, PlaceCard or Postpone, or to the gate.
+// passed to Sent, ForgetCard or Postpone, or to the gate.
 func (o *Outbox) Take(ctx context.Context, level priority.Level, limit int) (batch []Item, err error) {
 	err = o.Read(ctx, func(db Reader) error {
 		batch, err = db.DueMessages(level, o.Now(), 1)

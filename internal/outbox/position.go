@@ -42,16 +42,21 @@ func (o *Outbox) CardIsComing(ctx context.Context, id request.ID, channel config
 	return coming, err
 }
 
-// PlaceCard stores where a request's card is, or with the zero Position that it is
-// gone. The item stays queued, and is due at once.
-func (o *Outbox) PlaceCard(ctx context.Context, item Item, p Position) error {
+// PlaceCard stores where a request's card has been posted, and returns the item, which is still leased.
+// It queues the item again, in case the lease has run out and another replica has finished with it.
+func (o *Outbox) PlaceCard(ctx context.Context, item Item, p Position) (Item, error) {
+	item.Failures = 0
+	item.Version++ // as AddMessage raises the stored one
+	return item, o.Write(ctx, func(tx Tx) error {
+		return errors.Join(tx.RemoveCard(item.Request), tx.SavePosition(p), tx.AddMessage(item.ID, item.Message, o.Now()))
+	})
+}
+
+// ForgetCard drops a card that is gone, and makes its item due at once, to be posted anew.
+func (o *Outbox) ForgetCard(ctx context.Context, item Item) error {
 	item.Failures = 0
 	return o.Write(ctx, func(tx Tx) error {
-		old, err := tx.Card(item.Request)
-		if err = errors.Join(err, tx.RemovePosition(old)); p.TS != "" {
-			err = errors.Join(err, tx.SavePosition(p))
-		}
-		return errors.Join(err, tx.AddMessage(item.ID, item.Message, o.Now()), tx.DeferMessage(item, atOnce))
+		return errors.Join(tx.RemoveCard(item.Request), tx.AddMessage(item.ID, item.Message, o.Now()), tx.DeferMessage(item, atOnce))
 	})
 }
 

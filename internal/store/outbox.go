@@ -74,6 +74,10 @@ func (w *writer) RemovePosition(p outbox.Position) error {
 	return w.exec(`DELETE FROM positions WHERE request = $1 AND kind = $2 AND channel = $3 AND ts = $4`, string(p.Request), string(p.Kind), string(p.In), p.TS)
 }
 
+func (w *writer) RemoveCard(id request.ID) error {
+	return w.exec(`DELETE FROM positions WHERE request = $1 AND kind = 'card'`, string(id))
+}
+
 func (r reader) Problems() ([]outbox.Problem, error) {
 	return one(r, scanDoc[[]outbox.Problem], selectSingleton, "problems")
 }
