@@ -8,6 +8,9 @@ import (
 // Step does one round of [Gate.Work] in the calling goroutine, and returns how
 // many requests were due. It calls afterEach between them.
 func (g *Gate) Step(ctx context.Context, afterEach ...func()) (int, error) {
+	if err := g.checkChores(ctx); err != nil {
+		return 0, err
+	}
 	due, err := g.findWork(ctx)
 	for _, id := range due {
 		if failure := g.handle(ctx, ctx, id); KindOf(failure) == "" {

@@ -10,23 +10,20 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-const (
-	// maxCommands bounds the runs and previews under way, and separately the
-	// reverts. A task that starts no command needs no slot.
-	maxCommands     = 64
-	checkpointEvery = 24 * time.Hour
-)
+// maxCommands bounds the runs and previews under way, and separately the
+// reverts. A task that starts no command needs no slot.
+const maxCommands = 64
 
 // Work does whatever falls due until ctx ends, and then waits for the commands
 // under way, which are killed when running ends. Any number of replicas may work.
 func (g *Gate) Work(ctx, running context.Context) {
 	var workers sync.WaitGroup
 	var busy sync.Map // each request is in at most one goroutine of this process
+	workers.Go(func() { g.followChores(ctx) })
 	workers.Go(func() { g.enforceRetention(ctx) })
 	workers.Go(func() { g.followMembers(ctx) })
 	workers.Go(func() { g.stayReachable(ctx) })
@@ -59,23 +56,14 @@ func (g *Gate) Work(ctx, running context.Context) {
 	workers.Wait()
 }
 
-// findWork does the chores, and returns the requests that are due.
+// findWork returns the requests that are due.
 func (g *Gate) findWork(ctx context.Context) ([]request.ID, error) {
-	if err := g.watchLog(ctx); err != nil {
-		return nil, err
-	}
-	var chores bool
-	due, err := fetch(ctx, g, func(tx *readTx) ([]request.ID, error) {
+	return fetch(ctx, g, func(tx *readTx) ([]request.ID, error) {
 		if err := tx.mayDecide(); err != nil {
 			return nil, err
 		}
-		chores = len(tx.duePeople()) > 0 || tx.checkpointDue()
 		return tx.db.DueRequests(tx.now)
 	})
-	if err == nil && chores {
-		err = g.write(ctx, (*writeTx).doChores)
-	}
-	return due, err
 }
 
 // handle does the one task that is due for a request. When the context named waiting ends,
@@ -151,43 +139,4 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 
 func (tx *readTx) next(r *request.Request) request.Task {
 	return r.Next(tx.now, tx.policy.Redefined(r))
-}
-
-func (tx *readTx) duePeople() []*Person {
-	people, err := tx.db.DuePeople(tx.now)
-	tx.fail(err)
-	return people
-}
-
-func (tx *readTx) checkpointDue() bool {
-	site := tx.site()
-	if tx.now.Sub(site.Posted.At) < checkpointEvery {
-		return false
-	}
-	size, err := tx.db.LogSize()
-	tx.fail(err)
-	return size > site.Posted.Size
-}
-
-func (tx *writeTx) doChores() error {
-	for _, p := range tx.duePeople() {
-		p = tx.person(p.ID)
-		tx.sumRefusals(p)
-		if !p.Recall.IsZero() && !tx.now.Before(p.Recall) {
-			tx.reconsider(p)
-		}
-	}
-	if tx.checkpointDue() {
-		tx.postCheckpoint()
-	}
-	return nil
-}
-
-// postCheckpoint puts a copy of the log's state out of the database's reach.
-func (tx *writeTx) postCheckpoint() {
-	checkpoint, err := tx.signer.Seal(tx.db)
-	tx.fail(err)
-	tx.site().Posted = Posted{tx.now, checkpoint.Size}
-	tx.saveSite()
-	tx.queue(outbox.Message{Kind: outbox.Checkpoint, Checkpoint: string(checkpoint.Note)})
 }
