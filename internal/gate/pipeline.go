@@ -177,6 +177,7 @@ func (p Pipeline) mayJoin(tx *readTx, r *request.Request, t request.Terms) error
 // Request returns one of the token's own requests.
 func (p Pipeline) Request(ctx context.Context, id request.ID) (View, error) {
 	return fetch(ctx, p.g, func(tx *readTx) (View, error) {
+		tx.readAhead(p.token.requester(), id)
 		r, err := p.own(tx, id)
 		if err != nil {
 			return View{}, err

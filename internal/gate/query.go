@@ -109,12 +109,14 @@ func (tx *readTx) overview(who *member) Overview {
 
 // Show returns a request to somebody who has a part in it, or to an admin.
 func (g *Gate) Show(ctx context.Context, user UserID, id request.ID) (v View, err error) {
-	r, err := g.load(ctx, id)
-	if err != nil {
-		return v, err
+	s, err := fetch(ctx, g, func(tx *readTx) (Snapshot, error) { return tx.db.Snapshot(user, cleanID(id)) })
+	if err != nil || len(s.Requests) == 0 {
+		return v, cmp.Or[error](err, errNoSuchRequest)
 	}
+	r := s.Requests[0]
 	try := attempt{verb: "look", request: r.ID, operation: r.Operation, groups: g.policy.GroupsOf(r)}
 	err = g.look(ctx, user, try, func(tx *readTx, who *member) error {
+		tx.keep(user, s)
 		if !tx.concerns(r, who) {
 			return errNoSuchRequest
 		}

@@ -39,7 +39,7 @@ func (g *Gate) subjects(ctx context.Context, id request.ID, list func(*readTx) (
 	var roster directory.Roster
 	var wanted []config.GroupName
 	draw := func(tx *readTx) error {
-		r, err := tx.request(id)
+		r, err := tx.requestFor("", id)
 		if err != nil {
 			return err
 		}
