@@ -45,7 +45,7 @@ func (tx *writeTx) redrawMessages(requests ...*request.Request) {
 
 // forgetMessages leaves a request's messages as they are. Any later card is a new one.
 func (tx *writeTx) forgetMessages(r *request.Request) {
-	others, err := tx.db.Positions(r.ID, outbox.All)
+	others, err := tx.db.Positions(r.ID)
 	tx.fail(errors.Join(err, tx.db.RemoveCard(r.ID)))
 	for _, p := range others {
 		tx.fail(tx.db.RemovePosition(p))
@@ -64,20 +64,8 @@ func (tx *writeTx) tellRequester(r *request.Request, kind outbox.Kind) {
 
 // enqueue stores a message once its request is as the transaction leaves it.
 func (tx *writeTx) enqueue(m outbox.Message) {
-	if m.Kind == outbox.Redraw && !tx.hasMessages(m.Request) {
-		return
-	}
 	r, _ := tx.request(m.Request) // nil if it is about none
 	tx.fail(outbox.Queue(tx.db, m, r, tx.now))
-}
-
-func (tx *writeTx) hasMessages(id request.ID) bool {
-	if slices.ContainsFunc(tx.events, func(e markedEntry) bool { return e.Event == audit.Verified && e.Request == string(id) }) {
-		return false // nothing is sent before the requester's code, so this saves a query
-	}
-	first, err := tx.db.Positions(id, 1)
-	tx.fail(err)
-	return len(first) > 0
 }
 
 // Outbox returns the queue of the gate's messages.

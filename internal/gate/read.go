@@ -103,7 +103,7 @@ func cleanID(typed request.ID) request.ID {
 	return request.ID(strings.ToLower(keyboard.Clean(string(typed))))
 }
 
-// readAhead fetches in one query what would otherwise take three.
+// readAhead fetches in one query what would otherwise take up to four.
 func (tx *readTx) readAhead(user UserID, id request.ID) {
 	s, err := tx.db.Snapshot(user, cleanID(id))
 	tx.fail(err)
@@ -120,6 +120,9 @@ func (tx *readTx) requestFor(user UserID, id request.ID) (*request.Request, erro
 func (tx *readTx) keep(user UserID, s Snapshot) []*request.Request {
 	tx.installation = cmp.Or(tx.installation, &s.Installation)
 	tx.people[user] = cmp.Or(tx.people[user], s.Person, &Person{ID: user})
+	if p := s.Requester; p != nil {
+		tx.people[p.ID] = cmp.Or(tx.people[p.ID], p)
+	}
 	return tx.keepRequests(s.Requests)
 }
 

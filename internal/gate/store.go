@@ -98,6 +98,7 @@ type Snapshot struct {
 	Installation Installation
 	Person       *Person
 	Requests     []*request.Request
+	Requester    *Person // of the request that was asked for, unless that is Person
 }
 
 // Health is what the database says about whether this process may still rely on it.

@@ -32,7 +32,7 @@ func (g *Gate) Subject(ctx context.Context, m outbox.Message) (Subject, error) {
 
 // Subjects returns what each of a request's posted messages is to show, apart from its card.
 func (g *Gate) Subjects(ctx context.Context, id request.ID) ([]Subject, error) {
-	return g.subjects(ctx, id, func(tx *readTx) ([]outbox.Position, error) { return tx.db.Positions(id, outbox.All) })
+	return g.subjects(ctx, id, func(tx *readTx) ([]outbox.Position, error) { return tx.db.Positions(id) })
 }
 
 func (g *Gate) subjects(ctx context.Context, id request.ID, list func(*readTx) ([]outbox.Position, error)) (subjects []Subject, err error) {

@@ -45,8 +45,8 @@ type Reader interface {
 	Backlog(now time.Time) (Backlog, error)
 
 	Card(request.ID) (Position, error)
-	// Positions returns where a request's other messages are, up to a limit.
-	Positions(id request.ID, limit int) ([]Position, error)
+	// Positions returns where a request's other messages are.
+	Positions(request.ID) ([]Position, error)
 	// ShownTo returns the requests that have a message to the person.
 	ShownTo(config.UserID) ([]request.ID, error)
 	Problems() ([]Problem, error)
@@ -57,6 +57,7 @@ type Tx interface {
 	Reader
 	// AddMessage queues a message, which is due by any clock. If the id is queued
 	// already, it only raises that one's version and sets its priority.
+	// It leaves out a Redraw for a request that has no Positions.
 	AddMessage(id ID, m Message, now time.Time) error
 	// DeferMessage stores an item's count of failures, its turn and its next time.
 	DeferMessage(item Item, due time.Time) error

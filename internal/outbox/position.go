@@ -3,7 +3,6 @@ package outbox
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 
 	"github.com/countersign-bot/countersign/config"
@@ -18,9 +17,6 @@ type Position struct {
 	TS      string         // Slack's id of the message
 	Shows   request.Digest // of what it was last drawn with; empty if that is in doubt
 }
-
-// All is the limit that leaves no position out.
-const All = math.MaxInt32
 
 // Card returns where a request's card is.
 func (o *Outbox) Card(ctx context.Context, id request.ID) (p Position, err error) {

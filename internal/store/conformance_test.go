@@ -10,7 +10,7 @@ import (
 // promises are what gate.Store documents. Each gets a database that is empty,
 // or does not exist yet.
 var promises = []func(t *testing.T, database string){
-	absentIsZero, singletons, people, deviceKeys, tokens, requests, outputs, notices, auditLog, paging,
+	absentIsZero, singletons, people, deviceKeys, tokens, requests, outputs, notices, redrawsNeedAPosition, auditLog, paging,
 	hostileKeys, hostileValues, farDeadlines, damagedRow,
 	rollsBack, failureDoomsTransaction, cancelledContext, readsBesideWriter, survivesReopening,
 	writersTakeTurns, oneRedemptionWins, concurrentFirstOpen, concurrentProcesses, killedWriter,

@@ -11,8 +11,10 @@ import (
 
 func (w *writer) AddMessage(id outbox.ID, m outbox.Message, now time.Time) error {
 	// A queued message keeps its due_at, which may be a lease or a Retry-After.
-	return save(w, m, `INSERT INTO messages (doc, id, version, failures, queued_at, due_at, priority, turn) VALUES ($1, $2, 1, 0, $3, 0, $4, $5)
-		ON CONFLICT (id) DO UPDATE SET version = messages.version + 1, priority = excluded.priority`, string(id), nanos(now), int64(m.Priority), m.Turn)
+	return save(w, m, `INSERT INTO messages (doc, id, version, failures, queued_at, due_at, priority, turn) SELECT $1, $2, 1, 0, $3, 0, $4, $5
+		WHERE $6 <> 'redraw' OR EXISTS (SELECT 1 FROM positions WHERE request = $7 AND kind <> 'card')
+		ON CONFLICT (id) DO UPDATE SET version = messages.version + 1, priority = excluded.priority`,
+		string(id), nanos(now), int64(m.Priority), m.Turn, string(m.Kind), string(m.Request))
 }
 
 func (r reader) DueMessages(level priority.Level, now time.Time, limit int) ([]outbox.Item, error) {
@@ -56,8 +58,8 @@ func (r reader) Card(id request.ID) (outbox.Position, error) {
 	return one(r, scanPosition, selectPositions+` AND kind = 'card'`, string(id))
 }
 
-func (r reader) Positions(id request.ID, limit int) ([]outbox.Position, error) {
-	return all(r, scanPosition, selectPositions+` AND kind <> 'card' LIMIT $2`, string(id), limit)
+func (r reader) Positions(id request.ID) ([]outbox.Position, error) {
+	return all(r, scanPosition, selectPositions+` AND kind <> 'card'`, string(id))
 }
 
 func (r reader) ShownTo(person config.UserID) ([]request.ID, error) {

@@ -143,6 +143,7 @@ func requests(t *testing.T, database string) {
 		equal(t, "own", requestIDs(must(r.OwnSnapshot("U1", 2)).Requests), ids{"b", "a", "over"})
 		equal(t, "own, with the latest one", requestIDs(must(r.OwnSnapshot("U1", 1)).Requests), ids{"b", "a"})
 		equal(t, "snapshot", must(r.Snapshot("U1", "c")), gate.Snapshot{Installation: site, Person: person, Requests: []*request.Request{c}})
+		equal(t, "snapshot of another's", must(r.Snapshot("U2", "a")), gate.Snapshot{Installation: site, Requests: []*request.Request{a}, Requester: person})
 		equal(t, "due", must(r.DueRequests(at(20))), ids{"c", "a"})
 		equal(t, "due a moment earlier", must(r.DueRequests(at(20).Add(-1))), ids{"c"})
 	})
@@ -197,6 +198,19 @@ func notices(t *testing.T, database string) {
 		return tx.DeferMessage(raised, at(1))
 	}, func(r gate.Reader) {
 		equal(t, "left", must(r.DueMessages(priority.Card, at(9), 9)), []outbox.Item{x, y})
+	})
+}
+
+func redrawsNeedAPosition(t *testing.T, database string) {
+	s := openStore(t, database)
+	saved(t, s, func(tx gate.Tx) (err error) {
+		for id, kind := range map[request.ID]outbox.Kind{"called": outbox.Call, "card only": outbox.Card} {
+			err = errors.Join(err, tx.SavePosition(outbox.Position{Message: outbox.Message{Kind: kind, Request: id}, TS: "1.2"}),
+				tx.AddMessage(outbox.ID(id), outbox.Message{Kind: outbox.Redraw, Request: id}, noon))
+		}
+		return err
+	}, func(r gate.Reader) {
+		equal(t, "queued", must(r.DueMessages(priority.Card, noon, 9)), []outbox.Item{{ID: "called", Version: 1, Message: outbox.Message{Kind: outbox.Redraw, Request: "called"}}})
 	})
 }
 

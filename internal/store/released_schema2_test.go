@@ -107,7 +107,7 @@ func TestADatabaseOfSchema2OpensWhole(t *testing.T) {
 	})
 	wantRows(`SELECT request || ' ' || recipient, json_array(channel, ts, stage) FROM positions`, 9, func(key string) []byte {
 		id, to, _ := strings.Cut(key, " ")
-		all := append(must(r.Positions(request.ID(id), outbox.All)), must(r.Card(request.ID(id))))
+		all := append(must(r.Positions(request.ID(id))), must(r.Card(request.ID(id))))
 		p := all[slices.IndexFunc(all, func(p outbox.Position) bool { return string(p.To) == to && (p.Kind == outbox.Call) == (to != "") })]
 		return asJSON([]string{string(p.In), p.TS, string(p.Shows)}, nil)
 	})

@@ -79,7 +79,7 @@ var hotQueries = []struct {
 	{"requests_due", func(r gate.Reader) error { return errorOf(r.DueRequests(noon)) }},
 	{"outputs_pkey|autoindex_outputs", func(r gate.Reader) error { return errorOf(r.Output("a")) }},
 	{"outbox_order", func(r gate.Reader) error { return errorOf(r.DueMessages(priority.Card, noon, 16)) }},
-	{"positions_pkey|PRIMARY KEY", func(r gate.Reader) error { return errorOf(r.Positions("a", 1)) }},
+	{"positions_pkey|PRIMARY KEY", func(r gate.Reader) error { return errorOf(r.Positions("a")) }},
 	{"positions_pkey|PRIMARY KEY", func(r gate.Reader) error { return errorOf(r.Card("a")) }},
 	{"positions_by_recipient", func(r gate.Reader) error { return errorOf(r.ShownTo("U1")) }},
 	{"requests_live|requests_due|requests_by_revert", func(r gate.Reader) error { return errorOf(r.OpenRequests("U1")) }},

@@ -9,7 +9,8 @@ import (
 )
 
 func (r reader) Snapshot(person gate.UserID, id request.ID) (gate.Snapshot, error) {
-	return r.snapshot(`SELECT 'request', doc FROM requests WHERE id = $2`, key(person), key(id))
+	return r.snapshot(`SELECT 'request', doc FROM requests WHERE id = $2
+		UNION ALL SELECT 'requester', doc FROM people WHERE id = (SELECT requester FROM requests WHERE id = $2 AND requester <> $1)`, key(person), key(id))
 }
 
 func (r reader) OwnSnapshot(person gate.UserID, latest int) (gate.Snapshot, error) {
@@ -32,8 +33,8 @@ func (r reader) OwnSnapshot(person gate.UserID, latest int) (gate.Snapshot, erro
 	return s, err
 }
 
-// snapshot reads the installation, the person whose id is $1, and some requests.
-func (r reader) snapshot(requests string, args ...any) (s gate.Snapshot, err error) {
+// snapshot reads the installation, the person whose id is $1, and the rows of a further query.
+func (r reader) snapshot(further string, args ...any) (s gate.Snapshot, err error) {
 	err = r.query(func(row row) error {
 		var kind string
 		var doc []byte
@@ -45,13 +46,15 @@ func (r reader) snapshot(requests string, args ...any) (s gate.Snapshot, err err
 			return decode(doc, &s.Installation)
 		case "person":
 			return decode(doc, &s.Person)
+		case "requester":
+			return decode(doc, &s.Requester)
 		}
 		found, err := request.Decode(doc)
 		s.Requests = append(s.Requests, found)
 		return err
 	}, `SELECT 'installation', doc FROM singletons WHERE name = 'installation'
 		UNION ALL SELECT 'person', doc FROM people WHERE id = $1
-		UNION ALL `+requests, args...)
+		UNION ALL `+further, args...)
 	if err != nil {
 		return gate.Snapshot{}, err
 	}
