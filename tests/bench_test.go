@@ -61,7 +61,7 @@ func BenchmarkReadOnlyCommands(b *testing.B) {
 			text         func(*person) string
 		}{
 			{"help", "You can ask for", func(*person) string { return "help" }},
-			{"status", "pending", func(*person) string { return "status" }},
+			{"status", saysWaitingForApproval, func(*person) string { return "status" }},
 			{"status_ID", saysWaitingForApproval, func(p *person) string { return "status " + last[p] }},
 		} {
 			b.Run(command.name, func(b *testing.B) {
@@ -109,7 +109,7 @@ func BenchmarkLongHistory(b *testing.B) {
 			codes = load{s.srv.url, answers, len(answers), connections, expect(saysCodeAccepted)}.run(b).byClass[""]
 			s.awaitEmptyOutbox()
 			requests := s.commands(func(*person) string { return "status" })
-			return codes, load{s.srv.url, requests, 3000, connections, expect("pending")}.run(b).byClass[""]
+			return codes, load{s.srv.url, requests, 3000, connections, expect(saysWaitingForApproval)}.run(b).byClass[""]
 		}
 		// The two take turns, so that a slow spell of the machine hits both.
 		ratios := map[string][]float64{}
