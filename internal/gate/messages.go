@@ -64,6 +64,10 @@ func (tx *writeTx) tellRequester(r *request.Request, kind outbox.Kind) {
 
 // enqueue stores a message once its request is as the transaction leaves it.
 func (tx *writeTx) enqueue(m outbox.Message) {
+	verifies := func(e markedEntry) bool { return e.Event == audit.Verified && e.Request == string(m.Request) }
+	if m.Kind == outbox.Redraw && slices.ContainsFunc(tx.events, verifies) {
+		return // nothing is sent before the requester's code, so this saves a statement
+	}
 	r, _ := tx.request(m.Request) // nil if it is about none
 	tx.fail(outbox.Queue(tx.db, m, r, tx.now))
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/gate"
 )
 
-// Health costs one query, or none in a write transaction on PostgreSQL.
+// Health costs one query. Writers that share a transaction share that, and on PostgreSQL it comes with the lock.
 func (r reader) Health() (gate.Health, error) { return r.health() }
 
 // Check fails if the database cannot be written now, or its schema has changed.
@@ -36,6 +36,8 @@ func (s *statements) health() (gate.Health, error) {
 	version, err := one(s, scanValue[int64], selectVersion)
 	return gate.Health{SchemaChanged: version != latestVersion()}, err
 }
+
+func (tx *sqliteTx) health() (gate.Health, error) { return tx.healthOnce() }
 
 // healthColumns are what scanHealth reads on PostgreSQL.
 const healthColumns = `clock_timestamp(), (` + selectVersion + `)`

@@ -10,11 +10,14 @@ import (
 )
 
 func (w *writer) AddMessage(id outbox.ID, m outbox.Message, now time.Time) error {
+	row, args := `VALUES ($1, $2, 1, 0, $3, 0, $4, $5)`, []any{string(id), nanos(now), int64(m.Priority), m.Turn}
+	if m.Kind == outbox.Redraw { // a query of its own would be a round trip for each request
+		row = `SELECT $1, $2, 1, 0, $3, 0, $4, $5 WHERE EXISTS (SELECT 1 FROM positions WHERE request = $6 AND kind <> 'card')`
+		args = append(args, string(m.Request))
+	}
 	// A queued message keeps its due_at, which may be a lease or a Retry-After.
-	return save(w, m, `INSERT INTO messages (doc, id, version, failures, queued_at, due_at, priority, turn) SELECT $1, $2, 1, 0, $3, 0, $4, $5
-		WHERE $6 <> 'redraw' OR EXISTS (SELECT 1 FROM positions WHERE request = $7 AND kind <> 'card')
-		ON CONFLICT (id) DO UPDATE SET version = messages.version + 1, priority = excluded.priority`,
-		string(id), nanos(now), int64(m.Priority), m.Turn, string(m.Kind), string(m.Request))
+	return save(w, m, `INSERT INTO messages (doc, id, version, failures, queued_at, due_at, priority, turn) `+row+`
+		ON CONFLICT (id) DO UPDATE SET version = messages.version + 1, priority = excluded.priority`, args...)
 }
 
 func (r reader) DueMessages(level priority.Level, now time.Time, limit int) ([]outbox.Item, error) {

@@ -15,6 +15,7 @@ import (
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
 
+	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/text/textfile"
 )
@@ -143,7 +144,8 @@ func (e *sqliteEngine) begin(ctx context.Context) (transaction, error) {
 	if e.writer == nil {
 		return nil, errReadOnly
 	}
-	return &sqliteTx{statements: e.writer}, whileBusy(ctx, func() error { return e.writer.exec(`BEGIN IMMEDIATE`) })
+	tx := &sqliteTx{statements: e.writer, healthOnce: sync.OnceValues(e.writer.health)}
+	return tx, whileBusy(ctx, func() error { return e.writer.exec(`BEGIN IMMEDIATE`) })
 }
 
 func (e *sqliteEngine) close() error {
@@ -156,7 +158,8 @@ func (e *sqliteEngine) close() error {
 
 type sqliteTx struct {
 	*statements
-	committed bool
+	healthOnce func() (gate.Health, error) // nobody can migrate while it holds the lock
+	committed  bool
 }
 
 func (tx *sqliteTx) commit() error {
