@@ -276,6 +276,7 @@ func TestDemoExecutorRefusesAForgedApproval(t *testing.T) {
 		v.WaitText("#modal", saysCodeAccepted)
 	}
 	ask()
+	v.WaitText("#entries", "request.previewed")
 	v.press("Forge Sam's approval")
 	v.WaitText("#feed", "too few approvers have signed: 0 of 1")
 	v.Screenshots("demo-forged")
@@ -287,7 +288,9 @@ func TestDemoExecutorRefusesAForgedApproval(t *testing.T) {
 	v.press("Direct messages")
 	v.WaitText("#feed .message:last-child", second)
 	v.press("Review")
-	v.approveOnDevice("signed_deletion", "demo-signed")
+	v.WaitText("#device-texts", "all shown") // the executor's own preview
+	v.Screenshots("demo-signed")
+	v.Type("#password", todaysPassword()+kb.Enter)
 	v.WaitText("#table .gone", "4521")
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
+	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/signers"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/testutil/prereq"
@@ -206,5 +207,21 @@ func TestTheSameRevertOnAnotherHostCutsNoGrantShort(t *testing.T) {
 	s.requester.hears(here, "Reverted")
 	if cut := s.logged(audit.CutShort); len(cut) > 0 {
 		t.Errorf("the executor's grant is still in force, but the log has %+v", cut)
+	}
+}
+
+func TestARevertThatTheExecutorHadDoneCutsNoLaterGrantShort(t *testing.T) {
+	s, host, _ := signedSite(t, strings.Replace(grantAtExecutor, "after: 1h, command: [./undo], supersede: true", "after: '{for}', command: [./undo]", 1)+
+		"    params: {for: {duration: {min: 1s, max: 8h}}}\n")
+	first := s.requester.signed("access for=1s reason=incident")
+	s.requester.hears(first, "Reverted")
+	second := s.requester.signed("access for=8h reason=incident")
+	s.requester.hears(second, "Succeeded")
+	// This is how the first would stand if the server had not reached the executor when it was due.
+	s.amend(first, func(r *request.Request) { r.Grant.State, r.Grant.Due = request.GrantActive, time.Now() })
+	s.eventually("the server's revert", func() bool { return len(s.logged(audit.Reverted)) == 2 })
+	host.wantRuns("grant", "undo", "grant")
+	if cut := s.logged(audit.CutShort); len(cut) > 0 {
+		t.Errorf("the later grant is still in force, but the log has %+v", cut)
 	}
 }

@@ -114,7 +114,7 @@ func (g *Gate) approversOf(ctx context.Context, op *config.Operation) directory.
 
 func (tx *writeTx) unverifiedTwin(t request.Terms) *request.Request {
 	for _, r := range tx.open(t.Requester) {
-		if r.State == request.Unverified && r.Expires.Sub(tx.now) > timeToAnswer && r.Terms.Same(t) {
+		if r.State == request.Unverified && r.Expires.Sub(tx.now) > timeToAnswer && r.Same(t) {
 			return r
 		}
 	}

@@ -145,6 +145,7 @@ func (g *game) rehearse(w *world, user gate.UserID, action request.Action, r *re
 	case request.Settle:
 		outcome := map[bool]string{true: "failed", false: policy.Reverted}[r.State == request.Unknown]
 		err = w.tryAsk(user, with(about(policy.Settle, r.ID), policy.OutcomeParam, outcome))
+	case request.ShowOnce: // no operation here has a secret output
 	case request.Extend, request.AskAgain: // the bot opens a form, and asks the gate nothing that could refuse
 	}
 	if errors.Is(err, gatetest.ErrInjected) || gate.KindOf(err) == gate.TooSoon { // a rate limit says when to press it again
