@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/countersign-bot/countersign/internal/request"
 )
 
 // all returns a query's rows, each as scan reads it.
@@ -75,7 +77,7 @@ func scanDoc[T any](row row) (value T, err error) {
 }
 
 func decode[T any](doc []byte, into *T) error {
-	if err := json.Unmarshal(doc, into); err != nil {
+	if err := request.Unmarshal(doc, into); err != nil {
 		return fmt.Errorf("a stored %T is damaged: %w", *into, err)
 	}
 	return nil
