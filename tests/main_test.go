@@ -2,11 +2,14 @@
 package tests
 
 import (
+	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -20,7 +23,9 @@ var buildDir string
 
 func TestMain(m *testing.M) {
 	var err error
-	if buildDir, err = os.MkdirTemp("", "countersign-tests-"); err != nil {
+	buildDir, err = os.MkdirTemp("", "countersign-tests-")
+	// These tests often wait for a timer, so more of them than cores can run at once. -parallel still overrides this.
+	if err = errors.Join(err, flag.Set("test.parallel", fmt.Sprint(runtime.GOMAXPROCS(0)+1))); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
