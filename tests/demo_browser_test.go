@@ -239,6 +239,7 @@ func TestDemoByKeyboard(t *testing.T) {
 	v.approveOnDevice("3 open invoices", "demo-approve")
 	v.focusOn("Back to Slack")
 	v.WaitText("#table .gone", "4521")
+	v.WaitText("#device-standing", "has succeeded")
 	v.Screenshots("demo-done")
 	v.Press(kb.Escape)
 
