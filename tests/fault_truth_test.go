@@ -20,7 +20,7 @@ var (
 // untruth says how a message contradicts a request that is over, or returns "".
 func untruth(text string, r *request.Request) string {
 	has := func(words string) bool { return strings.Contains(text, words) }
-	aboutGrant := has("Reverted") || has(saysRevertFailed) || has("ended early")
+	aboutGrant := has("Reverted") || has(saysRevertFailed) || has("ended early") || has("Superseded by")
 	switch {
 	case onlyWhileOpen.MatchString(text):
 		return "shows it open"
@@ -28,7 +28,8 @@ func untruth(text string, r *request.Request) string {
 		return "does not say how it ended"
 	case (has("Timed grant") || has("[Revert now]") || has("[Extend]")) && !r.Grant.Is(request.GrantActive):
 		return "shows a grant that is not active"
-	case (has(saysRevertFailed) || has("[Retry the revert]")) && !r.Grant.Is(request.GrantStuck), has("Reverted") && !r.Grant.Is(request.GrantReverted):
+	case (has(saysRevertFailed) || has("[Retry the revert]")) && !r.Grant.Is(request.GrantStuck), has("Reverted") && !r.Grant.Is(request.GrantReverted),
+		has("Superseded by") && !r.Grant.Is(request.GrantSuperseded):
 		return "shows another state of the grant"
 	case has("[Settle]") && !r.NeedsSettling():
 		return "offers to settle it"

@@ -14,6 +14,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/store"
@@ -172,7 +173,8 @@ func (d *drill) checkSiteLog(log []audit.Entry, site []journalLine) {
 	frozen, logged := false, map[audit.Event]int{}
 	for _, e := range log {
 		logged[e.Event]++
-		if frozen = e.Event == audit.Frozen || (frozen && e.Event != audit.Unfrozen); frozen && e.Event == audit.Started {
+		frozen = e.Event == audit.Frozen || (frozen && e.Event != audit.Unfrozen)
+		if frozen && e.Event == audit.Started && e.Operation != policy.Review { // a review runs no command
 			d.t.Errorf("the audit log has %s start in a freeze", e.Request)
 		}
 	}
