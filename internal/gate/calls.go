@@ -133,12 +133,11 @@ func (tx *writeTx) callAgain(live []*request.Request) {
 	}
 }
 
-// followMembers keeps the messages true as people join and leave groups, until ctx ends. The first
-// check redraws every live request, since groups may have changed while no server ran, so it comes before the load does.
+// followMembers keeps the messages true as people join and leave groups, until ctx ends.
 func (g *Gate) followMembers(ctx context.Context) {
 	const every = 15 * time.Second
 	var known request.Digest
-	for ; ctx.Err() == nil; retry.Sleep(ctx, every) {
+	for retry.Sleep(ctx, every); ctx.Err() == nil; retry.Sleep(ctx, every) {
 		known = g.checkMembers(priority.With(ctx, priority.Refresh), known)
 	}
 }
