@@ -135,9 +135,11 @@ func (tx *writeTx) callAgain(live []*request.Request) {
 
 // followMembers keeps the messages true as people join and leave groups, until ctx ends.
 func (g *Gate) followMembers(ctx context.Context) {
-	const every = 15 * time.Second
+	// The first check redraws every live request, since groups may have changed while no server ran.
+	// It waits only for the list of everybody, which a server fetches as it starts.
+	const first, every = time.Second, 15 * time.Second
 	var known request.Digest
-	for retry.Sleep(ctx, every); ctx.Err() == nil; retry.Sleep(ctx, every) {
+	for retry.Sleep(ctx, first); ctx.Err() == nil; retry.Sleep(ctx, every) {
 		known = g.checkMembers(priority.With(ctx, priority.Refresh), known)
 	}
 }
