@@ -75,11 +75,16 @@ type Records struct {
 
 // ReadRecords leaves out revoked tokens.
 func ReadRecords(db Reader, cfg *config.Config, now time.Time) (Records, error) {
+	live, liveErr := db.LiveRequests(everyone)
+	all, err := recordsWith(live, db, cfg, now)
+	return all, errors.Join(liveErr, err)
+}
+
+func recordsWith(live []*request.Request, db Reader, cfg *config.Config, now time.Time) (Records, error) {
 	people, peopleErr := db.People()
 	tokens, tokensErr := db.Tokens()
-	live, liveErr := db.LiveRequests(everyone)
 	tokens = slices.DeleteFunc(tokens, func(t *Token) bool { return !t.Revoked.IsZero() })
-	return Records{cfg, now, people, tokens, live}, errors.Join(peopleErr, tokensErr, liveErr)
+	return Records{cfg, now, people, tokens, live}, errors.Join(peopleErr, tokensErr)
 }
 
 func (all Records) person(id UserID) *Person {

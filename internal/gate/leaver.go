@@ -30,7 +30,11 @@ func (g *Gate) watchLeavers(ctx context.Context) {
 }
 
 func (g *Gate) checkLeavers(ctx context.Context) error {
-	all, err := fetch(ctx, g, func(tx *readTx) (Records, error) { return ReadRecords(tx.db, tx.policy.Config, tx.now) })
+	all, err := fetch(ctx, g, func(tx *readTx) (Records, error) {
+		granted, err := tx.db.RequestsWithGrant() // no other request gives access, and thousands may be open
+		tx.fail(err)
+		return recordsWith(granted, tx.db, tx.policy.Config, tx.now)
+	})
 	if err != nil {
 		return err
 	}

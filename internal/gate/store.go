@@ -58,10 +58,11 @@ type Reader interface {
 	// LiveRequests returns, oldest first, the requests that have a Due, of one
 	// requester or, for "", of all.
 	LiveRequests(requester UserID) ([]*request.Request, error)
-	// OpenRequests is LiveRequests for those that can still be stopped, and RequestsWithRevert
-	// for those with a RevertKey. Both may also return others that an earlier release stored.
+	// These narrow LiveRequests to those that can still be stopped, that have a
+	// given RevertKey, or that have a grant. Each may also return some others.
 	OpenRequests(requester UserID) ([]*request.Request, error)
 	RequestsWithRevert(request.Digest) ([]*request.Request, error)
+	RequestsWithGrant() ([]*request.Request, error)
 	// DueRequests returns those whose Due has come, longest overdue first.
 	DueRequests(now time.Time) ([]request.ID, error)
 	Output(request.ID) (Output, error)

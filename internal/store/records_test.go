@@ -140,6 +140,8 @@ func requests(t *testing.T, database string) {
 		equal(t, "request", must(r.Request("a")), a)
 		equal(t, "all live", requestIDs(must(r.LiveRequests(""))), ids{"b", "c", "a"})
 		equal(t, "one's live", requestIDs(must(r.LiveRequests("U1"))), ids{"b", "a"})
+		equal(t, "open", requestIDs(must(r.OpenRequests(""))), ids{"c", "a"})
+		equal(t, "those that may have a grant", requestIDs(must(r.RequestsWithGrant())), ids{"b"})
 		equal(t, "own", requestIDs(must(r.OwnSnapshot("U1", 2)).Requests), ids{"b", "a", "over"})
 		equal(t, "own, with the latest one", requestIDs(must(r.OwnSnapshot("U1", 1)).Requests), ids{"b", "a"})
 		equal(t, "snapshot", must(r.Snapshot("U1", "c")), gate.Snapshot{Installation: site, Person: person, Requests: []*request.Request{c}})

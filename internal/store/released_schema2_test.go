@@ -120,6 +120,7 @@ func TestADatabaseOfSchema2OpensWhole(t *testing.T) {
 		return fmt.Appendf(nil, "[%d,%d,%d]", queued[id].Version, queued[id].Failures, queued[id].Priority)
 	})
 	equal(t, "the live requests", len(must(r.LiveRequests(""))), 6)
+	equal(t, "those that may have a grant", len(must(r.RequestsWithGrant())), 6)
 	equal(t, "the log's size", verifiedLog(t, s.store).N, 59)
 }
 

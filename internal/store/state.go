@@ -135,7 +135,11 @@ func (r reader) liveRequests(condition string, requester gate.UserID) ([]*reques
 }
 
 func (r reader) RequestsWithRevert(key request.Digest) ([]*request.Request, error) {
-	return r.oldestFirst(`revert_key IN ($1, '?')`, string(key))
+	return r.oldestFirst(`revert_key <> '' AND revert_key IN ($1, '?')`, string(key)) // the first condition selects the index
+}
+
+func (r reader) RequestsWithGrant() ([]*request.Request, error) {
+	return r.oldestFirst(`(is_open = 0 OR revert_key = '?')`)
 }
 
 // oldestFirst sorts the live requests itself: ORDER BY would tempt the planner to walk a requester's whole history.

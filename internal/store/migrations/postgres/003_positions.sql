@@ -15,4 +15,5 @@ CREATE INDEX outbox_order ON messages (priority, turn, queued_at, id);
 -- search, so they are right for a row that an earlier release wrote.
 ALTER TABLE requests ADD COLUMN is_open BIGINT NOT NULL DEFAULT 1;
 ALTER TABLE requests ADD COLUMN revert_key TEXT NOT NULL DEFAULT '?';
-CREATE INDEX requests_by_revert ON requests (revert_key) WHERE due_at IS NOT NULL;
+-- If this index held every live request, the planner could prefer it to requests_live.
+CREATE INDEX requests_by_revert ON requests (revert_key) WHERE due_at IS NOT NULL AND revert_key <> '';
