@@ -271,7 +271,7 @@ func TestThePageShowsEveryLineAndAnswersForNoOtherText(t *testing.T) {
 		return run, linkOf(t, p.newcomer.hears(saysApprovalWanted, run.id).Blocks, "Review")
 	}
 	run, link := review(sql)
-	for meddling, warning := range map[string]string{"withhold": "The server did not send it", "alter": "is not the one that the challenge covers"} {
+	for meddling, warning := range map[string]string{"withhold": "The server did not send it. Open the request in Slack again", "alter": "is not the one that the challenge covers"} {
 		p.Exec("localStorage.meddle = " + browsertest.Quote(meddling))
 		p.Follow(link)
 		p.WaitText("#withheld", warning)
@@ -305,16 +305,20 @@ func TestSlackAndThePageSayHowMuchOfAPreviewIsCut(t *testing.T) {
 }
 
 // Only a hostile server sends this text, whose one line has more pieces than a browser takes in a call.
-func TestThePageOffersNoAnswerForATextThatItCouldNotDraw(t *testing.T) {
+func TestThePageSaysWhyItOffersNoAnswerForATextThatItCouldNotDraw(t *testing.T) {
 	p := newPhone(t)
-	p.BeforeLoad(`globalThis.failures = 0; addEventListener("error", () => failures++);`)
 	p.write("fix.sql", "select 1;")
 	run := p.runAs(p.token("sql_fix"), "sql_fix", "--file", "sql=fix.sql")
 	link := linkOf(t, p.newcomer.hears(saysApprovalWanted, run.id).Blocks, "Review")
 	p.amend(run.id, func(r *request.Request) { r.Texts["sql"] = verify.NewText(strings.Repeat("\r", 70_000)) })
 	p.Follow(link)
-	p.Wait(`failures > 1 || document.getElementById("confirm").checkVisibility()`)
-	if p.Visible("#confirm") && !p.Visible("#texts figure") {
-		t.Error("the page offers Approve without the text")
+	p.WaitText("#withheld", "This browser could not show it. Try another device")
+	if p.Visible("#confirm") || p.Visible("#texts figure") {
+		t.Error("the page offers Approve, or shows a part of the text")
 	}
+	p.wantAboveTheFold("#deny-alone")
+	p.Screenshots("page-text-undrawn")
+	p.Click("#deny-alone")
+	p.Click("#denial-send")
+	p.WaitText("#outcome", "You denied the request")
 }

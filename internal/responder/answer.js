@@ -47,12 +47,12 @@ const Answer = (() => {
 
   // stageOf names the part below the request. There is none until the server has had its say,
   // so that the buttons do not move or change their meaning under a finger.
-  function stageOf(outcome) {
+  function stageOf(outcome, withheld) {
     if (Denial.isOpen()) return "denial";
     if (outcome) return "outcome";
     if (shown.codeShown) return "result";
     if (!shown.exchange.asked) return "asking";
-    return shown.exchange.withheld ? "withheld" : "answer";
+    return withheld ? "withheld" : "answer";
   }
 
   function verb() {
@@ -66,7 +66,8 @@ const Answer = (() => {
     const { challenge, exchange, record, passkeys } = shown;
     if (shown.kept !== (shown.kept = JSON.stringify(exchange.progress))) shown.onProgress(exchange.progress);
     const outcome = Status.outcome(exchange);
-    const stage = stageOf(outcome);
+    const withheld = View.texts(challenge.texts) ? exchange.withheld : Status.UNSEEN.undrawn;
+    const stage = stageOf(outcome, withheld);
     const answering = stage === "answer" && Boolean(record || passkeys);
     shown.over = Boolean(outcome);
     if (outcome) {
@@ -78,9 +79,8 @@ const Answer = (() => {
     }
     View.heading(challenge.payload.role, !outcome);
     View.countdown(Protocol.secondsLeft(challenge, Date.now()));
-    View.texts(challenge.texts);
     View.cut(exchange.status?.notes?.preview_omitted_bytes);
-    setText("withheld", exchange.withheld);
+    setText("withheld", withheld);
     View.notes(challenge.payload, Status.notes(exchange));
     setText("forecast", outcome ? "" : Status.forecast(exchange));
     setText("confirm", verb() + (record ? "" : " with a passkey"));

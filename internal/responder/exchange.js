@@ -47,9 +47,9 @@ globalThis.CountersignExchange = class {
   get withheld() {
     if (!CountersignProtocol.lacksTexts(this.challenge)) return "";
     if (this.textFault) return this.textFault;
-    const lead = "This request has a long text, and you cannot answer without seeing it.";
-    if (!this.#answersURL) return `${lead} This page knows no server to fetch it from: ask an admin to update the page.`;
-    return this.status && !this.stale ? `${lead} The server did not send it.` : `${lead} It has not come from the server.`;
+    const { noServer, notSent, notArrived } = CountersignStatus.UNSEEN;
+    if (!this.#answersURL) return noServer;
+    return this.status && !this.stale ? notSent : notArrived;
   }
 
   // offersDenial stays true while the server is silent, since a denial may still get through.

@@ -42,6 +42,15 @@ globalThis.CountersignStatus = (() => {
   const SETBACKS = { failed: "it failed", unknown: "the outcome is not known", denied: "then denied", cancelled: "then cancelled", expired: "it expired" };
   const ANSWERED = { approve: "Approved", request: "Confirmed", enroll: "Code accepted" };
 
+  // UNSEEN says why a long text is not shown, and what the person can do about that.
+  const unseen = (why) => `This request has a long text, and you cannot answer without seeing it. ${why}`;
+  const UNSEEN = {
+    noServer: unseen("This page knows no server to fetch it from: ask an admin to update the page."),
+    notArrived: unseen("It has not come from the server. Check that this device can reach Countersign, and open the request in Slack again."),
+    notSent: unseen("The server did not send it. Open the request in Slack again, and tell an admin if that does not help."),
+    undrawn: unseen("This browser could not show it. Try another device that you have enrolled, or tell an admin outside Slack."),
+  };
+
   // time writes an instant in the reader's zone, which it names.
   function time(instant) {
     const date = new Date(instant);
@@ -178,5 +187,5 @@ globalThis.CountersignStatus = (() => {
     return { ...result, text: `${result.text} That was on ${time(status.now)}. The server has not answered since, so look in Slack.` };
   }
 
-  return Object.freeze({ outcome, forecast, notes, localTime, denialFailures });
+  return Object.freeze({ outcome, forecast, notes, localTime, denialFailures, UNSEEN });
 })();

@@ -56,21 +56,31 @@ const View = (() => {
   }
 
   const PREVIEW = "countersign.preview";
-  let drawnTexts = null;
 
-  // texts draws every line in the page's own flow, so that the buttons come only after the last.
+  // figure draws every line in the page's own flow, so that the buttons come only after the last.
+  function figure([name, text]) {
+    const lines = text.replace(/\n$/, "").split("\n");
+    const label = name === PREVIEW ? "Preview" : literal(name, "mono");
+    const listing = element("div", "listing mono");
+    listing.style.setProperty("--digits", String(lines.length).length);
+    for (const line of lines) listing.append(element("div", "", literal(line, "", "line")));
+    return element("figure", "", element("figcaption", "", label, element("span", "aside", `${lines.length} ${lines.length === 1 ? "line" : "lines"}, all shown`)), listing);
+  }
+
+  let drawnTexts = { all: null, whole: false };
+
+  // texts shows all of a challenge's long texts and returns true, or shows none if the browser cannot draw one of them.
   function texts(all) {
-    if (drawnTexts === all) return;
+    if (drawnTexts.all === all) return drawnTexts.whole;
     const previewLast = [...(all ?? [])].sort(([a], [b]) => (a === PREVIEW) - (b === PREVIEW));
-    byId("texts").replaceChildren(...previewLast.map(([name, text]) => {
-      const lines = text.replace(/\n$/, "").split("\n");
-      const label = name === PREVIEW ? "Preview" : literal(name, "mono");
-      const listing = element("div", "listing mono");
-      listing.style.setProperty("--digits", String(lines.length).length);
-      for (const line of lines) listing.append(element("div", "", literal(line, "", "line")));
-      return element("figure", "", element("figcaption", "", label, element("span", "aside", `${lines.length} ${lines.length === 1 ? "line" : "lines"}, all shown`)), listing);
-    }));
-    drawnTexts = all; // only now, so that a text that fails to draw goes on keeping the buttons away
+    try {
+      byId("texts").replaceChildren(...previewLast.map(figure));
+      drawnTexts = { all, whole: true };
+    } catch {
+      byId("texts").replaceChildren();
+      drawnTexts = { all, whole: false };
+    }
+    return drawnTexts.whole;
   }
 
   // cut warns beside a preview of how much it leaves out.
