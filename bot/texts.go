@@ -37,11 +37,15 @@ func fitting(long string, room int) (shown string, whole bool) {
 	return shown, len(shown) == len(long)
 }
 
+// share divides the room between a request's long texts. A request that has none can still
+// have a value to show as one, if its parameter has become a text since it was asked for.
+func share(r *request.Request, room int) int { return room / max(1, len(r.TextDigests())) }
+
 // texts shows a request's long texts, as far as they fit.
 func (b *Bot) texts(v gate.View, room int) (parts []paragraph) {
 	values := slices.DeleteFunc(b.policy.Values(v.Request), func(value policy.Value) bool { return !isText(value) })
 	for _, value := range values {
-		parts = append(parts, longText(value.Label, value.Text, room/len(v.TextDigests()))...)
+		parts = append(parts, longText(value.Label, value.Text, share(v.Request, room))...)
 	}
 	return parts
 }
@@ -63,7 +67,7 @@ func preview(r *request.Request, room int) []paragraph {
 	case p.Show == config.ShowPrivate:
 		return []paragraph{line(bold(name+" "), text("is private: only an approver's responder shows it, while the request waits for them."))}
 	case p.Show == config.ShowWhole:
-		return longText(name, p.Whole.Text, room/len(r.TextDigests()))
+		return longText(name, p.Whole.Text, share(r, room))
 	case p.Omitted > 0:
 		return []paragraph{line(bold(name)), verbatim(p.Text), line(bold("⚠️ The preview is cut"), text(": "+quantity.Bytes(p.Omitted)+" of it are shown to nobody."))}
 	}
