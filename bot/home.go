@@ -89,6 +89,9 @@ func (b *Bot) home(o gate.Overview) []slack.Block {
 	return append(blocks, deviceList(o.Person, true)...)
 }
 
+// noneToShow holds for an empty list even if the person's groups could not be checked.
+const noneToShow = "There is none that Countersign can show you now."
+
 // homeSection draws few enough that all sections and the devices stay within a
 // view's hundred blocks. A button leads to the rest.
 func (b *Bot) homeSection(s section, o gate.Overview) []slack.Block {
@@ -97,7 +100,7 @@ func (b *Bot) homeSection(s section, o gate.Overview) []slack.Block {
 	case len(list) == 0 && s.empty == "":
 		return nil
 	case len(list) == 0 && (o.Partial != nil || o.Person.Suspended):
-		return []slack.Block{header(s.title), footnote("There is none that Countersign can show you now.")}
+		return []slack.Block{header(s.title), footnote(noneToShow)}
 	case len(list) == 0:
 		return []slack.Block{header(s.title), footnote(s.empty)}
 	case s.empty == "":
@@ -144,6 +147,9 @@ func (b *Bot) listClicked(ctx context.Context, e *event) (reply, error) {
 		return reply{}, err
 	}
 	s, list := sections[i], sections[i].list(o)
+	if len(list) == 0 {
+		return show(*notice([]slack.Block{header(s.title), footnote(noneToShow)})), nil
+	}
 	from, _ := strconv.Atoi(offset)
 	if from < 0 || from >= len(list) { // the list has shrunk
 		from = 0

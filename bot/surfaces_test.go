@@ -104,6 +104,7 @@ func TestGoldenDialogs(t *testing.T) {
 	clicked("U0LEAD", newRequest, "")
 	clicked("U0REQUESTER", newRequest, "")
 	clicked("U0LEAD", showRequest, "r-pending2")
+	clicked("U0LEAD", listRequests, "veto 3") // the list has emptied since Home was drawn
 	clicked("U0LEAD", denyRequest, "r-pending2")
 	clicked("U0ADMIN", settleRequest, "r-unknown2")
 	clicked("U0ADMIN", settleRequest, "r-stuck222")
