@@ -53,3 +53,8 @@ func actionButton(v gate.View, action request.Action) *slack.ButtonBlockElement 
 }
 
 func detailsButton(v gate.View) slack.BlockElement { return button("Details", showRequest, v.ID) }
+
+// nothingTo answers a button that was pressed before its message could be redrawn.
+func nothingTo(verb string, v gate.View) []slack.Block {
+	return []slack.Block{rich(line(bold("There is nothing to "+verb+" now."), text(" "), code(string(v.ID)))), rich(progress(v)...)}
+}

@@ -1,7 +1,10 @@
 package bot
 
 import (
+	"context"
+
 	"github.com/countersign-bot/countersign/internal/gate"
+	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
@@ -56,4 +59,19 @@ func failedRevert(g *request.Grant) []span {
 		next = "It is tried again until it works, or an admin undoes the grant and settles it."
 	}
 	return []span{bold("🚨 The revert failed"), text(" (" + g.Detail + "), so the grant may still be in force. " + next)}
+}
+
+func (b *Bot) revertClicked(ctx context.Context, e *event) (reply, error) {
+	challenge, err := b.ask(ctx, e.actor(), e.draftAbout(policy.Revert))
+	if gate.KindOf(err) != gate.Conflict {
+		return challenge, err
+	}
+	v, showErr := b.gate.Show(ctx, e.user, e.request())
+	switch {
+	case showErr != nil || v.Grant == nil || v.Grant.Is(request.GrantStuck):
+		return reply{}, err
+	case v.Status.Access == request.Succeeding:
+		return say(withButtons(nothingTo("revert", v), button("Revert "+string(v.Grant.Successor), revertGrant, v.Grant.Successor))...), nil
+	}
+	return say(nothingTo("revert", v)...), nil
 }

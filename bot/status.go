@@ -51,10 +51,6 @@ func stateInBrief(v gate.View) string {
 	return words + map[request.Access]string{request.InForce: ", and its grant is in force", request.MaybeInForce: ", and its grant may be in force"}[v.Status.Access]
 }
 
-// maxMessage is, as far as anybody has measured, the most JSON that the blocks
-// of one message may take.
-const maxMessage = 12_000
-
 // banners say what stops everybody's requests.
 func banners(a gate.Affairs) (blocks []slack.Block) {
 	if a.Lost != nil {

@@ -8,6 +8,10 @@ import (
 	"github.com/slack-go/slack/slackutilsx"
 )
 
+// maxMessage is, as far as anybody has measured, the most JSON that the blocks
+// of one message may take.
+const maxMessage = 12_000
+
 // A summary of this many bytes, and one more span, fits beside any blocks in an acknowledgement.
 const maxSummary, maxSummarySpan = 1000, 300
 

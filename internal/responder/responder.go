@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-//go:embed page.html page.css protocol.js words.js words.json status.js exchange.js device.js view.js denial.js answer.js page.js
+//go:embed page.html page.css protocol.js words.js words.json status.js exchange.js device.js remembered.js view.js denial.js answer.js page.js
 var sources embed.FS
 
 // source returns a file with the line endings that a browser hashes, whatever the checkout's.
@@ -52,7 +52,7 @@ func For(server string) (Document, error) {
 
 func assemble(answers, footer string) Document {
 	style := source("page.css")
-	script := string(Script()) + source("device.js") + source("view.js") + source("denial.js") + source("answer.js") + source("page.js")
+	script := string(Script()) + source("device.js") + source("remembered.js") + source("view.js") + source("denial.js") + source("answer.js") + source("page.js")
 	// The icon is a data URL, because a browser that finds none requests /favicon.ico.
 	policy := "default-src 'none'; script-src " + hash(script) + "; style-src " + hash(style) +
 		"; img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"

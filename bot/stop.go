@@ -81,50 +81,6 @@ func (b *Bot) cancelClicked(ctx context.Context, e *event) (reply, error) {
 	return sayText("You cancelled request " + e.value + "."), err
 }
 
-func (b *Bot) revertClicked(ctx context.Context, e *event) (reply, error) {
-	challenge, err := b.ask(ctx, e.actor(), e.draftAbout(policy.Revert))
-	if gate.KindOf(err) != gate.Conflict {
-		return challenge, err
-	}
-	v, showErr := b.gate.Show(ctx, e.user, e.request())
-	switch {
-	case showErr != nil || v.Grant == nil || v.Grant.Is(request.GrantStuck):
-		return reply{}, err
-	case v.Status.Access == request.Succeeding:
-		return say(withButtons(nothingTo("revert", v), button("Revert "+string(v.Grant.Successor), revertGrant, v.Grant.Successor))...), nil
-	}
-	return say(nothingTo("revert", v)...), nil
-}
-
-// nothingTo answers a button that was pressed before its message could be redrawn.
-func nothingTo(verb string, v gate.View) []slack.Block {
-	return []slack.Block{rich(line(bold("There is nothing to "+verb+" now."), text(" "), code(string(v.ID)))), rich(progress(v)...)}
-}
-
-func (b *Bot) settleClicked(ctx context.Context, e *event) (reply, error) {
-	form, err := b.emptyForm(ctx, e, e.draftAbout(policy.Settle))
-	if err != nil {
-		return reply{}, err
-	}
-	v, err := b.gate.Show(ctx, e.user, e.request())
-	if err != nil {
-		return reply{}, err
-	}
-	if !v.NeedsSettling() {
-		return say(nothingTo("settle", v)...), nil
-	}
-	var choices []paragraph
-	if v.State == request.Unknown {
-		choices = append(choices, line(text("Choose "), code("succeeded"), text(" if it took effect, or "), code("failed"), text(" if it did not.")))
-	}
-	if v.Grant.Is(request.GrantStuck) {
-		choices = append(choices, line(text("Choose "), code("reverted"), text(" once the grant is undone.")))
-	}
-	form.modal.blocks = slices.Insert(form.modal.blocks, 1, rich(b.terms(v, withoutFingerprint)...), rich(progress(v)...),
-		rich(append(choices, line(text("Settling runs nothing. It records what you found.")))...))
-	return form, nil
-}
-
 func (b *Bot) freeze(ctx context.Context, e *event, note string) (reply, error) {
 	const done = "Frozen. Nothing new will run until an admin ends the freeze with /countersign unfreeze."
 	if looksLikePassword(note) {
