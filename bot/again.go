@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -43,8 +42,7 @@ func (b *Bot) againClicked(ctx context.Context, e *event) (reply, error) {
 			note = append(note, bold(" That also ends a new grant that has started by then"), text(", since this operation does not replace grants."))
 		}
 	}
-	account, _ := b.gate.Directory().Account(ctx, e.user, directory.ToReport) // without a zone, a local time is asked for again
-	form := b.form(op, draft, account.Location(), refusal)
+	form := b.form(op, draft, b.zoneOf(ctx, e.user), refusal)
 	form.blocks = slices.Insert(form.blocks, 1, rich(line(note...)))
 	return show(form), nil
 }

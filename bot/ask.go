@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/slack-go/slack"
 
@@ -81,11 +82,16 @@ func (b *Bot) askOrForm(ctx context.Context, e *event, op *config.Operation, dra
 	}
 	r, err := b.ask(ctx, e.actor(), draft)
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && len(refusal.Fields) > 0 {
-		// The gate has just looked the account up. Without a zone, a local time is asked for again.
-		account, _ := b.gate.Directory().Account(ctx, e.user, directory.ToReport)
-		return show(b.form(op, draft, account.Location(), refusal)), nil
+		return show(b.form(op, draft, b.zoneOf(ctx, e.user), refusal)), nil
 	}
 	return r, err
+}
+
+// zoneOf returns the zone in which a form reads the person's local times. If Slack
+// does not tell, the form cannot fill in such a time, and asks for it again.
+func (b *Bot) zoneOf(ctx context.Context, user gate.UserID) *time.Location {
+	account, _ := b.gate.Directory().Account(ctx, user, directory.ToReport)
+	return account.Location()
 }
 
 func (b *Bot) ask(ctx context.Context, actor gate.Actor, draft policy.Draft) (reply, error) {
@@ -140,8 +146,7 @@ func (b *Bot) formWithDoubts(ctx context.Context, e *event, op *config.Operation
 			sentences = append(sentences, param.Label+" "+string(why)+".")
 		}
 	}
-	account, _ := b.gate.Directory().Account(ctx, e.user, directory.ToReport) // without a zone, a local time is asked for again
-	m := b.form(op, draft, account.Location(), &gate.Refusal{Kind: gate.Invalid, Message: strings.Join(sentences, " ") + " Check the form: it is taken as it stands."})
+	m := b.form(op, draft, b.zoneOf(ctx, e.user), &gate.Refusal{Kind: gate.Invalid, Message: strings.Join(sentences, " ") + " Check the form: it is taken as it stands."})
 	m.memo.Doubted = true
 	return show(m), nil
 }

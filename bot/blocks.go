@@ -149,14 +149,17 @@ func (m modal) view() slack.ModalViewRequest {
 	return view
 }
 
-// shorten cuts s to at most n UTF-16 units, the strictest way to count.
+// units measures s in UTF-16, the strictest way in which Slack may count characters.
+func units(s string) int { return len(utf16.Encode([]rune(s))) }
+
+// shorten cuts s to at most n [units], counting the mark that it adds.
 func shorten(s string, n int) string {
-	units, cut := 0, 0
+	used, cut := 0, 0
 	for i, r := range s {
-		if units < n {
+		if used < n {
 			cut = i // there is room for the mark here
 		}
-		if units += utf16.RuneLen(r); units > n {
+		if used += utf16.RuneLen(r); used > n {
 			return s[:cut] + "…"
 		}
 	}

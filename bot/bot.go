@@ -33,16 +33,17 @@ const maxInFlight = 128
 
 // A Bot serves one workspace.
 type Bot struct {
-	slack     *Workspace
-	gate      *gate.Gate
-	outbox    *outbox.Outbox
-	policy    *policy.Policy
-	now       func() time.Time
-	log       *slog.Logger
-	metrics   *metrics.Metrics
-	transport secret.Value[string]
-	inFlight  *semaphore.Weighted
-	stops     *semaphore.Weighted // once inFlight is full, for events that stop things
+	slack    *Workspace
+	gate     *gate.Gate
+	outbox   *outbox.Outbox
+	policy   *policy.Policy
+	now      func() time.Time
+	log      *slog.Logger
+	metrics  *metrics.Metrics
+	inFlight *semaphore.Weighted
+	stops    *semaphore.Weighted // once inFlight is full, for events that stop things
+
+	transportSecret secret.Value[string] // see [New]
 
 	sockets       atomic.Int32 // that are open
 	badSignatures throttle
@@ -54,7 +55,7 @@ func New(w *Workspace, g *gate.Gate, transport secret.Value[string], m *metrics.
 	w.transport.metrics.Store(m)
 	return &Bot{
 		slack: w, gate: g, outbox: g.Outbox(), policy: g.Policy(), now: g.Now, log: w.log, metrics: m,
-		transport: transport, inFlight: semaphore.NewWeighted(maxInFlight), stops: semaphore.NewWeighted(maxInFlight),
+		transportSecret: transport, inFlight: semaphore.NewWeighted(maxInFlight), stops: semaphore.NewWeighted(maxInFlight),
 	}
 }
 

@@ -24,11 +24,11 @@ var challengeWords = map[verify.Role]struct{ title, submit string }{
 }
 
 func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
-	blocks := []slack.Block{header(p.Request.Title)}
+	v := p.Request
+	blocks := []slack.Block{header(v.Title)}
 	if remark != "" {
 		blocks = append(blocks, refusalBlock(&gate.Refusal{Message: remark}))
 	}
-	v := p.Request
 	blocks = append(blocks, rich(b.terms(v, withFingerprint)...))
 	var outlook []paragraph
 	if p.Role == verify.RoleRequest && !policy.IsBuiltin(v.Operation) {
@@ -37,7 +37,8 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 	if !p.Earliest.IsZero() {
 		outlook = append(outlook, line(bold("Can start "), date(p.Earliest), text(" at the earliest")))
 	}
-	if outlook = slices.Concat(outlook, obstacle(v), ruleChange(v)); v.Target != nil {
+	outlook = slices.Concat(outlook, obstacle(v), ruleChange(v))
+	if v.Target != nil {
 		outlook = slices.Concat(outlook, progress(*v.Target), despiteGlass(*v.Target))
 	}
 	if len(outlook) > 0 {
@@ -49,7 +50,7 @@ func (b *Bot) challengeModal(p gate.Prompt, remark string) modal {
 	if b.policy.Signed(v.Request) {
 		command, then, hint = "countersign respond --sign ", "paste its long answer", "This operation is signed, so it takes your responder's long answer (csa1.…)."
 	}
-	how, buttons := "Run this on your device", []slack.BlockElement{button("Get a new challenge", openChallenge, p.Request.ID)}
+	how, buttons := "Run this on your device", []slack.BlockElement{button("Get a new challenge", openChallenge, v.ID)}
 	if b.policy.ResponderURL != "" {
 		open := button("Open the responder", openResponder, "").WithURL(responder.ChallengeLink(b.policy.ResponderURL, p.Challenge, p.Keys...))
 		how, buttons = "Open the responder, or run this on your device", append([]slack.BlockElement{open.WithStyle(slack.StylePrimary)}, buttons...)
@@ -139,10 +140,9 @@ func (b *Bot) codeSubmitted(ctx context.Context, e *event) (reply, error) {
 			return show(b.details(v)), nil
 		}
 		return say(refusalBlock(b.refusalOf(e, err))), nil
-	default:
-		if err != nil {
-			return reply{}, err
-		}
+	}
+	if err != nil {
+		return reply{}, err
 	}
 	return show(b.accepted(v)), nil
 }
@@ -153,7 +153,7 @@ func (b *Bot) confirmedByLink(ctx context.Context, e *event) (gate.View, bool) {
 	if !e.memo.ByLink {
 		return gate.View{}, false
 	}
-	v, err := b.gate.Show(ctx, e.actor().User, e.memo.Request)
+	v, err := b.gate.Show(ctx, e.user, e.memo.Request)
 	return v, err == nil && v.Proof != nil
 }
 

@@ -58,7 +58,7 @@ func readBody(ctx context.Context, r io.Reader, largeBodies *semaphore.Weighted)
 }
 
 func (b *Bot) readSigned(w http.ResponseWriter, r *http.Request, largeBodies *semaphore.Weighted) (body []byte, ok bool) {
-	verifier, err := slack.NewSecretsVerifier(r.Header, b.transport.Reveal())
+	verifier, err := slack.NewSecretsVerifier(r.Header, b.transportSecret.Reveal())
 	if err == nil {
 		body, err = readBody(r.Context(), io.TeeReader(http.MaxBytesReader(w, r.Body, maxBody), &verifier), largeBodies)
 	} else {

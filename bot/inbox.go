@@ -24,7 +24,7 @@ func (b *Bot) inboxModal(ctx context.Context, e *event, news string) (reply, err
 	if news != "" {
 		blocks = append(blocks, rich(line(bold(news))))
 	}
-	blocks = withButtons(append(blocks, header("Accepted inbox"), summary(export)),
+	blocks = withButtons(append(blocks, header("Accepted inbox"), inboxSummary(export)),
 		button("Paste messages", pasteInbox, ""), button("Change the policy", editPolicy, ""))
 	for i, decision := range export.Decisions {
 		blocks = append(blocks, screened(export.Inbox[i], decision))
@@ -36,7 +36,7 @@ func (b *Bot) inboxModal(ctx context.Context, e *event, news string) (reply, err
 	return show(modal{title: "Screening inbox", purpose: openInbox, blocks: blocks}), nil
 }
 
-func summary(e screening.Export) slack.Block {
+func inboxSummary(e screening.Export) slack.Block {
 	list := func(name string, ids []screening.ID) paragraph {
 		if len(ids) == 0 {
 			return line(bold(name), text(" none"))

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
-	"unicode/utf16"
 
 	"github.com/slack-go/slack"
 
@@ -60,7 +59,7 @@ func (b *Bot) pasteSubmitted(ctx context.Context, e *event) (reply, error) {
 	} else if err != nil {
 		return reply{}, err
 	}
-	blocks := withButtons([]slack.Block{header("Preview: not accepted yet"), summary(export)},
+	blocks := withButtons([]slack.Block{header("Preview: not accepted yet"), inboxSummary(export)},
 		button("Commit preview", commitInbox, "").WithStyle(slack.StylePrimary), button("Discard preview", discardInbox, ""))
 	for i, decision := range export.Decisions {
 		blocks = append(blocks, screened(export.Inbox[i], decision))
@@ -88,7 +87,7 @@ func pasteRefused(e *event, refusal *gate.Refusal) reply {
 func cutOffAdvice(e *event, last int) string {
 	const dropped = 20 // Slack may trim the indentation in which a full part ends
 	pasted, _ := candidate(e)
-	if json.Valid(pasted) || len(utf16.Encode([]rune(e.input(partID(last))))) < maxInput-dropped {
+	if json.Valid(pasted) || units(e.input(partID(last))) < maxInput-dropped {
 		return ""
 	}
 	full := fmt.Sprintf("Part %d is full, so your paste may have been cut off. ", last+1)

@@ -95,10 +95,10 @@ func (b *Bot) outcome(v gate.View) message {
 	if v.Target != nil || len(encode(asked)) > maxMessage/4 {
 		asked = b.gist(v)
 	}
-	shown, whole := excerpt(v.Request, v.Output)
+	shown, whole := excerpt(v)
 	blocks := message{rich(slices.Concat([]paragraph{line(bold(v.Title))}, asked, progress(v), shown)...)}
 	if !whole {
-		blocks = withOutputButton(blocks, v.Request, v.Output)
+		blocks = withOutputButton(blocks, v)
 	}
 	return withButtons(blocks, buttons(v)...)
 }

@@ -16,23 +16,23 @@ import (
 
 // excerpt returns the part of a run's output that says most: the beginning of
 // a success, and the end of anything else, where programs put their error.
-func excerpt(r *request.Request, output gate.Output) (parts []paragraph, whole bool) {
+func excerpt(v gate.View) (parts []paragraph, whole bool) {
 	const size = 600 // bytes; each may have to be spelled out
-	all := plain.Unstyled(output.Text)
+	all := plain.Unstyled(v.Output.Text)
 	switch start := firstBytes(all, size); {
 	case len(all) == 0:
 		return nil, true
-	case len(start) == len(all) || r.State == request.Succeeded:
+	case len(start) == len(all) || v.State == request.Succeeded:
 		return []paragraph{verbatim(start)}, len(start) == len(all)
 	}
 	return []paragraph{line(text("The output ends:")), verbatim(string(runner.End(all, size)))}, false
 }
 
-func withOutputButton(blocks message, r *request.Request, output gate.Output) message {
-	if len(output.Text) == 0 {
+func withOutputButton(blocks message, v gate.View) message {
+	if len(v.Output.Text) == 0 {
 		return blocks
 	}
-	return withButtons(blocks, button("Show the output", showOutput, r.ID))
+	return withButtons(blocks, button("Show the output", showOutput, v.ID))
 }
 
 // outputPage bytes fit a modal even if each has to be spelled out.
@@ -40,24 +40,24 @@ const outputPage = 24 << 10
 
 func (b *Bot) outputClicked(ctx context.Context, e *event) (reply, error) {
 	id, offset, _ := strings.Cut(e.value, " ")
-	d, err := b.gate.Show(ctx, e.user, request.ID(id))
+	v, err := b.gate.Show(ctx, e.user, request.ID(id))
 	if err != nil {
 		return reply{}, err
 	}
-	all := plain.Unstyled(d.Output.Text)
+	all := plain.Unstyled(v.Output.Text)
 	start, _ := strconv.Atoi(offset)
 	if start < 0 || start >= len(all) {
 		return sayText("There is no output for you to see."), nil
 	}
 	var blocks []slack.Block
-	if end, whole := excerpt(d.Request, d.Output); start == 0 && !whole && d.State != request.Succeeded {
+	if end, whole := excerpt(v); start == 0 && !whole && v.State != request.Succeeded {
 		blocks = append(blocks, rich(append(end, line(text("From the beginning:")))...))
 	}
 	page := firstBytes(all[start:], outputPage)
 	blocks = append(blocks, rich(verbatim(page)))
 	if end := start + len(page); end < len(all) {
 		blocks = withButtons(blocks, button("Next page", showOutput, id+" "+strconv.Itoa(end)))
-	} else if d.Output.Truncated {
+	} else if v.Output.Truncated {
 		blocks = append(blocks, footnote("There was more, but only 64 KiB are kept."))
 	}
 	return show(modal{title: "Output", purpose: justANotice, blocks: blocks}), nil

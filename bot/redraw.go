@@ -27,7 +27,11 @@ func (b *Bot) redraw(ctx context.Context, item outbox.Item) error {
 	var undrawn error
 	for _, s := range subjects {
 		m, err := d.draw(ctx, s)
-		if undrawn = cmp.Or(undrawn, err); err == nil && request.DigestOf(m) != s.Where.Shows {
+		if err != nil { // the others are redrawn all the same
+			undrawn = cmp.Or(undrawn, err)
+			continue
+		}
+		if request.DigestOf(m) != s.Where.Shows {
 			if updates++; updates > updatesInATurn {
 				return errTurnOver
 			}
@@ -35,7 +39,7 @@ func (b *Bot) redraw(ctx context.Context, item outbox.Item) error {
 				return err
 			}
 		}
-		if err == nil && s.Final() {
+		if s.Final() {
 			final = append(final, s.Where)
 		}
 	}

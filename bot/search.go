@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/slack-go/slack"
 
@@ -107,8 +106,6 @@ func matchOption(m policy.Match) *slack.OptionBlockObject {
 	value := " (" + shorten(m.Value, maxShownValue) + ")"
 	return option(shorten(m.Label, maxOptionText-units(value))+value, m.Value)
 }
-
-func units(s string) int { return len(utf16.Encode([]rune(s))) }
 
 // noticeOption continues a long notice in the option's description.
 func noticeOption(notice string) *slack.OptionBlockObject {

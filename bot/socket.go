@@ -104,7 +104,7 @@ func (b *Bot) connect(ctx context.Context, makeRoom func()) (conn *websocket.Con
 }
 
 func (b *Bot) socketAddress(ctx context.Context) (string, error) {
-	_, address, err := b.slack.newClient("", slack.OptionAppLevelToken(b.transport.Reveal())).StartSocketModeContext(ctx)
+	_, address, err := b.slack.newClient("", slack.OptionAppLevelToken(b.transportSecret.Reveal())).StartSocketModeContext(ctx)
 	return address, err
 }
 

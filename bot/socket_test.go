@@ -23,7 +23,7 @@ func TestASocketThatSlackNoLongerHearsIsReplaced(t *testing.T) {
 func TestTheLastSocketThatSlackAllowsIsReportedAndCanBeReplaced(t *testing.T) {
 	l := newLiveBot(t, config.SocketMode)
 	for range 9 { // other servers, each with a client of its own
-		other := &Bot{slack: NewWorkspace(l.policy.Config, l.transport, l.log), transport: l.transport}
+		other := &Bot{slack: NewWorkspace(l.policy.Config, l.transportSecret, l.log), transportSecret: l.transportSecret}
 		address, err := other.socketAddress(l.ctx)
 		noError(t, err)
 		conn, response, err := websocket.DefaultDialer.DialContext(l.ctx, address, nil)

@@ -64,7 +64,7 @@ func banners(a gate.Affairs) (blocks []slack.Block) {
 }
 
 func (b *Bot) details(v gate.View) modal {
-	blocks := withOutputButton(b.cardWithin(v, roomInDialog), v.Request, v.Output)
+	blocks := withOutputButton(b.cardWithin(v, roomInDialog), v)
 	if v.Status.Part == request.HasApproved && !refused(v) {
 		blocks = slices.Insert(blocks, 1, rich(line(bold("You approved this."))))
 	}

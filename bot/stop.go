@@ -62,10 +62,10 @@ func (b *Bot) deny(ctx context.Context, actor gate.Actor, id request.ID, note st
 
 // stopped confirms a stop, and says if its note was cut or dropped.
 func (b *Bot) stopped(done, note string) reply {
-	_, whole := b.policy.Note(note, b.now())
+	_, uncutErr := b.policy.Note(note, b.now())
 	if _, err := b.policy.StopNote(note, b.now()); err != nil {
 		done += " Your note was left out. " + err.Error()
-	} else if whole != nil {
+	} else if uncutErr != nil {
 		done += fmt.Sprintf(" Your note was cut to %d characters.", policy.MaxReason)
 	}
 	return sayText(done)

@@ -20,7 +20,6 @@ import (
 type Workspace struct {
 	cfg       *config.Config
 	log       *slog.Logger
-	pacer     *pacer
 	transport *transport
 	http      *http.Client
 	botToken  secret.Value[string]
@@ -45,9 +44,8 @@ func NewWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.L
 // rateScale times Slack's. The scale must be at least 1.
 func NewScaledWorkspace(cfg *config.Config, botToken secret.Value[string], log *slog.Logger, rateScale float64) *Workspace {
 	w := &Workspace{cfg: cfg, log: log, botToken: botToken, transport: newTransport(cfg.Slack.APIURL, log)}
-	w.pacer = newPacer(cfg.Slack.APIURL, rateScale, w.transport)
 	w.http = &http.Client{
-		Transport: w.pacer,
+		Transport: newPacer(cfg.Slack.APIURL, rateScale, w.transport),
 		// A redirect would carry the token, which travels in the body, elsewhere.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -64,7 +64,9 @@ const Answer = (() => {
   function draw() {
     if (!shown) return;
     const { challenge, exchange, record, passkeys } = shown;
-    if (shown.kept !== (shown.kept = JSON.stringify(exchange.progress))) shown.onProgress(exchange.progress);
+    const progress = JSON.stringify(exchange.progress);
+    if (progress !== shown.keptProgress) shown.onProgress(exchange.progress);
+    shown.keptProgress = progress;
     const outcome = Status.outcome(exchange);
     const withheld = View.texts(challenge.texts) ? exchange.withheld : Status.UNSEEN.undrawn;
     const stage = stageOf(outcome, withheld);

@@ -318,7 +318,7 @@ globalThis.CountersignProtocol = (() => {
   }
 
   return Object.freeze({
-    Refusal, supported, canSign, derive, identify, parse, checkTexts, lacksTexts, secondsLeft, answer, sign, signable, signingKey, postable, confirmable,
+    supported, canSign, derive, identify, parse, checkTexts, lacksTexts, secondsLeft, answer, sign, signable, signingKey, postable, confirmable,
     parseInvitation, enrolLine, parsePassword, passwordAt, dateAt, visible, pieces,
   });
 })();

@@ -93,7 +93,9 @@ const View = (() => {
 
   // notes draws what only the server says, and names the person whose link this is.
   function notes({ user }, rows) {
-    if (drawnNotes === (drawnNotes = JSON.stringify([user, rows]))) return;
+    const wanted = JSON.stringify([user, rows]);
+    if (wanted === drawnNotes) return;
+    drawnNotes = wanted;
     byId("note-rows").replaceChildren(...rows.map(([label, text]) => row(literal(label), literal(text, "", "name"))));
     reveal({ notes: rows.length });
     const name = new Map(rows).get("Link for");

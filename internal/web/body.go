@@ -38,9 +38,9 @@ func (c *call) idempotencyKey() (string, error) {
 }
 
 // readObject reads a body that may have only the named members.
-func (c *call) readObject(names ...string) (map[string]json.RawMessage, error) {
-	_ = http.NewResponseController(c.w).SetReadDeadline(time.Now().Add(ioTimeout))
-	data, err := io.ReadAll(c.Body)
+func readObject(w http.ResponseWriter, r *http.Request, names ...string) (map[string]json.RawMessage, error) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(ioTimeout))
+	data, err := io.ReadAll(r.Body)
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, errTooLarge
@@ -81,7 +81,7 @@ func decodeArray(raw json.RawMessage, decodeItem func(json.RawMessage) (string, 
 }
 
 func (c *call) readDraft() (draft api.Draft, err error) {
-	body, err := c.readObject("operation", "params", "reason", "command", "for")
+	body, err := readObject(c.w, c.Request, "operation", "params", "reason", "command", "for")
 	if err != nil {
 		return draft, err
 	}
@@ -109,7 +109,7 @@ func (c *call) readDraft() (draft api.Draft, err error) {
 }
 
 func (c *call) readResult() (result api.Result, err error) {
-	body, err := c.readObject("exit_status")
+	body, err := readObject(c.w, c.Request, "exit_status")
 	if err != nil {
 		return result, err
 	}

@@ -68,7 +68,7 @@ type deviceBody map[string]string
 // readDeviceBody takes only the named members, and requires the first.
 func readDeviceBody(w http.ResponseWriter, r *http.Request, maxKiB int64, names []string) (deviceBody, error) {
 	r.Body = http.MaxBytesReader(w, r.Body, maxKiB<<10)
-	members, err := (&call{Request: r, w: w}).readObject(names...)
+	members, err := readObject(w, r, names...)
 	if gate.KindOf(err) == api.TooLarge {
 		return nil, refuse(api.TooLarge, fmt.Sprintf("The body is larger than %d KiB.", maxKiB))
 	} else if err != nil {
@@ -77,12 +77,13 @@ func readDeviceBody(w http.ResponseWriter, r *http.Request, maxKiB int64, names 
 	body := deviceBody{}
 	for i, name := range names {
 		text, ok := decodeString(members[name])
-		switch body[name] = text; {
+		switch {
 		case !ok && i == 0:
 			return nil, invalid(name, "The "+name+" is required, as a string.")
 		case !ok && members[name] != nil:
 			return nil, invalid(name, "The "+name+" must be a string.")
 		}
+		body[name] = text
 	}
 	return body, nil
 }
