@@ -13,7 +13,7 @@ import (
 )
 
 // againClicked opens the form with an earlier request's values, for Ask again and for Extend.
-// What only keeps the person from asking for now, such as a cooldown, stands above the form.
+// A refusal that will pass, such as a cooldown, is shown above the form and does not keep it shut.
 func (b *Bot) againClicked(ctx context.Context, e *event) (reply, error) {
 	v, err := b.gate.Show(ctx, e.user, e.request())
 	if err != nil {

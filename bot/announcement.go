@@ -36,7 +36,7 @@ func announcement(e *audit.Entry, direct bool) message {
 }
 
 var (
-	// Only in these settings is an id certainly a person, and nothing anybody's own words.
+	// Only these settings hold nothing but ids. In any other, what looks like an id may be somebody's text.
 	peopleChange = regexp.MustCompile(`^(groups\.[\w-]+|oidc\.[\w-]+\.actors): `)
 	anyWord      = regexp.MustCompile(`\w+`)
 )

@@ -18,8 +18,8 @@ import (
 	"github.com/countersign-bot/countersign/screening"
 )
 
-// pickOperation opens the first step of the form. A screened message lends it
-// its id, to be cited, and nothing else.
+// pickOperation opens the first step of the form. If the button was a screened
+// message's, the request cites that message's id, and takes nothing else from it.
 func (b *Bot) pickOperation(ctx context.Context, e *event) (reply, error) {
 	return b.picker(ctx, e, screening.ID(e.value))
 }
@@ -56,7 +56,7 @@ func (b *Bot) picker(ctx context.Context, e *event, source screening.ID, above .
 
 func (b *Bot) operationChosen(ctx context.Context, e *event) (reply, error) {
 	r, err := b.emptyForm(ctx, e, policy.Draft{Operation: config.OperationName(e.value), Source: e.memo.Source})
-	// After a lookup that ran out of time, there is none left to list the operations again.
+	// If checking the person has timed out, no time is left to list the operations again.
 	if refusal, ok := errors.AsType[*gate.Refusal](err); ok && refusal.Kind != gate.Unconfirmed {
 		return b.picker(ctx, e, e.memo.Source, refusalBlock(refusal))
 	}
@@ -135,7 +135,7 @@ func (b *Bot) formSubmitted(ctx context.Context, e *event) (reply, error) {
 	return b.ask(ctx, e.actor(), draft)
 }
 
-// formWithDoubts lets a person settle what they meant. What they then send stands.
+// formWithDoubts opens the form so that a person can say what they meant. What they then send is not doubted again.
 func (b *Bot) formWithDoubts(ctx context.Context, e *event, op *config.Operation, draft policy.Draft, unsure doubts) (reply, error) {
 	if err := b.gate.MayAsk(ctx, e.user, op); err != nil {
 		return reply{}, err

@@ -111,7 +111,7 @@ func textInput(id, initial string, multiline bool) *slack.PlainTextInputBlockEle
 	return in
 }
 
-// field wraps a control. Slack keeps what is typed while block stays the same.
+// field wraps a control. When a view is updated, Slack keeps what was typed in a field whose block id is the same.
 func field(block, name, hint string, control slack.BlockElement) *slack.InputBlock {
 	in := slack.NewInputBlock(block, label(name), nil, control)
 	if hint != "" {

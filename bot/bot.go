@@ -73,8 +73,8 @@ func (b *Bot) Listen(ctx context.Context) error {
 	return tasks.Wait()
 }
 
-// drain waits for the events under way, for as long as one may take. It turns
-// away no new stop, as waiting in Acquire would.
+// drain waits for the events under way, for as long as one may take. It polls
+// b.stops, because waiting in Acquire would turn away every new stop meanwhile.
 func (b *Bot) drain() {
 	ctx, cancel := context.WithTimeout(context.Background(), ackBudget)
 	defer cancel()

@@ -39,7 +39,7 @@ func (b *Bot) cardLink(ctx context.Context, v gate.View) (span, error) {
 	return slack.NewRichTextSectionLinkElement(address, "its card", nil), nil
 }
 
-// links are what a call needs beside its view.
+// links lead from a call to its request's card, and to the page on which its reader approves.
 type links struct {
 	card     span
 	approval string // empty without public_url

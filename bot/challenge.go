@@ -157,7 +157,7 @@ func (b *Bot) confirmedByLink(ctx context.Context, e *event) (gate.View, bool) {
 	return v, err == nil && v.Proof != nil
 }
 
-// accepted follows a right code. After a built-in operation on a request, it speaks of that request.
+// accepted is the dialog that follows a right code. After a built-in operation on another request, it shows that request.
 func (b *Bot) accepted(v gate.View) modal {
 	about := v
 	if v.Target != nil {

@@ -19,6 +19,7 @@ const (
 	asDetails
 )
 
+// refreshDialog updates an open dialog that no longer shows its request as it stands.
 func (b *Bot) refreshDialog(ctx context.Context, user gate.UserID, view *watchedView) error {
 	v, err := b.gate.Show(ctx, user, view.dialog.memo.Request)
 	if err != nil {

@@ -27,7 +27,7 @@ const (
 	doubtMarks    doubt = "has quotes, formatting or a kind of comma that would be passed on as part of it"
 )
 
-// doubts are by a parameter's name, or [policy.ReasonField].
+// doubts are keyed by a parameter's name, or by [policy.ReasonField].
 type doubts map[string]doubt
 
 // maxCommand bounds the bytes that are parsed. It is eight times what a request holds,
@@ -115,7 +115,7 @@ func readsAsProse(param config.Param, arg argument, now time.Time) bool {
 	return err != nil && arg.quoting == unquoted && strings.Contains(value, " ")
 }
 
-// valueOf takes the zero param for the reason.
+// valueOf returns what an argument gives its parameter, and any doubt about that. The zero param stands for the reason.
 func valueOf(param config.Param, arg argument) (value string, why doubt) {
 	switch {
 	case param.Kind == config.TextParam:
@@ -148,7 +148,7 @@ func valueOf(param config.Param, arg argument) (value string, why doubt) {
 // addMarks finds the values whose rule takes them both as they stand and as
 // they would be without the marks that a clipboard or keyboard adds.
 func (d doubts) addMarks(op *config.Operation, draft policy.Draft) {
-	if policy.IsBuiltin(op.Name) { // the gate knows their values for ids and keys
+	if policy.IsBuiltin(op.Name) { // their values are ids and keys, of which such marks are never a part
 		return
 	}
 	for _, param := range op.Params {

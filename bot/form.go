@@ -45,7 +45,7 @@ func (b *Bot) form(op *config.Operation, draft policy.Draft, zone *time.Location
 		if param.Default != "" && !optional {
 			carried.Overridden = append(carried.Overridden, param.Name)
 		}
-		// Check is not the whole rule, least of all for a built-in parameter.
+		// A value that CheckAt takes may still hold a secret, as may a built-in parameter's that the gate refused.
 		if !b.policy.SafeToRepeat(value, b.now()) || (policy.IsBuiltin(op.Name) && faults[param.Name] != "") {
 			value = ""
 		}
@@ -117,7 +117,7 @@ func control(p config.Param, value string) slack.BlockElement {
 	}
 	switch p.Kind {
 	case config.PatternParam, config.IntegerParam, config.DecimalParam, config.DurationParam: // these are typed
-	case config.AddressParam, config.TextParam: // the one has no field, and the other has its own
+	case config.AddressParam, config.TextParam: // the server fills in an address, and textField draws a text
 	case config.UserParam:
 		if p.List > 0 {
 			return slack.NewOptionsMultiSelectBlockElement(slack.MultiOptTypeUser, nil, p.Name).WithInitialUsers(items...)

@@ -49,6 +49,8 @@ const (
 // A handler makes one call on the gate, and says what to show for it.
 type handler func(*Bot, context.Context, *event) (reply, error)
 
+// A click without a handler is only acknowledged. That is all that a link needs, and all
+// that Refresh needs, since Home is drawn again after every click on it.
 var handlers = map[eventKind]map[actionID]handler{
 	command: {"": (*Bot).runCommand},
 	click: {
@@ -70,8 +72,8 @@ var handlers = map[eventKind]map[actionID]handler{
 	},
 }
 
-// stops reports whether the event must get through while replies that wait for
-// Slack's API fill the room of all others.
+// stops reports whether the event denies, cancels, freezes, suspends or revokes. Such events
+// have room of their own, so that they get through while the others wait for Slack's API.
 func (e *event) stops() bool {
 	if e.kind == command {
 		return slices.Contains([]string{"freeze", "suspend", string(policy.Revoke)}, splitWord(e.typed.Reveal()).word)

@@ -17,9 +17,9 @@ import (
 // A section is one of Home's lists.
 type section struct {
 	key, title string
-	empty      string // without these words, an empty section is hidden
+	empty      string // what it says when it is empty; with "" it is hidden then
 	has        func(v gate.View, admin bool) bool
-	deadline   func(gate.View) time.Time // the earliest comes first
+	deadline   func(gate.View) time.Time // what the list is sorted by, earliest first
 }
 
 var sections = []section{

@@ -86,7 +86,7 @@ func (b *Bot) readSigned(w http.ResponseWriter, r *http.Request, largeBodies *se
 }
 
 // noteBadSignature takes the error that kept the signature from being compared,
-// if there was one. A stray post is not worth a line in the log; a run is.
+// if there was one. It logs only repeated failures, since anybody can send a stray post.
 func (b *Bot) noteBadSignature(err error) {
 	b.metrics.Failures.WithLabelValues(metrics.BadSignature).Inc()
 	cause, likely := "malformed", "a proxy drops the X-Slack headers or cuts the body short, or the sender is not Slack"

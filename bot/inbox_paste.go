@@ -14,8 +14,8 @@ import (
 	"github.com/countersign-bot/countersign/screening"
 )
 
-// An input holds 3,000 characters, so a candidate is pasted in parts. Five
-// take a full inbox of ordinary text, and the most take one full of escapes.
+// An input holds 3,000 characters, so a candidate is pasted in parts. The first
+// five hold a full inbox of ordinary text, and all of them hold one that is full of escapes.
 const (
 	firstParts = 5
 	mostParts  = 25
@@ -30,7 +30,7 @@ func candidate(e *event) (text []byte, digest string) {
 	return text, fmt.Sprintf("%x", sha256.Sum256(text))
 }
 
-// editor keeps its inputs' ids under a preview, so what was pasted stays.
+// editor is the dialog for pasting, below any blocks. Its inputs keep their ids, so what was pasted outlasts a preview.
 func editor(parts int, m memo, blocks ...slack.Block) reply {
 	blocks = append(blocks, rich(line(text("Paste a JSON array of messages. A part holds 3,000 characters, and the parts are joined with nothing between. "+
 		"Do not cut a text next to a space, which Slack may drop. On the host, "), code("countersign admin import FILE"), text(" takes a whole file."))))
@@ -67,8 +67,8 @@ func (b *Bot) pasteSubmitted(ctx context.Context, e *event) (reply, error) {
 	return editor(partsShown(e), memo{Preview: id, Candidate: digest}, append(blocks, slack.NewDividerBlock())...), nil
 }
 
-// pasteRefused marks the last part that holds text, to which Slack then scrolls. Slack cannot
-// also take a preview away, so after one the fault stands at both ends of a new editor.
+// pasteRefused marks the last part that holds text, to which Slack then scrolls. Such a mark would
+// leave an earlier preview on screen, so after a preview it draws a new editor, with the fault at both ends.
 func pasteRefused(e *event, refusal *gate.Refusal) reply {
 	last := partsShown(e) - 1
 	for last > 0 && e.input(partID(last)) == "" {

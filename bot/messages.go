@@ -26,7 +26,8 @@ func (d *drafter) draw(ctx context.Context, s gate.Subject) (_ message, err erro
 			d.cardAt, err = d.cardLink(ctx, s.View)
 		}
 		to = links{d.cardAt, d.gate.ApprovalLink(s.Request, s.Where.To)}
-		if s.State.Open() && s.Status.Part != request.Wanted && s.Status.Part != request.HasApproved { // a call says whether their approval is wanted, which must not be a guess
+		// A call must not say that an approval is not wanted while the reader's groups are in doubt.
+		if s.State.Open() && s.Status.Part != request.Wanted && s.Status.Part != request.HasApproved {
 			err = cmp.Or(err, s.Doubt)
 		}
 	}

@@ -35,7 +35,7 @@ func withOutputButton(blocks message, v gate.View) message {
 	return withButtons(blocks, button("Show the output", showOutput, v.ID))
 }
 
-// outputPage bytes fit a modal even if each has to be spelled out.
+// outputPage is how many bytes of output a page shows. They fit a modal even if each has to be spelled out.
 const outputPage = 24 << 10
 
 func (b *Bot) outputClicked(ctx context.Context, e *event) (reply, error) {

@@ -14,7 +14,7 @@ import (
 
 func (b *Bot) refreshTab(ctx context.Context, user gate.UserID, view *watchedView) error {
 	overview, err := b.gate.Overview(ctx, user)
-	if err = cmp.Or(err, overview.Partial); err != nil { // what it shows is better than a part
+	if err = cmp.Or(err, overview.Partial); err != nil { // the tab is left as it is, rather than redrawn with incomplete lists
 		return err
 	}
 	if blocks := b.home(overview); request.DigestOf(blocks) != view.shows {
@@ -27,7 +27,7 @@ func (b *Bot) publishHome(ctx context.Context, e *event) error {
 	view := b.slack.views.watch(viewKey{e.user, inHome}, nil, watchedFor)
 	view.turn.Lock()
 	defer view.turn.Unlock()
-	view.revision = gate.Revision{} // so that a failure is made up for
+	view.revision = gate.Revision{} // so that the next round of refreshing draws it, if this fails
 
 	overview, err := b.gate.Overview(ctx, e.user)
 	if err != nil {

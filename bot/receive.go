@@ -16,10 +16,10 @@ import (
 // ackBudget is how much of Slack's three seconds the gate gets.
 const ackBudget = 2500 * time.Millisecond
 
-// busyReply is encoded once. Doing that for each of a flood's connections would double its stack.
+// busyReply is encoded once. In a flood, encoding it for each connection would double that goroutine's stack.
 var busyReply = ephemeral(message{refusalBlock(errBusy)})
 
-// roomFor takes a place for the event, and returns where; nil if there is none.
+// roomFor takes a place for the event, and returns the semaphore to release it to, or nil if there is no room.
 func (b *Bot) roomFor(e *event) *semaphore.Weighted {
 	switch {
 	case b.inFlight.TryAcquire(1):

@@ -16,7 +16,7 @@ const updatesInATurn = 10
 var errTurnOver = errors.New("there is more to redraw")
 
 // redraw updates those of a request's messages that no longer show what they would be
-// drawn with now. Each remembers that, so a turn that is cut short loses nothing.
+// drawn with now. Each update is recorded at once, so a turn that is cut short loses nothing.
 func (b *Bot) redraw(ctx context.Context, item outbox.Item) error {
 	subjects, err := b.gate.Subjects(ctx, item.Request)
 	if err != nil {

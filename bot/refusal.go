@@ -33,7 +33,7 @@ func (b *Bot) refusalOf(e *event, err error) *gate.Refusal {
 
 func misuse(message string) error { return &gate.Refusal{Kind: gate.Invalid, Message: message} }
 
-// maxFaults characters fit an acknowledgement, even at six bytes each.
+// maxFaults bounds the characters of a form's error messages together. They fit an acknowledgement even at six bytes each.
 const maxFaults = 2800
 
 // problem shows a refusal or a fault.

@@ -16,15 +16,15 @@ import (
 	"github.com/countersign-bot/countersign/internal/slackerr"
 )
 
-// A reply is what to show the person who acted, and nobody else. At most one
-// field is set; how it is shown depends on where they acted.
+// A reply is what to show the person who acted, and nobody else. A handler sets at most
+// one of the first four fields. How it is shown depends on where they acted.
 type reply struct {
 	words  []slack.Block
 	modal  *modal
 	faults map[string]string // by block id; a submitted form stays as it was typed
 	menu   json.RawMessage   // the options that answer a search
 
-	// instead, with modal, is done if Slack does not open it.
+	// instead is called if Slack does not open the modal, and its words are shown.
 	instead func(context.Context) (reply, error)
 }
 
@@ -116,8 +116,8 @@ func (b *Bot) replyEphemeral(ctx context.Context, e *event, blocks []slack.Block
 	return nil
 }
 
-// showModal puts an aside on top of an open modal, so that nothing typed there
-// is lost, and anything else in its place.
+// showModal opens a modal, or replaces the one that is open. A reply of mere words
+// goes on top of the open one instead, so that nothing typed there is lost.
 func (b *Bot) showModal(ctx context.Context, e *event, r reply) (err error) {
 	m, aside := r.modal, r.words != nil
 	switch {

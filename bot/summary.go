@@ -12,7 +12,7 @@ import (
 // of one message may take.
 const maxMessage = 12_000
 
-// A summary of this many bytes, and one more span, fits beside any blocks in an acknowledgement.
+// A summary ends with the span that takes it past maxSummary bytes, and so fits beside any blocks in an acknowledgement.
 const maxSummary, maxSummarySpan = 1000, 300
 
 // A message is blocks, and a top-level text that is made from them.

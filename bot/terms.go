@@ -41,7 +41,7 @@ func (b *Bot) terms(v gate.View, fingerprint fingerprintRule) []paragraph {
 	return b.termsWithin(v, fingerprint, roomInMessage)
 }
 
-// termsWithin is terms with so much room for the long texts.
+// termsWithin is [Bot.terms], with room bytes for the long texts.
 func (b *Bot) termsWithin(v gate.View, fingerprint fingerprintRule, room int) []paragraph {
 	if v.Target != nil {
 		parts := slices.Concat([]paragraph{line(bold(v.Target.Title))}, b.termsWithin(*v.Target, fingerprint, room), b.valueList(v, fingerprint))
@@ -155,7 +155,7 @@ func (b *Bot) timing(r *request.Request) (parts []paragraph) {
 	return append(parts, overlap(r)...)
 }
 
-// behind sets what an issuer has signed apart from what a pipeline only claims.
+// behind says who is behind a pipeline's request. It keeps what a job's issuer has signed apart from what a pipeline only claims.
 func behind(r *request.Request) (parts []paragraph) {
 	if r.Job == nil {
 		if r.For != "" {

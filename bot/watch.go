@@ -46,7 +46,7 @@ type watchedView struct {
 	checked  time.Time
 }
 
-// watch starts to watch a fresh view. With nil it prolongs the one that the key has, if any.
+// watch watches fresh in place of the key's present view. If fresh is nil it goes on with that view, or starts an empty one.
 func (w *views) watch(key viewKey, fresh *watchedView, lasts time.Duration) *watchedView {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -26,7 +26,8 @@ type Workspace struct {
 	// The client holds the token, and fmt would print it.
 	client secret.Value[*slack.Client]
 
-	// Whether Slack has ever accepted the bot token, and the app-level one. A reload is no start-up.
+	// Whether Slack has ever accepted the bot token, and the app-level one. Until it has, a rejected
+	// token stops the server. They are kept here because a reload makes a new Bot.
 	signedIn, everConnected atomic.Bool
 
 	self      atomic.Pointer[signIn]

@@ -110,7 +110,7 @@ const Answer = (() => {
     byId("password").select();
   }
 
-  // password returns nothing if the person must look at it again first.
+  // password returns the typed or remembered password, or nothing if the person must correct it first.
   function password() {
     const now = Date.now();
     if (byId("entry").hidden) {
@@ -159,7 +159,8 @@ const Answer = (() => {
     await (posting ? send(mine) : showCode());
   }
 
-  // What to do about the server's two refusals, if its status does not explain them. A code would fare no better, and might cost a try.
+  // What to do about the server's two refusals, if its status does not explain them.
+  // No code is offered then, since it would be refused too, and might cost a try.
   const REFUSALS = {
     403: "That cost you no try. Check the daily password, that this link is your own, and that /countersign devices lists this key. " +
       "Then try again, or open the request in Slack again.",
@@ -196,7 +197,7 @@ const Answer = (() => {
     bring(byId("result"), byId(pastes ? "copy-signed" : "copy-code"));
   }
 
-  // listen takes the page's way of running an action.
+  // listen wires up the screen's controls. on(id, type, action) runs an action, and shows its failure.
   function listen(on) {
     const anyway = (decision) => {
       Object.assign(shown, decision);

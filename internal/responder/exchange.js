@@ -14,8 +14,12 @@ globalThis.CountersignExchange = class {
   #closed = false;
 
   // answersURL is empty if there is no server. changed is called whenever something is learnt.
-  // progress is what must outlast a reload: { live, sent, accepted, stopped }. It says that the challenge
-  // was seen unexpired and that an answer was sent, and holds the replies to an answer and to a denial.
+  // progress is what must outlast a reload:
+  //
+  //   live       the challenge was seen before it expired
+  //   sent       an answer was sent
+  //   accepted   the server's reply to an answer that counted
+  //   stopped    the server's reply to a denial
   constructor(answersURL, challenge, changed, progress = {}) {
     this.#answersURL = answersURL;
     this.#changed = () => this.#closed || changed();

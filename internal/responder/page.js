@@ -85,7 +85,7 @@
   async function setup({ invited, line }, failure) {
     const { record, passkeys, storage } = device;
     const mine = visit;
-    // An invitation often follows a revocation, which the page cannot see. So it shows only a key that was chosen for it.
+    // An invitation often follows a revocation, which the page cannot see. So an existing key is shown only if it was chosen for this invitation.
     const chosen = record && (!invited || line?.includes(record.publicKey) ||
       (invitation && record.line === (await Protocol.enrolLine(record.publicKey, invitation))));
     if (mine !== visit) return;

@@ -49,7 +49,7 @@ func (s *server) status(ctx context.Context, body deviceBody) (api.Status, error
 	return status, nil
 }
 
-// known returns the zero time for an end that only a person can bring about.
+// known turns [request.Never], the end of what only a person can end, into the zero time, which the JSON leaves out.
 func known(end time.Time) time.Time {
 	if end.Equal(request.Never) {
 		return time.Time{}

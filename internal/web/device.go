@@ -101,7 +101,7 @@ func serveDevice[T any](s *server, room room, handle func(context.Context, devic
 			writeJSON(w, http.StatusOK, reply)
 			return
 		}
-		// Only a caller who has proved nothing gets a 403, so that a device can tell the two apart.
+		// A 403 says that the answer or challenge was not recognised, and a 409 that it was, but is refused.
 		refusal := s.refusalOf(r, err)
 		status := statusOf(refusal.Kind)
 		if refusal.Kind != gate.Unproven && status < http.StatusInternalServerError {

@@ -27,7 +27,7 @@ func (c *call) create(ctx context.Context) (api.Request, error) {
 	}
 	if created {
 		c.status = http.StatusCreated
-	} else if r.Secret.Kept() { // a client that sees an outcome asks no further
+	} else if r.Secret.Kept() { // a client that sees an outcome asks no further, so it must get the secret output now
 		return c.read(ctx, r.ID)
 	}
 	return c.present(r), nil

@@ -6,8 +6,9 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Anybody can call the routes for devices. Answers and approval links have one room, and the page's questions
-// and denials another, so that those crowd out no answer. Together they hold fewer calls than the store has connections.
+// Anybody can call the routes for devices, so their calls are limited. Answers and approval links share one
+// room. The page's calls for a status and its denials share another, so that they cannot crowd out an answer.
+// The two rooms together let fewer calls work than the store has connections.
 const (
 	maxDeviceCalls = 2
 	maxDeviceQueue = 64 // counting the calls that are at work

@@ -147,7 +147,7 @@ func serveDesk(w http.ResponseWriter, _ *http.Request) {
 // serveReady lets simultaneous probes share one check, since anybody can send them.
 func (s *server) serveReady(w http.ResponseWriter, r *http.Request) {
 	// A load balancer that dropped every replica for a fault that they all share would
-	// leave people no way to stop things. The query is named for the first such fault.
+	// leave people no way to stop things. exclude=slack-token leaves out all such faults.
 	withShared := s.Shared != nil && r.URL.Query().Get("exclude") != "slack-token"
 	_, err, _ := s.probes.Do(strconv.FormatBool(withShared), func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), readyTimeout)

@@ -46,10 +46,10 @@ type Client struct {
 }
 
 type timing struct {
-	poll   time.Duration // between two calls
-	ask    time.Duration // of failures to create a request, which may mean a wrong address
-	outage time.Duration // of failures after that
-	grace  time.Duration // to leave things in order once told to stop
+	poll   time.Duration // the time between two calls
+	ask    time.Duration // how long creating a request may keep failing, which may mean a wrong address
+	outage time.Duration // how long any later call may keep failing
+	grace  time.Duration // the time to leave things in order, once told to stop
 }
 
 // FromEnv returns the client that COUNTERSIGN_URL and COUNTERSIGN_TOKEN describe.
@@ -170,7 +170,7 @@ func (c *Client) exchange(ctx context.Context, call call, renew bool) (status in
 	return resp.StatusCode, body, nil
 }
 
-// refused reports whether the server certainly said no, and meant it.
+// refused reports whether the server said no, as opposed to being busy or failing.
 func refused(err error) bool {
 	kind := gate.KindOf(err)
 	return kind != "" && kind != api.Busy && kind != api.Unavailable && kind != api.Internal

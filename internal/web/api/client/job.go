@@ -24,7 +24,7 @@ type Job struct {
 
 	For     config.UserID    // the person behind it, if any
 	Key     string           // empty for a new request
-	Timeout time.Duration    // to wait, if not until the request ends; it does not bound the command
+	Timeout time.Duration    // how long to wait, or 0 for until the request ends; it does not bound the command
 	Signals <-chan os.Signal // cancel the request, or go to its command
 	Stdin   io.Reader        // the command's
 	Stdout  io.Writer        // the command's
