@@ -197,6 +197,11 @@ func TestPeople(t *testing.T) {
 			c.sim.SetGroup("S0LEADS")
 			return []string{"warning groups: S0LEADS is empty", "failure quorum: only 0 of leads"}
 		},
+		"a user group that could be empty or missing": func(c *clinic) []string {
+			c.edit("S0LEADS", "S0TYPO")
+			c.sim.Fail("usergroups.users.list", "internal_error", 1)
+			return []string{"failure groups: cannot check whether the user group S0TYPO is empty or missing", "failure quorum: only 0 of leads"}
+		},
 		"user group that is not listed": func(c *clinic) []string {
 			c.sim.UnlistGroup("S0LEADS")
 			return []string{"failure groups: S0LEADS has members, but", "failure quorum: only 0 of leads"}

@@ -93,6 +93,8 @@ func (e *examination) checkSources(ctx context.Context, w *workspace, name confi
 		switch {
 		case slackerr.Is(err, "no_such_subteam"):
 			e.fail(Groups, setting+": the user group "+string(id)+" does not exist", "copy its id from Slack's list of user groups, or list user ids")
+		case err != nil:
+			e.slackFailed(Groups, setting+": cannot check whether the user group "+string(id)+" is empty or missing", err, addScopes)
 		case len(members) > 0:
 			e.fail(Groups, setting+": the user group "+string(id)+" has members, but Slack's list of this workspace's user groups lacks them",
 				"enable the group and add it to this workspace, or list user ids")
