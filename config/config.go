@@ -19,14 +19,15 @@ type Config struct {
 	Verification  Verification
 	Limits        Limits
 	Operations    []Operation // in the file's order
-	OIDC          []Trust     `json:",omitzero"` // likewise
+	OIDC          []Trust     `json:",omitzero"` // in the file's order
 	Retention     Retention   `json:",omitzero"`
 
 	Executors map[ExecutorName]ExecutorEntry `json:",omitzero"`
 	// Executor is set if the file is an executor's own, which only [LoadAny] and [ParseAny] take.
-	// Of the other fields, those that an executor's file has are then filled in too.
+	// Dir, Site, Listen, Database, Groups, Operations and Included are then filled in too.
 	Executor *Executor `json:"-"`
-	// Included are the absolute paths of the included files. Where a setting is written changes nothing, so they are not stored.
+	// Included are the absolute paths of the included files. They are left out of the JSON,
+	// so that moving a setting to another file does not count as a change.
 	Included []string `json:"-"`
 }
 

@@ -75,8 +75,8 @@ func readExecutors(v value, vars *variables) (all executors) {
 	return all
 }
 
-// readOwnSecret reads an executor's secret. Whoever has it can send a request that
-// people signed and then stopped, since its signatures are in the audit log.
+// readOwnSecret reads an executor's secret, which must be its alone. Whoever has it could
+// start a request that people signed and then stopped, since the signatures are in the audit log.
 func (vars *variables) readOwnSecret(s section) string {
 	v := s.required("secret", "PROD_EXECUTOR_SECRET")
 	name := vars.readSecret(v)
@@ -88,17 +88,18 @@ func (vars *variables) readOwnSecret(s section) string {
 
 const sharedSecret = "is also another webhook's, whose receiver could then start requests that were stopped; give the executor a variable of its own"
 
-// refuseSharedSecrets needs the operations, for their webhooks.
-func (all executors) refuseSharedSecrets(operations []Operation) {
+// refuseReusedSecrets refuses an executor's secret that is also a webhook's or another executor's.
+func (all executors) refuseReusedSecrets(operations []Operation) {
 	taken := map[string]bool{}
 	for _, op := range operations {
-		if taken[op.Run.Secret] = true; op.Revert != nil {
+		taken[op.Run.Secret] = true
+		if op.Revert != nil {
 			taken[op.Revert.Secret] = true
 		}
 	}
 	for _, s := range all.written {
 		v := s.optional("secret")
-		if v.absent() || v.node.Value == "" || v.node.Value == secret.WebhookVar { // it has had its complaint
+		if v.absent() || v.node.Value == "" || v.node.Value == secret.WebhookVar { // readOwnSecret has refused it
 			continue
 		}
 		if taken[v.node.Value] {
@@ -112,9 +113,7 @@ func (all executors) refuseSharedSecrets(operations []Operation) {
 func (all executors) of(op section, c *Config) *ExecutorEntry {
 	v := op.optional("executor")
 	if v.absent() {
-		for _, key := range executorSettings {
-			op.forbid(key, "applies only to an operation with an executor")
-		}
+		op.forbidAny("applies only to an operation with an executor", "max_age", "pipelines")
 		return nil
 	}
 	name := v.term()

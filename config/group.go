@@ -36,7 +36,7 @@ func (l LookUp) PerRequest() bool { return len(l.Placeholders) > 0 }
 // A Call says when the people of a nested group are told of a request. They can approve it at any time.
 type Call struct {
 	Group GroupName
-	After time.Duration // the first call, or [NeverCalled]
+	After time.Duration // counted from the request's first call to approvers; or [NeverCalled]
 }
 
 // NeverCalled is the [Call.After] of people who are never told.

@@ -25,8 +25,8 @@ type included struct {
 	roots []value
 }
 
-// readIncluded finds the files from dir. It is not ok if any is missing or unreadable:
-// reading on would then complain of every name that such a file defines.
+// readIncluded reads the included files, whose paths start from dir. If any is missing or
+// unreadable, ok is false: reading on would complain of every name that such a file defines.
 func readIncluded(main value, dir string, budget *int) (files included, ok bool) {
 	before := len(main.problems.list)
 	for _, item := range main.setting("include").someItems(maxIncluded) {
@@ -40,7 +40,8 @@ func readIncluded(main value, dir string, budget *int) (files included, ok bool)
 				return files, false
 			}
 			data, err := textfile.ReadFile(name, maxFileSize)
-			if files.paths = append(files.paths, abs); err != nil {
+			files.paths = append(files.paths, abs)
+			if err != nil {
 				item.refuse("takes in %s: %v", name, textfile.Cause(err))
 				continue
 			}
@@ -87,7 +88,7 @@ func (v value) matchingFiles(dir string) (names []string) {
 	return names
 }
 
-// A searchedFolder remembers a refusal, which [fs.Glob] would take for an empty folder.
+// A searchedFolder remembers a permission error, which [fs.Glob] would take for an empty folder.
 type searchedFolder struct {
 	fs.FS
 	denied error
@@ -101,7 +102,7 @@ func (f *searchedFolder) Open(name string) (fs.File, error) {
 	return file, err
 }
 
-// addTo continues the main file's settings with those of the included files.
+// addTo adds the included files' operations, groups and schedules to the main file's.
 func (files included) addTo(main section) section {
 	for _, root := range files.roots {
 		known := slices.Clone(includable)

@@ -78,7 +78,8 @@ type entry struct {
 }
 
 // entries reads a mapping in the file's order. What it merges with << comes
-// next, and yields to its own keys. What included files add comes last. It is not ok if v is something else.
+// next, and yields to its own keys. What included files add comes last. If v is
+// not a mapping, it complains and ok is false.
 func (v value) entries() (entries []entry, ok bool) {
 	if v.absent() || isNull(v.node) {
 		return v.withContinued(nil), true
@@ -112,7 +113,8 @@ func (v value) entries() (entries []entry, ok bool) {
 	return v.withContinued(entries), true
 }
 
-// setting finds one key of a mapping, and leaves the mapping's faults to whoever reads all of it.
+// setting finds one key of a mapping. It reports none of the mapping's faults,
+// since the mapping is also read whole, which does.
 func (v value) setting(key string) value {
 	quiet := v
 	quiet.problems = newProblems("")
@@ -192,5 +194,15 @@ func (s section) given(keys ...string) []string {
 func (s section) forbid(key, why string) {
 	if v := s.optional(key); !v.absent() {
 		v.refuse("%s; remove it", why)
+	}
+}
+
+// forbidAny is [section.forbid] for a mapping that is read as a section elsewhere.
+// It looks only for the keys, so that no other fault is reported twice.
+func (v value) forbidAny(why string, keys ...string) {
+	for _, key := range keys {
+		if setting := v.setting(key); !setting.absent() {
+			setting.refuse("%s; remove it", why)
+		}
 	}
 }

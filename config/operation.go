@@ -35,7 +35,7 @@ type Operation struct {
 	Revert     *Revert // optional
 
 	Quorum     Quorum      `json:",omitzero"` // if approvals names groups; read it with [Operation.AllRules]
-	Rules      []Rule      `json:",omitzero"` // likewise
+	Rules      []Rule      `json:",omitzero"` // read them with [Operation.AllRules]
 	Exclude    []string    `json:",omitzero"` // user parameters whose people cannot approve
 	Channel    ChannelID   `json:",omitzero"` // empty: Slack.Channel
 	Reason     Reason      `json:",omitzero"`
@@ -44,7 +44,7 @@ type Operation struct {
 	BreakGlass *BreakGlass `json:",omitzero"` // optional
 	Signed     bool        `json:",omitzero"` // it takes only long answers
 
-	// ConfirmByLink lets a requester's device post its answer. It is confirm, or else verification.confirm.
+	// ConfirmByLink lets a requester's device post its answer. It is the operation's confirm setting, or else verification.confirm.
 	ConfirmByLink bool `json:",omitzero"`
 	// Executor performs all the steps, if it is set; see [Operation.OnServer]. It is nil in the executor's own configuration.
 	Executor *ExecutorEntry `json:",omitzero"`
@@ -99,5 +99,5 @@ type Revert struct {
 	After time.Duration // with AfterParam, the longest that can be asked for
 	Step
 	AfterParam string `json:",omitzero"` // the duration parameter that says when
-	Supersede  bool   `json:",omitzero"` // a later grant of the same takes over this one's revert
+	Supersede  bool   `json:",omitzero"` // a later grant of the same access takes over this one's revert
 }

@@ -13,8 +13,9 @@ import (
 
 var errListSyntax = errors.New("has brackets, but is not an array of plain items; write it as a,b or [\"a\", \"b\"]")
 
-// checkList tries the marks that may be around the whole list, and the
-// separators of other keyboards and of spreadsheets, only if it must.
+// checkList reads an array, or else items with commas or line breaks between them. Only
+// if that fails does it try without the quotes or formatting around the whole list, and
+// with the separators of other keyboards and of spreadsheets.
 func (p Param) checkList(typed string, read func(string) (string, error)) (string, error) {
 	if items, ok := keyboard.ListItems(keyboard.Unwrap(typed)); ok {
 		return p.checkItems(items, read)

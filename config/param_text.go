@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -29,9 +28,6 @@ const (
 )
 
 func (p Param) isText() bool { return p.Kind == TextParam }
-
-// TakesText reports whether any of the operation's parameters is a long text.
-func (op Operation) TakesText() bool { return slices.ContainsFunc(op.Params, Param.isText) }
 
 // PreviewsWhole reports whether the operation's preview is a long text.
 func (op Operation) PreviewsWhole() bool { return op.Preview != nil && op.Preview.Show != ShowCut }

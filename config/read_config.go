@@ -2,9 +2,8 @@ package config
 
 import (
 	"regexp"
+	"slices"
 	"time"
-
-	"github.com/countersign-bot/countersign/internal/secret"
 )
 
 const (
@@ -40,7 +39,7 @@ func readConfig(root value, files included, dir string) *Config {
 	if collide(c.Listen, c.MetricsListen) {
 		s.optional("metrics_listen").refuse("must differ from listen, which is public; choose another port")
 	}
-	vars := &variables{signing: map[string]bool{secret.WebhookVar: true}}
+	vars := newVariables()
 	known := readGroups(s.required("groups", "{admins: [U0123456789]}"), vars.readGroup)
 	if _, ok := known.byName[Admins]; !ok && !s.optional("groups").absent() {
 		s.optional("groups").refuse("has no admins, who enrol and unlock people; add them, such as admins: [U0123456789]")
@@ -65,13 +64,13 @@ func readConfig(root value, files included, dir string) *Config {
 		} else if op.ConfirmByLink && unreachable {
 			confirm.refuse(linkNeedsServer)
 		}
-		if unreachable && (op.TakesText() || op.PreviewsWhole()) {
+		if unreachable && (slices.ContainsFunc(op.Params, Param.isText) || op.PreviewsWhole()) {
 			e.refuse("has a long text or a whole preview, which devices fetch from this server; set public_url")
 		}
 		c.Operations = append(c.Operations, op)
 	}
 	vars.refuseSharedSecrets()
-	executors.refuseSharedSecrets(c.Operations)
+	executors.refuseReusedSecrets(c.Operations)
 	for _, e := range s.optional("oidc").named(maxTrusts) {
 		c.OIDC = append(c.OIDC, readTrust(e, c))
 	}

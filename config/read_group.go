@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/text/placeholder"
 )
 
-// longestLookUp keeps an answer under a minute old by the time that a start rests on it.
+// longestLookUp is the longest timeout of a look-up. A start needs answers that are under a minute old.
 const longestLookUp = 30 * time.Second
 
 var member = regexp.MustCompile(`^([UWS][A-Z0-9]{2,20}|[a-z][a-z0-9_-]*)$`)
@@ -21,7 +21,7 @@ var member = regexp.MustCompile(`^([UWS][A-Z0-9]{2,20}|[a-z][a-z0-9_-]*)$`)
 type groups struct {
 	byName map[GroupName]Group
 	names  []string
-	// faulty groups have had their complaint, and their size proves nothing.
+	// faulty are the groups with a reported problem. They may lack members, so no check counts those.
 	faulty map[GroupName]bool
 }
 
@@ -34,7 +34,7 @@ func readGroups(v value, read func(GroupName, value, nesting) Group) groups {
 		written[GroupName(e.key)], g.names = e.value, append(g.names, e.key)
 	}
 	slices.Sort(g.names)
-	var begun []string // each nests the next
+	var begun []string // the groups that are being read, each nested in the one before
 	var get func(GroupName) Group
 	nested := func(v value) (GroupName, Group) {
 		name := GroupName(v.term())
@@ -117,7 +117,7 @@ func (vars *variables) readEntry(v value, nested nesting) (Group, Call) {
 		s.optional("timeout").refuse("must be at most %s, since a start waits for the answer", longestLookUp)
 	}
 	for _, text := range l.Step.Command {
-		arg, _ := placeholder.Parse(text) // it has had its complaint
+		arg, _ := placeholder.Parse(text) // readOnly has reported any error
 		l.Placeholders = append(l.Placeholders, arg.Names()...)
 	}
 	if slices.Contains(l.Placeholders, placeholder.RequestID) {
@@ -126,12 +126,14 @@ func (vars *variables) readEntry(v value, nested nesting) (Group, Call) {
 	return Group{LookUps: []LookUp{l}}, Call{}
 }
 
-// add takes in the entries of another group. One that comes twice is called at the earlier time.
+// add takes in the entries of another group, and puts their calls off by outer.After.
+// An entry that comes twice is called at the earlier of its two times.
 func (g *Group) add(inner Group, outer Call) {
+	// isNew also records when the entry is called.
 	isNew := func(entry Entry, has bool) bool {
 		call := inner.Later[entry]
 		if outer.After > 0 {
-			call = Call{outer.Group, min(call.After, NeverCalled-outer.After) + outer.After}
+			call = Call{outer.Group, min(call.After, NeverCalled-outer.After) + outer.After} // the sum stops at NeverCalled
 		}
 		switch {
 		case has && g.Later[entry].After <= call.After:
@@ -171,7 +173,8 @@ func (g groups) reference(v value) GroupName {
 	return GroupName(name)
 }
 
-// role is [groups.reference] for anything but approving, which is all that a group of one request can do.
+// role is [groups.reference] for any role but approving. It refuses a group whose
+// members depend on the request, since such a group can only approve.
 func (g groups) role(v value) GroupName {
 	name := g.reference(v)
 	if g.byName[name].PerRequest() {
@@ -195,7 +198,7 @@ func (g groups) listed(name GroupName) (users []UserID, ok bool) {
 	return group.Users, ok && !g.faulty[name] && len(group.Sources()) == 0
 }
 
-// checkPlaceholders holds an operation to having what its approvers' look-ups take.
+// checkPlaceholders refuses an operation that cannot fill in the placeholders of its approvers' look-ups.
 func (g groups) checkPlaceholders(v value, op Operation) {
 	var names []GroupName
 	for _, rule := range op.AllRules() {

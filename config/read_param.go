@@ -88,7 +88,7 @@ func readParam(e entry, vars *variables) Param {
 		s.forbid("list", "does not apply to a "+string(p.Kind))
 	}
 	if len(e.problems.list) > before {
-		p.Kind = "" // what refers to it need not complain again
+		p.Kind = "" // marks it as refused, so that settings that name it report nothing more
 	}
 	p.Default = p.readDefault(s.optional("default"))
 	p.Search = p.readSearch(s.optional("search"), vars)
@@ -143,7 +143,8 @@ func (p Param) canonical(v value, text string) string {
 	return checked
 }
 
-// paramOf finds the parameter that v names. It is not ok after a complaint, here or about the parameter.
+// paramOf finds the parameter that v names. It returns false if there is none, or if
+// the parameter itself was refused.
 func (op Operation) paramOf(v value, name string) (Param, bool) {
 	p, ok := op.Param(name)
 	if !ok && name != "" {

@@ -76,7 +76,7 @@ func (r ruleReader) approvals(s section, a approvals) approvals {
 	return a
 }
 
-// seats never returns nil.
+// seats reads approvals in the form that names groups. It never returns nil, which stands for the other form.
 func (r ruleReader) seats(v value) Quorum {
 	quorum, before := Quorum{}, len(v.problems.list)
 	people, allListed := map[UserID]bool{}, true

@@ -14,11 +14,12 @@ import (
 type stepReader struct {
 	op   Operation // with its parameters
 	vars *variables
-	// anyParam is for a look-up, whose placeholders are checked afterwards: a group's by each operation that uses it.
+	// anyParam accepts a placeholder of any name. It is for a search or a group's look-up,
+	// whose placeholders are checked later, and not against op.
 	anyParam bool
 }
 
-// readOnly reads a preview or a look-up.
+// readOnly reads a preview, a search or a group's look-up.
 func (r stepReader) readOnly(s section, timeout time.Duration) *Step {
 	step := &Step{Command: r.command(s.required("command", "[./program]")), Timeout: readTimeout(s, timeout)}
 	step.Env, step.SetEnv = r.env(s.optional("env"))
@@ -81,7 +82,8 @@ func (r stepReader) revert(v value) *Revert {
 	} else {
 		revert.After = after.duration(0, time.Second, year)
 	}
-	differing := []string{placeholder.RequestID} // between grants that count as the same
+	// One grant supersedes another even if these values differ.
+	differing := []string{placeholder.RequestID}
 	for _, p := range r.op.Params {
 		if p.Kind == DurationParam || p.Kind == TimeParam {
 			differing = append(differing, p.Name)

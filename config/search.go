@@ -28,7 +28,7 @@ func (p Param) readSearch(v value, vars *variables) *Step {
 	s, query := v.section("command", "timeout", "env"), SearchQuery().Name
 	step := stepReader{vars: vars, anyParam: true}.readOnly(s, maxSearchTime)
 	usesAnother := slices.ContainsFunc(step.Command, func(text string) bool {
-		arg, _ := placeholder.Parse(text) // one that does not parse has had its complaint
+		arg, _ := placeholder.Parse(text) // readOnly has reported any error
 		return slices.ContainsFunc(arg.Names(), func(name string) bool { return name != query && name != placeholder.Requester })
 	})
 	switch command := s.optional("command"); {

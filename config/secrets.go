@@ -54,6 +54,10 @@ type variables struct {
 	signing map[string]bool
 }
 
+func newVariables() *variables {
+	return &variables{signing: map[string]bool{secret.WebhookVar: true}}
+}
+
 // pass reads the name of a variable whose value a command gets.
 func (vars *variables) pass(v value) string {
 	name := v.variable()

@@ -17,7 +17,7 @@ import (
 
 // A roster is the configuration's groups as Slack sees them.
 type roster struct {
-	directory.Roster // it lacks any group whose accounts could not all be looked up
+	directory.Roster // only the groups whose members and their accounts are all known
 	accounts         map[gate.UserID]directory.Account
 	ready            map[gate.UserID]bool // those whose codes would count
 }
