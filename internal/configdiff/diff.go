@@ -1,5 +1,7 @@
 // Package configdiff says what changed between two configurations, and which
 // changes make anything easier to run. What it cannot compare counts as easier.
+// The same reasoning finds faults in the rules of one configuration: see
+// [Shadowed], [Gap] and [LaxerForPipeline].
 //
 // Its words go to Slack and the audit log, so they leave out commands and the
 // addresses of databases and webhooks, which may hold credentials.
@@ -16,20 +18,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/text/phrase"
 	"github.com/countersign-bot/countersign/internal/text/quantity"
 )
-
-// A Change is one difference.
-type Change struct {
-	Setting string `json:"setting"` // such as operations.refund.delay
-	Words   string `json:"words"`   // such as "from 10m to 5m"
-	Weakens bool   `json:"weakens"`
-}
-
-func (c Change) String() string { return c.Setting + ": " + c.Words }
-
-// Weakens reports whether any of the changes does.
-func Weakens(changes []Change) bool {
-	return slices.ContainsFunc(changes, func(c Change) bool { return c.Weakens })
-}
 
 // Compare lists the changes from one configuration to the next.
 func Compare(before, after *config.Config) []Change {
@@ -50,90 +38,6 @@ func Compare(before, after *config.Config) []Change {
 	return *d.changes
 }
 
-// A diff records the changes at and below one setting.
-type diff struct {
-	before, after *config.Config
-	setting       string
-	scope         string // ends the words of a change that holds for some requests only
-	changes       *[]Change
-}
-
-func (d diff) at(name string) diff {
-	if d.setting != "" {
-		name = d.setting + "." + name
-	}
-	d.setting = name
-	return d
-}
-
-func (d diff) add(weakens bool, format string, args ...any) {
-	*d.changes = append(*d.changes, Change{d.setting, fmt.Sprintf(format, args...) + d.scope, weakens})
-}
-
-// A direction is the way in which a number weakens, as the sign of its change.
-type direction int
-
-const (
-	less direction = -1
-	more direction = 1
-)
-
-func number(d diff, before, after int, weaker direction) {
-	text(d, fmt.Sprint(before), fmt.Sprint(after), cmp.Compare(after, before) == int(weaker))
-}
-
-func (d diff) duration(before, after time.Duration, weaker direction) {
-	text(d, quantity.Duration(before), quantity.Duration(after), cmp.Compare(after, before) == int(weaker))
-}
-
-// retention weakens when it deletes evidence sooner. Zero deletes nothing.
-func (d diff) retention(before, after time.Duration) {
-	if d.optional(before > 0, after > 0, true, false) {
-		d.duration(before, after, less)
-	}
-}
-
-func text[S ~string](d diff, before, after S, weakens bool) {
-	if before != after {
-		d.add(weakens, "from %s to %s", cmp.Or(before, "none"), cmp.Or(after, "none"))
-	}
-}
-
-func (d diff) flag(before, after, weakens bool) {
-	text(d, fmt.Sprint(before), fmt.Sprint(after), weakens)
-}
-
-// unprinted is for a value that can be neither shown nor compared.
-func (d diff) unprinted(changed bool) {
-	if changed {
-		d.add(true, "changed")
-	}
-}
-
-// optional reports a section that only one side has, and whether both have it.
-func (d diff) optional(before, after, addingWeakens, removingWeakens bool) (both bool) {
-	switch {
-	case after && !before:
-		d.add(addingWeakens, "added")
-	case before && !after:
-		d.add(removingWeakens, "removed")
-	}
-	return before && after
-}
-
-func set[S ~string](d diff, before, after []S, addingWeakens, removingWeakens bool) {
-	if added := without(after, before); len(added) > 0 {
-		d.add(addingWeakens, "adds %s", phrase.Join(added, ", "))
-	}
-	if removed := without(before, after); len(removed) > 0 {
-		d.add(removingWeakens, "removes %s", phrase.Join(removed, ", "))
-	}
-}
-
-func without[T comparable](all, others []T) []T {
-	return slices.DeleteFunc(slices.Clone(all), func(item T) bool { return slices.Contains(others, item) })
-}
-
 func (d diff) installation() {
 	a, b := d.before, d.after
 	text(d.at("site"), a.Site, b.Site, true)
@@ -149,7 +53,8 @@ func (d diff) installation() {
 	d.at("slack.api_url").unprinted(a.Slack.APIURL != b.Slack.APIURL)
 }
 
-// channel compares one that defaults to slack.channel. Another has other readers.
+// channel compares a channel that defaults to slack.channel. Any change weakens,
+// since another channel has other readers.
 func (d diff) channel(before, after config.ChannelID) {
 	if before != after {
 		text(d, cmp.Or(before, d.before.Slack.Channel), cmp.Or(after, d.after.Slack.Channel), true)
@@ -162,6 +67,13 @@ func (d diff) verification(a, b config.Verification) {
 	number(d.at("max_attempts"), a.MaxAttempts, b.MaxAttempts, more)
 	d.at("window").duration(a.Window, b.Window, less)
 	d.at("lockout").duration(a.Lockout, b.Lockout, less)
+}
+
+// retention weakens when it deletes evidence sooner. Zero deletes nothing.
+func (d diff) retention(before, after time.Duration) {
+	if d.optional(before > 0, after > 0, true, false) {
+		d.duration(before, after, less)
+	}
 }
 
 func (d diff) groups() {
@@ -190,7 +102,7 @@ func members(g config.Group) (ids []string) {
 	for _, id := range g.UserGroups {
 		ids = append(ids, string(id))
 	}
-	for _, l := range g.LookUps { // any change to one makes it another, since nobody knows what it would print
+	for _, l := range g.LookUps { // a changed look-up counts as a new one, since it could print anybody
 		ids = append(ids, fmt.Sprintf("the look-up %s (%.8s)", l.Step.Command[0], request.LookUpKey(l)))
 	}
 	return ids

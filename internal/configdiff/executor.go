@@ -1,9 +1,6 @@
 package configdiff
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/countersign-bot/countersign/config"
 )
 
@@ -14,7 +11,8 @@ func executorOf(op *config.Operation) config.ExecutorName {
 	return op.Executor.Name
 }
 
-// executors compares the server's entries. Whatever names a new one is a change of its own.
+// executors compares the server's entries. A new one weakens only if it trusts the page:
+// an operation that comes to use it is a change of its own.
 func (d diff) executors() {
 	for _, name := range keysOfBoth(d.before.Executors, d.after.Executors) {
 		a, had := d.before.Executors[name]
@@ -46,8 +44,4 @@ func (d diff) executorFile(a, b *config.Executor) {
 			}
 		}
 	}
-}
-
-func keysOfBoth[K ~string, V any](a, b map[K]V) []K {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
 }

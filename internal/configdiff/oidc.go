@@ -7,8 +7,8 @@ import (
 	"github.com/countersign-bot/countersign/config"
 )
 
-// trusts also minds their order: a job gets the first that matches, so without
-// that one it may get a laxer one.
+// trusts compares the OIDC trusts, and their order. A job gets the first trust that
+// matches, so removing or narrowing one may give the job a laxer one further down.
 func (d diff) trusts() {
 	before, after := d.before.OIDC, d.after.OIDC
 	find := func(all []config.Trust, name string) int {
@@ -50,6 +50,7 @@ func overlap(a, b config.Trust) bool {
 	return a.Issuer == b.Issuer
 }
 
+// trust compares two versions of one trust. shadows says that a later trust could match its jobs too.
 func (d diff) trust(a, b config.Trust, shadows bool) {
 	text(d.at("issuer"), a.Issuer, b.Issuer, true)
 	text(d.at("audience"), a.Audience, b.Audience, true)

@@ -77,7 +77,7 @@ func (d diff) step(a, b config.Step, weaker direction) {
 	d.at("idempotent").flag(a.Idempotent, b.Idempotent, b.Idempotent == (weaker == more))
 }
 
-// variables prints no plain value, as step prints no command.
+// variables never prints a plain value, which like a command may hold credentials.
 func (d diff) variables(a, b []config.Variable) {
 	spell := func(all []config.Variable) (names []string) {
 		for _, v := range all {

@@ -17,11 +17,9 @@ func LaxerForPipeline(c *config.Config, op *config.Operation, i int) (j int, fou
 			continue
 		}
 		rule.Quorum = request.PipelineQuorum(rule.Quorum) // nil if the rule refuses pipelines
-		if j > i && rule.Quorum != nil && (region{op, []config.Rule{op.Rules[i], rule}}).reaches(op.Rules[:i], earlier) {
-			trial := diff{before: c, after: c, changes: &[]Change{}}
-			if trial.terms(op.Rules[i], rule, false); Weakens(*trial.changes) {
-				return j, true
-			}
+		both := region{op, []config.Rule{op.Rules[i], rule}}
+		if j > i && rule.Quorum != nil && both.reaches(op.Rules[:i], earlier) && (diff{before: c, after: c}).laxer(op.Rules[i], rule) {
+			return j, true
 		}
 		earlier = append(earlier, rule)
 	}

@@ -46,8 +46,8 @@ func (d diff) rules(a, b *config.Operation) {
 	}
 }
 
-// schedule reports a change to the hours of a rule's schedule. Longer hours may as well
-// be a stricter rule's, so what weakens is left to the comparison of the rules' terms.
+// schedule records a change to the hours of a rule's schedule, but never as weakening. The
+// rule may be the stricter one, so only the comparison of the rules' terms can tell.
 func (d diff) schedule(before []config.Rule, after *config.Schedule) {
 	i := slices.IndexFunc(before, func(r config.Rule) bool { return r.During != nil && after != nil && r.During.Name == after.Name })
 	if i < 0 {
@@ -67,6 +67,7 @@ func conditions(op *config.Operation) (all []string) {
 
 var risks = []config.Risk{config.Low, config.High, config.Critical}
 
+// terms compares what two rules ask for. pipelines says whether a pipeline could get both.
 func (d diff) terms(a, b config.Rule, pipelines bool) {
 	if len(without(a.Quorum, b.Quorum))+len(without(b.Quorum, a.Quorum)) > 0 {
 		weakens := !d.meets(b.Quorum, a.Quorum) || (len(b.Quorum) == 0 && len(a.Quorum) > 0) // nobody is left to stop it
@@ -78,6 +79,13 @@ func (d diff) terms(a, b config.Rule, pipelines bool) {
 	d.at("delay").duration(a.Delay, b.Delay, less)
 	d.at("expires").duration(a.Expires, b.Expires, more)
 	text(d.at("risk"), a.Risk, b.Risk, slices.Index(risks, b.Risk) < slices.Index(risks, a.Risk))
+}
+
+// laxer reports whether b asks for less than a in some respect. It records no change.
+func (d diff) laxer(a, b config.Rule) bool {
+	d.changes = &[]Change{}
+	d.terms(a, b, false)
+	return Weakens(*d.changes)
 }
 
 func seats(quorum config.Quorum) string {
@@ -110,7 +118,7 @@ func (d diff) escapable() map[config.GroupName]bool {
 		if !had {
 			continue
 		}
-		// Rules that change are compared as if nobody had left.
+		// The comparison of changed rules assumes that nobody has left, so then any leaving counts.
 		changed := !reflect.DeepEqual(a.Rules, b.Rules)
 		for i, rule := range a.Rules {
 			if rule.RequesterIn != "" && (changed || d.laxerFollows(&b, i)) {
@@ -123,12 +131,11 @@ func (d diff) escapable() map[config.GroupName]bool {
 
 // laxerFollows reports whether a request that rule i decides could meet laxer terms further down.
 func (d diff) laxerFollows(op *config.Operation, i int) bool {
-	trial := diff{before: d.before, after: d.after, changes: &[]Change{}}
 	for j := i + 1; j < len(op.Rules); j++ {
 		forAnybody := slices.DeleteFunc(slices.Clone(op.Rules[:j]), func(r config.Rule) bool { return r.RequesterIn != "" })
-		if (region{op, []config.Rule{op.Rules[i], op.Rules[j]}}).reaches(forAnybody) {
-			trial.terms(op.Rules[i], op.Rules[j], false)
+		if (region{op, []config.Rule{op.Rules[i], op.Rules[j]}}).reaches(forAnybody) && d.laxer(op.Rules[i], op.Rules[j]) {
+			return true
 		}
 	}
-	return Weakens(*trial.changes)
+	return false
 }

@@ -38,7 +38,7 @@ const (
 	// The gate adds these, to bind a request to what its requester saw.
 	SinceParam     = "frozen_since"          // the one freeze that the request may end
 	OperationParam = "operation"             // of the request that RequestParam names
-	originalPrefix = "params."               // and one of that request's parameters
+	originalPrefix = "params."               // starts the name of each value that is copied from that request
 	RetryParam     = "retry_with_definition" // the definition with which a stuck revert is tried again
 	WarningParam   = "warning"
 )
@@ -52,11 +52,11 @@ var Outcomes = []string{string(request.Succeeded), string(request.Failed), Rever
 // A Builtin is a built-in operation and its properties. What it does is the gate's business.
 type Builtin struct {
 	config.Operation
-	Noun       string // follows "asks for", where a configured operation has its name
+	Noun       string // follows "asks for" in messages, as a configured operation's name does
 	Who        Eligibility
 	Reason     ReasonRule
 	ReasonHint string // for the form, in place of the usual one
-	Freezable  bool   // a freeze holds it back; the ways of recovering go on
+	Freezable  bool   // a freeze holds it back; false for those that are needed to recover
 	Alias      string // a second word for it in a command, unless the configuration has that name
 }
 
@@ -67,8 +67,8 @@ type Eligibility int
 const (
 	Requesters Eligibility = iota // the members of the operation's Requesters
 	Screeners                     // the members of the screening group
-	AnyGroup
-	Anybody // it depends on the request that is named, which the gate checks later
+	AnyGroup                      // anybody in one of the groups
+	Anybody                       // who may ask depends on the request that it names, so the gate checks that later
 )
 
 // A ReasonRule says whether a request gives a reason.

@@ -13,7 +13,7 @@ import (
 // that an operation that does not use it keeps its digest.
 type definition struct {
 	Name                     config.OperationName
-	Title                    string
+	Title                    string // set only by firstDigest
 	Risk                     config.Risk
 	Requesters, Approvers    config.GroupName
 	Approvals                int
@@ -40,7 +40,7 @@ type executorDefinition struct {
 }
 
 type paramDefinition struct {
-	Name, Label string
+	Name, Label string // Label is set only by firstDigest
 	Kind        config.ParamKind
 	Pattern     string
 	Choices     []string
@@ -102,6 +102,7 @@ func define(op *config.Operation) definition {
 	return d
 }
 
+// unnamed returns a schedule without its name, so that renaming one cancels no request.
 func unnamed(s *config.Schedule) *config.Schedule {
 	if s != nil {
 		s = new(*s)
@@ -120,13 +121,15 @@ func firstDigest(op *config.Operation, title string) request.Digest {
 	return request.DigestOf(d)
 }
 
+// definitions returns the digest of each operation. "2:" is the version of its form; see firstDigest.
 func definitions(cfg *config.Config) map[config.OperationName]request.Digest {
 	all := map[config.OperationName]request.Digest{}
 	for _, op := range cfg.Operations {
 		all[op.Name] = "2:" + request.DigestOf(define(&op))
 	}
 	for _, b := range Builtins {
-		if all[b.Name] = "builtin"; b.Who == Screeners {
+		all[b.Name] = "builtin"
+		if b.Who == Screeners {
 			all[b.Name] = request.DigestOf(cfg.Screening)
 		}
 	}

@@ -22,9 +22,11 @@ func (p *Policy) Payload(r *request.Request, user config.UserID, role verify.Rol
 	if r.Preview != nil && r.Preview.Show == config.ShowCut {
 		payload.Preview = r.Preview.Text
 	}
-	// Only the server could vouch for these. A released executor has always been sent the name.
+	// People should not sign a title or a name, for which only the server can vouch. The name
+	// stays for an operation without a named executor, since released executors are sent it.
 	if op, ok := p.Operation(r.Operation); ok && op.Signed {
-		if payload.Title = ""; op.Executor != nil {
+		payload.Title = ""
+		if op.Executor != nil {
 			payload.RequesterName = ""
 		}
 	}
@@ -63,6 +65,7 @@ func (p *Policy) fits(r *request.Request, op *config.Operation) error {
 	const shortReason = 200
 	breakGlass, _ := BuiltinNamed(BreakGlass)
 	review, _ := BuiltinNamed(Review)
+	// This stands for both, so it has both titles and the longest requester.
 	about := request.Request{ID: r.ID, Expires: r.Expires, Terms: request.Terms{
 		Operation: BreakGlass, Title: review.Title + breakGlass.Title, Params: map[string]string{},
 		Requester: longestUserID, RequesterName: strings.Repeat("x", directory.MaxName), Reason: strings.Repeat("x", shortReason),
@@ -95,25 +98,4 @@ func (p *Policy) fitsAs(r, shown *request.Request) error {
 		field = CommandField
 	}
 	return invalid(field, fmt.Sprintf("The request is %d bytes too long for a challenge. Shorten the %s.", excess, field))
-}
-
-// Job returns the server's part in one of a request's steps, for the runner.
-func (p *Policy) Job(r *request.Request, op *config.Operation, phase runner.Phase, step config.Step) runner.Job {
-	job := runner.Job{
-		Phase: phase, Step: op.OnServer(step), Dir: p.Dir, Site: p.Site, Request: string(r.ID),
-		Operation: op, Params: r.Params, Texts: r.Texts, Reason: r.Reason, Requester: string(r.Requester),
-	}
-	if phase == runner.PreviewPhase { // it must be the same before and after the approvals
-		r = new(*r)
-		r.Approvals = nil
-	}
-	for _, approval := range r.Approvals {
-		job.Approvers = append(job.Approvers, approval.User)
-	}
-	for _, proof := range r.Proofs() {
-		if proof.Signed.Signature != "" {
-			job.Signatures = append(job.Signatures, proof.Signed)
-		}
-	}
-	return job
 }

@@ -46,14 +46,15 @@ type Timing struct {
 	Lasts          time.Duration // of its grant
 }
 
-// Timing is zero for a request whose operation has gone.
+// Timing returns the times that a request's rule sets. They are zero if its operation or rule has gone.
 func (p *Policy) Timing(r *request.Request) (t Timing) {
 	op, ok := p.Find(r.Operation)
 	if !ok || uint(r.Rule) >= uint(len(op.AllRules())) {
 		return t
 	}
 	rule := op.AllRules()[r.Rule]
-	if t = (Timing{Delay: rule.Delay, Expires: rule.Expires, Window: op.Window}); op.Revert != nil {
+	t = Timing{Delay: rule.Delay, Expires: rule.Expires, Window: op.Window}
+	if op.Revert != nil {
 		t.Lasts = cmp.Or(r.Lasts, op.Revert.After)
 	}
 	return t
@@ -65,10 +66,10 @@ func (p *Policy) EarliestStart(r *request.Request, now time.Time) (time.Time, bo
 	return request.EarliestStart(t.Window, now, t.Delay, r.StartAt)
 }
 
-// Circumstances returns those that the configuration alone decides.
+// Circumstances returns as much of a request's circumstances as the configuration alone decides.
 func (p *Policy) Circumstances(r *request.Request, now time.Time) request.Circumstances {
 	c := request.Circumstances{Now: now}
-	if r.State.Open() || r.Grant.Is(request.GrantStuck) { // it is slow to tell, and matters to no other
+	if r.State.Open() || r.Grant.Is(request.GrantStuck) { // Redefined can be slow, and matters in no other state
 		c.Redefined = p.Redefined(r)
 	}
 	if op, ok := p.Operation(r.Operation); ok {
@@ -105,7 +106,7 @@ func (p *Policy) Lockout() verify.Lockout {
 // AllGroups returns the names of the groups, in order.
 func (p *Policy) AllGroups() []config.GroupName { return slices.Sorted(maps.Keys(p.Groups)) }
 
-// LookUps returns those of the named groups, each once.
+// LookUps returns the look-ups of the named groups, each once.
 func (p *Policy) LookUps(names ...config.GroupName) (lookUps []config.LookUp) {
 	for _, name := range names {
 		for _, l := range p.Groups[name].LookUps {
@@ -117,7 +118,7 @@ func (p *Policy) LookUps(names ...config.GroupName) (lookUps []config.LookUp) {
 	return lookUps
 }
 
-// LookUpsToStart returns those on which a request's start may depend, whichever rule holds by then.
+// LookUpsToStart returns the look-ups on which a request's start may depend, whichever rule holds by then.
 func (p *Policy) LookUpsToStart(r *request.Request) []config.LookUp {
 	groups := append(r.GroupsFor(r.Requester), r.ApproverGroups()...)
 	if op, ok := p.Operation(r.Operation); ok {
@@ -128,12 +129,13 @@ func (p *Policy) LookUpsToStart(r *request.Request) []config.LookUp {
 	return p.LookUps(groups...)
 }
 
-// OwnLookUps returns those whose answers are kept with the request.
+// OwnLookUps returns a request's look-ups that have placeholders. Their answers are kept with the request.
 func (p *Policy) OwnLookUps(r *request.Request) []config.LookUp {
 	return slices.DeleteFunc(p.LookUpsToStart(r), func(l config.LookUp) bool { return !l.PerRequest() })
 }
 
-// Reviewers returns who reviews a use of break glass: the admins, if the group that was to has since gone.
+// Reviewers returns the group that reviews a use of break glass. If the group that the
+// request names has since left the configuration, the admins do.
 func (p *Policy) Reviewers(r *request.Request) config.GroupName {
 	if _, ok := p.Groups[r.Glass.Reviewers]; !ok {
 		return config.Admins

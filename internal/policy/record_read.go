@@ -43,8 +43,8 @@ type RecordedOperation struct {
 
 // A RecordedRule is a rule with its condition in words.
 type RecordedRule struct {
-	Quorum config.Quorum `json:"-"`
-	When   string        `json:"-"` // empty if it is the only rule, and has no condition
+	Quorum config.Quorum
+	When   string // empty if it is the only rule, and has no condition
 }
 
 func (r RecordedRule) String() string {

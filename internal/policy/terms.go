@@ -59,7 +59,8 @@ func (p *Policy) Terms(op *config.Operation, draft Draft, requester directory.Ac
 	faults := map[string]string{}
 	for _, param := range op.Params {
 		value, err := param.CheckAt(values[param.Name], made, requester.Location())
-		switch names = append(names, param.Name); {
+		names = append(names, param.Name)
+		switch {
 		case err != nil:
 			faults[param.Name] = param.Label + " " + err.Error() + "."
 		case secretIn(value) != "":

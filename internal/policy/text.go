@@ -8,44 +8,11 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/countersign-bot/countersign/internal/text/keyboard"
 	"github.com/countersign-bot/countersign/internal/text/plain"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 // MaxReason is the most characters in a reason or a note.
 const MaxReason = 500
-
-// TokenPrefix starts the secret of a pipeline's token.
-const TokenPrefix = "cst1."
-
-var tokenSecret = regexp.MustCompile(regexp.QuoteMeta(TokenPrefix) + `[A-Z2-7]{26}`)
-
-// privateKey matches the secret line of a key file without a passphrase, and the start of a PEM one.
-var privateKey = regexp.MustCompile(`(?i)csk1-secret\.|-----BEGIN [A-Z ]*PRIVATE KEY`)
-
-// webToken matches a signed JSON Web Token, whose header and claims are JSON objects in base64.
-var webToken = regexp.MustCompile(`eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}`)
-
-// serviceSecret matches Slack's tokens and a webhook's secret, which announce themselves.
-var serviceSecret = regexp.MustCompile(`\b(xox[abpers]-[0-9]|xapp-[0-9]|whsec_)[A-Za-z0-9+/=-]{16}`)
-
-// secretIn says which secret must keep the text out of the log, if any.
-func secretIn(text string) (fault string) {
-	switch {
-	case tokenSecret.MatchString(text):
-		return "holds a pipeline token; leave it out"
-	case webToken.MatchString(text):
-		return "holds a JSON Web Token, such as a job's; leave it out"
-	case serviceSecret.MatchString(text):
-		return "holds a Slack token or a webhook's secret; leave it out"
-	case strings.Contains(text, "csi1.") || strings.Contains(text, "csa1."):
-		return "holds an invitation or a long answer; leave it out"
-	case privateKey.MatchString(text):
-		return "holds a private key, which must never leave its device; make a new key, and give only its public half"
-	}
-	return ""
-}
 
 // tidy trims a reason or a note, and says what is wrong with it, if anything.
 func tidy(typed string) (text, fault string) {
@@ -69,16 +36,6 @@ func (p *Policy) prose(typed string, now time.Time) (text, fault string) {
 	return text, fault
 }
 
-// Passwords returns the daily passwords that count at now.
-func (p *Policy) Passwords(now time.Time) []verify.Password {
-	return verify.Accepted(now, p.Verification.MidnightGrace)
-}
-
-// HoldsPassword reports whether the text has a password in it that counts at now.
-func (p *Policy) HoldsPassword(text string, now time.Time) bool {
-	return slices.ContainsFunc(p.Passwords(now), func(password verify.Password) bool { return password.In(text) })
-}
-
 // Note returns a person's note as it is kept, or else "" and why it cannot be.
 func (p *Policy) Note(typed string, now time.Time) (string, error) {
 	text, fault := p.prose(typed, now)
@@ -96,30 +53,10 @@ func (p *Policy) StopNote(typed string, now time.Time) (string, error) {
 	return p.Note(typed, now)
 }
 
-// SafeToRepeat reports whether typed text may be shown back to its author, as
-// when a form is filled in from a command.
-func (p *Policy) SafeToRepeat(typed string, now time.Time) bool {
-	return !p.HoldsPassword(typed, now) && secretIn(typed) == ""
-}
-
-var (
-	likeACode = regexp.MustCompile(`[0-9]{4}[ -]?[0-9]{4}`)
-	likeAKey  = regexp.MustCompile(`[\w+/=-]{20}`)
-)
-
-// MayBeSecret reports whether any part of a text has the form of a code, a key or
-// a token, or the digits of a password. It is for text that no rule has recognised.
-func (p *Policy) MayBeSecret(typed string, now time.Time) bool {
-	ascii := keyboard.Plain(typed)
-	joined := strings.NewReplacer(" ", "", "-", "").Replace(ascii)
-	return likeACode.MatchString(ascii) || likeAKey.MatchString(typed) ||
-		slices.ContainsFunc(p.Passwords(now), func(password verify.Password) bool { return strings.Contains(joined, password.Reveal()) })
-}
-
 var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
 // CommandLine quotes arguments as a POSIX shell would need them, so that
-// approvers see where each one ends.
+// approvers see where each one ends. wanted says whether the operation takes a command.
 func CommandLine(args []string, wanted bool) (string, error) {
 	switch {
 	case !wanted && len(args) > 0:

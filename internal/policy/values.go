@@ -11,10 +11,11 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// A Value is one of a request's values, as people are shown it.
+// A Value is one of a request's values, as people are shown it. If its parameter has left
+// the configuration, it has no Kind unless it is a long text. It has no Label if Text says it all.
 type Value struct {
-	config.Param // with no Kind, unless it is a text, if the operation has gone, and no Label if the text says it all
-	Text         string
+	config.Param
+	Text string
 }
 
 // Target returns the request that a built-in operation is about, or "".
