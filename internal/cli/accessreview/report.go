@@ -32,7 +32,7 @@ type Report struct {
 	Gaps []string `json:"gaps"`
 }
 
-// A Person is anybody in a group, with a device, or holding a token.
+// A Person is anybody in a group, or with a token, a device or an invitation.
 type Person struct {
 	ID            gate.UserID            `json:"id"`
 	Name          string                 `json:"name,omitempty"`
@@ -149,7 +149,8 @@ func (r *Report) noteGap(what string, cause error, ids []string) {
 	}
 }
 
-// everybody leaves out those of whom the gate has recorded only a refusal.
+// everybody returns the people in a group, or with a token, a device or an invitation.
+// The gate also has records of people whom it has only refused, and those are left out.
 func (r *Report) everybody(groups directory.Roster, records []*gate.Person) map[gate.UserID]*gate.Person {
 	known := map[gate.UserID]*gate.Person{}
 	add := func(ids []gate.UserID) {

@@ -68,7 +68,7 @@ func quorumOf(seats request.Seating) (quorum config.Quorum) {
 	return quorum
 }
 
-// asRequest returns as much of the gate's own record as its rules of seats need.
+// asRequest rebuilds enough of the request for the gate's own rules to fill its seats.
 func (r *row) asRequest() *request.Request {
 	rebuilt := &request.Request{Terms: r.terms}
 	for _, a := range r.Approvers {
@@ -80,7 +80,8 @@ func (r *row) asRequest() *request.Request {
 	return rebuilt
 }
 
-// approve gives the approver every seat's group that they were in, since the entry names only one.
+// approve records an approval. The entry names only one of the approver's groups, so
+// the others are taken from the recorded policy and the look-ups' answers.
 func (r *row) approve(e audit.Entry, h *history) {
 	a, id := approval{party: actorOf(e), At: e.Time, Signed: e.Signature != ""}, config.UserID(e.Actor)
 	if !h.rulesOut(id, e.Group) {
@@ -118,7 +119,7 @@ func (r *row) schedule(e audit.Entry, h *history) {
 	r.reseat()
 }
 
-// dropApproval reports whether the request still has what it needs.
+// dropApproval moves an approval to Dropped, and reports whether the request is still approved.
 func (r *row) dropApproval(e audit.Entry) (approved bool) {
 	if i := slices.IndexFunc(r.Approvers, func(a approval) bool { return string(a.ID) == string(e.Person) }); i >= 0 {
 		dropped := r.Approvers[i]

@@ -90,11 +90,10 @@ func (h *history) take(e audit.Entry) {
 		h.frozen = cmp.Or(h.frozen, &freeze{})
 		h.frozen.Until, h.frozen.EndedBy = e.Time, actorOf(e)
 		h.keepFreeze()
-	default:
 	}
 }
 
-// end follows the last entry.
+// end completes the history after the log's last entry.
 func (h *history) end() {
 	h.begin()
 	h.keepFreeze()
@@ -107,7 +106,8 @@ func (h *history) begin() {
 	h.begun = true
 }
 
-// covers goes by the log's order at the period's start, so that no change is lost when a clock steps back.
+// covers reports whether t is in the period. Once an entry has reached the period's start,
+// every later one counts as after it, so that no change is lost when a clock steps back.
 func (h *history) covers(t time.Time) bool {
 	return h.begun && (h.period.Before.IsZero() || t.Before(h.period.Before))
 }
@@ -142,8 +142,9 @@ func (h *history) takeConfig(e audit.Entry) {
 	h.add(policyChange, e, append([]string{"The policy above was recorded."}, e.Changes...)...)
 }
 
-// configChanges adds to the server's own words what a new operation needs. The
-// server has none after a rekey or in the first release, so then the records are compared.
+// configChanges returns the changes that the server logged, and says of each added setting
+// what it holds. The server logged none after a rekey or in the first release, so then the
+// two records are compared.
 func configChanges(before, after policy.Record, logged []string) []string {
 	words, old, now := slices.Clone(logged), settings(before), settings(after)
 	for _, setting := range slices.Sorted(maps.Keys(now)) {
@@ -229,7 +230,8 @@ func (h *history) members(name config.GroupName) members {
 	m := members{People: append([]config.UserID{}, h.record.Groups[name].Users...)}
 	for _, source := range h.record.Groups[name].Sources {
 		listed, known := h.listed[source]
-		if m.People = append(m.People, listed...); !known {
+		m.People = append(m.People, listed...)
+		if !known {
 			m.Unknown = append(m.Unknown, source.Entry)
 		}
 	}
@@ -259,20 +261,4 @@ func userIDs(list string) (ids []config.UserID) {
 		ids = append(ids, config.UserID(id))
 	}
 	return ids
-}
-
-// PolicyScope says for which time the report knows the policy.
-func (d *document) PolicyScope() string {
-	s := d.Policy.AtStart
-	if s == nil {
-		return "No policy is recorded for this period, so who could approve what cannot be shown."
-	}
-	scope := "The policy in force at the start of the period, as recorded at " + stamp(s.Recorded) + "."
-	if !s.Recorded.Before(d.Filters.Since) {
-		scope = "The first policy that is recorded, in force from " + stamp(s.Recorded) + "."
-	}
-	if !s.Detailed {
-		scope += " An earlier release recorded it, without break glass, exclusions or veto windows."
-	}
-	return scope
 }

@@ -91,13 +91,13 @@ var fields = []struct {
 	{"person", func(e audit.Entry) string { return string(e.Person) }},
 	{"request", func(e audit.Entry) string { return e.Request }},
 	{"operation", func(e audit.Entry) string { return string(e.Operation) }},
-	{paramsField, params},
+	{paramsField, func(e audit.Entry) string { return params(e.Params) }},
 	{"reason", func(e audit.Entry) string { return e.Reason }},
 	{"command", func(e audit.Entry) string { return e.Command }},
 	{"source", func(e audit.Entry) string { return e.Source }},
 	{"role", func(e audit.Entry) string { return string(e.Role) }},
 	{"device", func(e audit.Entry) string { return string(e.Device) }},
-	{"grace", func(e audit.Entry) string { return map[bool]string{true: "true"}[e.Grace] }},
+	{"grace", func(e audit.Entry) string { return onlyIf(e.Grace, "true") }},
 	{"until", func(e audit.Entry) string { return stamp(e.Until) }},
 	{"note", func(e audit.Entry) string { return e.Note }},
 	{"detail", func(e audit.Entry) string { return e.Detail }},
@@ -107,7 +107,7 @@ var fields = []struct {
 	{"changes", func(e audit.Entry) string { return strings.Join(e.Changes, "; ") }},
 	{"rule", func(e audit.Entry) string { return ruleNumber(e.Rule) }},
 	{"seats", func(e audit.Entry) string { return seats(e.Seats) }},
-	{"signed", func(e audit.Entry) string { return map[bool]string{true: "true"}[e.Signature != ""] }},
+	{"signed", func(e audit.Entry) string { return onlyIf(e.Signature != "", "true") }},
 	{"output_sha256", func(e audit.Entry) string { return e.OutputSHA256 }},
 	{"for", func(e audit.Entry) string { return string(e.For) }},
 	{"job", func(e audit.Entry) string { return job(e.Job) }},
@@ -115,6 +115,14 @@ var fields = []struct {
 	{"texts", func(e audit.Entry) string { return texts(e.Texts).field() }},
 }
 
+func onlyIf(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+// ruleNumber is empty for 0, which an entry has if it names no rule.
 func ruleNumber(rule int) string { return strings.TrimPrefix(strconv.Itoa(rule), "0") }
 
 func seats(seating request.Seating) string {
@@ -128,10 +136,10 @@ func job(j *request.Job) string {
 	return joinAll(j.Facts(), " ", func(fact [2]string) string { return fact[0] + "=" + word(fact[1]) })
 }
 
-func params(e audit.Entry) string {
+func params(values map[string]string) string {
 	var pairs []string
-	for _, name := range slices.Sorted(maps.Keys(e.Params)) {
-		pairs = append(pairs, word(name)+"="+word(e.Params[name]))
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		pairs = append(pairs, word(name)+"="+word(values[name]))
 	}
 	return strings.Join(pairs, " ")
 }

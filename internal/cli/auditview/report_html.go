@@ -86,7 +86,7 @@ func writeHTML(w *bufio.Writer, d *document) error {
 // Remark is the note without a success's exit status.
 func (s step[S]) Remark() string {
 	if state := string(s.State); state == string(request.Succeeded) || state == string(revertDone) {
-		return detail(audit.Entry{Event: audit.Succeeded, Detail: s.Note})
+		return withoutExitStatus(s.Note)
 	}
 	return s.Note
 }
@@ -112,7 +112,8 @@ func when(t time.Time, asked ...time.Time) string {
 	return t.UTC().Format(time.DateTime)
 }
 
-// A visibleWriter spells out hidden characters, which a template's escaping leaves alone. A template writes each value whole.
+// A visibleWriter spells out hidden characters, which a template's escaping leaves alone.
+// A template writes each value in one call, so no character is split between two.
 type visibleWriter struct{ io.Writer }
 
 func (w visibleWriter) Write(text []byte) (int, error) {

@@ -73,7 +73,7 @@ func writeRows(w io.Writer, d *document) (named map[string]bool) {
 	for _, rows := range lists {
 		for r := range rows {
 			rest := joinAll(columns[alignedColumns:tableColumns], "", func(c column) string { return labelled(c.name, c.of(r)) })
-			approved := joinAll(r.Approvers, ",", func(a approval) string { return stamp(a.At) + map[bool]string{true: "+signed"}[a.Signed] })
+			approved := joinAll(r.Approvers, ",", func(a approval) string { return stamp(a.At) + onlyIf(a.Signed, "+signed") })
 			line(func(c column) string { return aligned(c, r) }, rest+labelled("approved_at", approved)+labelled("start_"+string(r.Check.Result), r.Check.Why))
 			for _, text := range r.Texts.lines() {
 				fmt.Fprintln(w, " ", text)

@@ -41,7 +41,8 @@ type row struct {
 	LookedUp map[config.Entry][]config.UserID `json:"looked_up,omitempty"` // the last answers of its own look-ups
 	Check    startCheck                       `json:"start_check,omitzero"`
 	GlassAt  time.Time                        `json:"break_glass_at,omitzero"`
-	// Parts are the requests that broke glass for this one or accepted that, whose PartOf names it.
+	// Parts are the built-in requests that broke glass for this one, or accepted that.
+	// The PartOf of each names this request.
 	Parts  []string `json:"parts,omitempty"`
 	PartOf string   `json:"part_of,omitempty"`
 
@@ -50,8 +51,8 @@ type row struct {
 	knowsQuorum     bool
 	verified, ended bool
 	mayChange       bool // even after it looks finished
-	inSpan, theirs  bool // an entry of it matched that filter
-	shownWithTarget bool
+	inSpan, theirs  bool // one of its entries is in the period; one concerns the person who is searched for
+	shownWithTarget bool // the report also has the request that this one is part of
 }
 
 type party struct {
@@ -91,7 +92,7 @@ const (
 	revertSuperseded revertState = "superseded"
 )
 
-// grant returns the state that the gate calls this. The report's JSON has its own words.
+// grant returns the gate's name for the state, which differs from the one in the report's JSON.
 func (s revertState) grant() request.GrantState {
 	return map[revertState]request.GrantState{
 		revertDue: request.GrantActive, revertCutShort: request.GrantActive, revertRunning: request.GrantReverting, revertDone: request.GrantReverted,
@@ -107,7 +108,8 @@ const (
 	reviewFlagged  reviewState = "flagged"
 )
 
-// An exception is something that an auditor looks at first. All but a missing review stay one after they were put right.
+// An exception is something that an auditor looks at first. It stays in the report after
+// it was put right, except for a missing review.
 type exception string
 
 const (
@@ -135,7 +137,8 @@ func newRow(e audit.Entry, h *history) *row {
 		Outcome: step[request.State]{State: request.Unverified, At: e.Time},
 		values:  values{stored: e.Params, kinds: h.record.Operations[e.Operation].Params},
 	}
-	if r.takeTerms(e, h); r.fromPipeline() {
+	r.takeTerms(e, h)
+	if r.fromPipeline() {
 		r.Outcome.State, r.verified = request.Pending, true
 	}
 	return r
@@ -189,7 +192,8 @@ func (r *row) apply(e audit.Entry, h *history) {
 			r.except(improperStart)
 		}
 		reach(request.Running)
-		if r.Started = e.Time; !e.Until.IsZero() {
+		r.Started = e.Time
+		if !e.Until.IsZero() {
 			r.Revert = step[revertState]{State: revertDue, At: e.Until}
 		}
 	case audit.Settled:
@@ -242,7 +246,6 @@ func (r *row) applyRevert(e audit.Entry) {
 		r.Revert = stepOf(revertSettled, e)
 	case audit.Superseded:
 		r.Revert = endedByAnother(revertSuperseded, e)
-	default:
 	}
 }
 
@@ -266,11 +269,11 @@ func (r *row) applyReview(e audit.Entry) {
 		r.checkReview(e.Time)
 		r.Review = stepOf(reviewFlagged, e)
 		r.except(flaggedReview)
-	default:
 	}
 }
 
-// checkReview does not rely on the server's alarm, since no server may have been running.
+// checkReview marks a review that is overdue at now. It does not rely on the log's
+// entry for that, since no server may have been running to write one.
 func (r *row) checkReview(now time.Time) {
 	if r.Review.State == reviewDue && now.After(r.Review.At) {
 		r.except(overdueReview)
@@ -280,7 +283,8 @@ func (r *row) checkReview(now time.Time) {
 // conclude takes a row that is unfinished when the log ends.
 func (r *row) conclude(asOf time.Time) {
 	r.Outcome.State = cmp.Or(r.Outcome.State, notInSlice)
-	if r.checkReview(asOf); r.Review.State == reviewDue {
+	r.checkReview(asOf)
+	if r.Review.State == reviewDue {
 		r.except(unreviewed)
 	}
 }

@@ -17,7 +17,8 @@ import (
 // texts are a request's long texts, by name.
 type texts map[string]audit.Text
 
-// digestOnly goes by the salt, since a preview that the log holds may be empty.
+// digestOnly reports whether the log holds only a text's digest. It looks at the salt,
+// since a preview that the log does hold may be empty.
 func digestOnly(t audit.Text) bool { return t.Salt == verify.Salt{} }
 
 // A listing is a text as people read it.

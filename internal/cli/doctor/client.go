@@ -55,8 +55,8 @@ func withRetry[T any](ctx context.Context, call func(context.Context) (T, error)
 	return result, err
 }
 
-// slackFailed reports a call that failed. Fix is the advice for Slack's refusals, other
-// than those that any call can meet.
+// slackFailed reports a call that failed. It gives fix only if Slack refused the call:
+// an outage, a rate limit and a network error each have advice of their own.
 func (e *examination) slackFailed(check Check, what string, err error, fix string) {
 	_, refused := errors.AsType[slack.SlackErrorResponse](err)
 	_, limited := slackerr.RetryAfter(err)

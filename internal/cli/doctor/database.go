@@ -100,7 +100,8 @@ func read(ctx context.Context, cfg *config.Config) (*snapshot, error) {
 	})
 }
 
-// checkMasterKey takes the public key by which the database knows its master key, if any.
+// checkMasterKey compares the environment's master key with the database's public audit
+// key, which is "" if there is no database to compare with.
 func (e *examination) checkMasterKey(auditKey string) {
 	var signer *audit.Signer
 	master, err := secret.MasterKeyFromEnv()

@@ -1,5 +1,6 @@
 // Package doctor examines an installation: Slack, the database, the people and
-// the programs. It writes nothing and starts nothing, and only [Live] posts.
+// the programs. It writes nothing, runs no command but the groups' look-ups, and
+// posts only in [Live].
 package doctor
 
 import (

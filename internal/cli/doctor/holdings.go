@@ -28,7 +28,7 @@ func (e *examination) checkTokens(tokens []*gate.Token) {
 	e.otherwise(Tokens, "none expires soon")
 }
 
-// checkLeavers also looks at people who are in no group any more.
+// checkLeavers warns of deactivated people who still hold anything, even if they are in no group any more.
 func (e *examination) checkLeavers(ctx context.Context, w *workspace, records gate.Records) {
 	for _, id := range records.Named() {
 		var held []string

@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -29,15 +28,13 @@ const (
 
 	aWorkingToken = "a working bot token"
 	copyBotToken  = "copy the Bot User OAuth Token (xoxb-…) from the app's OAuth & Permissions page into SLACK_BOT_TOKEN"
-	copyAppToken  = "make an app-level token (xapp-…) with connections:write on the app's Basic Information page, and put it in SLACK_APP_TOKEN"
-	copySecret    = "copy the Signing Secret from the app's Basic Information page into SLACK_SIGNING_SECRET"
 	addScopes     = "add the manifest's scopes on the app's OAuth & Permissions page, and reinstall the app"
 )
 
 // A workspace is Slack, reached with a token that it accepts.
 type workspace struct {
 	api       *slack.Client
-	directory *directory.Directory // the server's own, so that both judge an account alike
+	directory *directory.Directory // as the server has, so that both judge an account alike
 	botName   string
 }
 
@@ -123,65 +120,5 @@ func (e *examination) checkClock(rec recorder) {
 		e.warn(Clock, message, fix)
 	default:
 		e.ok(Clock, fmt.Sprintf("within %v of Slack's", notableSkew))
-	}
-}
-
-func (e *examination) checkTransport(ctx context.Context) {
-	if e.cfg.Slack.Mode == config.HTTPMode {
-		e.checkSigningSecret()
-		if slices.ContainsFunc(e.cfg.Operations, config.Operation.Searches) {
-			e.ok(Transport, "a search needs the app's Options Load URL to be its Request URL, which cannot be checked from here")
-		}
-		return
-	}
-	token, err := secret.FromEnv("SLACK_APP_TOKEN")
-	if err != nil {
-		e.fail(Transport, err.Error(), copyAppToken)
-		return
-	}
-	var rec recorder
-	api := rec.client(e.cfg.Slack.APIURL, "", slack.OptionAppLevelToken(token.Reveal()))
-	address, err := withRetry(ctx, func(ctx context.Context) (string, error) {
-		_, address, err := api.StartSocketModeContext(ctx)
-		return address, err
-	})
-	switch {
-	case err != nil:
-		e.slackFailed(Transport, "cannot sign in to Slack with SLACK_APP_TOKEN", err, copyAppToken)
-	case rec.answer.SocketModeOff():
-		e.fail(Transport, "Socket Mode is turned off for the app, so Slack sends nothing to the socket",
-			"turn it on on the app's Socket Mode page, or set slack.mode to http")
-	default:
-		e.checkSocketHost(ctx, address)
-	}
-	e.otherwise(Transport, "Slack accepts SLACK_APP_TOKEN, and its host for sockets answers; only the server opens a socket")
-}
-
-// checkSocketHost asks the sockets' host for its front page, since a proxy or firewall may pass
-// only the API's. It opens no socket: Slack would send people's clicks to that connection.
-func (e *examination) checkSocketHost(ctx context.Context, address string) {
-	socket, err := url.Parse(address)
-	if err != nil { // the error would quote the address, which is a credential
-		e.fail(Transport, "Slack's address for a socket is not a URL", "check slack.api_url")
-		return
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodHead, strings.Replace(socket.Scheme, "ws", "http", 1)+"://"+socket.Host, nil)
-	if err == nil {
-		_, err = new(recorder).Do(req) //nolint:bodyclose // the recorder has closed it
-	}
-	if err != nil {
-		e.fail(Transport, "cannot reach "+socket.Host+", where Slack's sockets are: "+oneLine(err),
-			"let this host reach all subdomains of slack.com, in the firewall and in any HTTPS_PROXY")
-	}
-}
-
-func (e *examination) checkSigningSecret() {
-	switch signing, err := secret.FromEnv("SLACK_SIGNING_SECRET"); {
-	case err != nil:
-		e.fail(Transport, err.Error(), copySecret)
-	case strings.HasPrefix(signing.Reveal(), "xox") || strings.HasPrefix(signing.Reveal(), "xapp-"):
-		e.fail(Transport, "SLACK_SIGNING_SECRET holds a token, not a signing secret", copySecret)
-	default:
-		e.ok(Transport, "SLACK_SIGNING_SECRET is set; only a delivery from Slack can show that it is the right one")
 	}
 }

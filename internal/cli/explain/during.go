@@ -10,8 +10,8 @@ import (
 	"github.com/countersign-bot/countersign/internal/text/describe"
 )
 
-// tryLaterRules gives the warning that people would get in Slack, and holds
-// the approvals to the rule of the start, as the gate would.
+// tryLaterRules is for rules with during, where another rule may hold by the time of the
+// start. Like the gate, it judges the approvals by that rule, and warns of the change.
 func (a *Answer) tryLaterRules(p *policy.Policy, r *request.Request, q Question, roster directory.Roster) {
 	facts := request.Facts{Circumstances: p.Circumstances(r, a.Starts), People: map[config.UserID]request.Participant{}}
 	for _, id := range append([]config.UserID{q.As}, q.Approvers...) {

@@ -93,27 +93,30 @@ func Ask(c *config.Config, q Question) (Answer, error) {
 			a.note("the search of %s was not run; it only suggests values, and any that fits the pattern can be typed", p.Name)
 		}
 	}
-	r, refusal := a.ask(policy.New(c), op, typed, q, roster)
+	p := policy.New(c)
+	r, refusal := a.ask(p, op, typed, q, roster)
 	if c.Executor != nil {
 		refusal = cmp.Or(refusal, a.atExecutor(c.Executor.Operations[op.Name], q))
 	}
 	if refusal != nil {
 		a.Refusal = strings.TrimSuffix(refusal.Error(), ".")
-	} else if a.Terms, err = terms(policy.New(c), op, r, q); err == nil {
-		a.BreakGlass, a.Signed, a.ByLink = r.MayBreakGlass, op.Signed, op.ConfirmByLink && q.As != ""
-		a.seat(r, q, roster)
-		if _, opens := policy.New(c).EarliestStart(r, q.At); !opens {
-			a.Runs = false
-			a.note("it could not start within 30 days, so only breaking glass would start it")
-		}
-		a.tryLaterRules(policy.New(c), r, q, roster)
+		return a, nil
 	}
-	return a, err
+	if a.Terms, err = terms(p, op, r, q); err != nil {
+		return a, err
+	}
+	a.seat(r, q, roster)
+	if _, opens := p.EarliestStart(r, q.At); !opens {
+		a.Runs = false
+		a.note("it could not start within 30 days, so only breaking glass would start it")
+	}
+	a.tryLaterRules(p, r, q, roster)
+	return a, nil
 }
 
 // ask takes the steps by which the gate makes a request, and returns its refusal.
 func (a *Answer) ask(p *policy.Policy, op *config.Operation, typed map[string]string, q Question, roster directory.Roster) (*request.Request, error) {
-	draft := policy.Draft{Operation: op.Name, Params: typed, Reason: "x"} // the shortest that there can be
+	draft := policy.Draft{Operation: op.Name, Params: typed, Reason: "x"} // a reason is required, and this one adds least to the challenge
 	if q.Reason != nil {
 		draft.Reason = *q.Reason
 	} else if op.Reason.Pattern != "" {
@@ -207,14 +210,18 @@ func typedParams(op *config.Operation, args []string) (map[string]string, error)
 func terms(p *policy.Policy, op *config.Operation, r *request.Request, q Question) (*Terms, error) {
 	timing := p.Timing(r)
 	starts, _ := p.EarliestStart(r, q.At)
-	t := &Terms{Risk: r.Risk, Excluded: r.Excluded, Expires: quantity.Duration(timing.Expires), Starts: starts.In(q.Zone)}
+	t := &Terms{
+		Risk: r.Risk, Excluded: r.Excluded, Expires: quantity.Duration(timing.Expires), Starts: starts.In(q.Zone),
+		BreakGlass: r.MayBreakGlass, Signed: op.Signed, ByLink: op.ConfirmByLink && q.As != "",
+	}
 	if len(op.Rules) > 0 {
 		t.Rule, t.When = &r.Rule, describe.When(op, op.Rules[r.Rule])
 	}
-	job := p.Job(r, op, runner.RunPhase, op.Run)
-	if job.Request, job.Step = "REQUEST-ID", op.Run; op.Executor != nil {
+	if op.Executor != nil {
 		t.Executor = op.Executor.Name
 	}
+	job := p.Job(r, op, runner.RunPhase, op.Run)
+	job.Request, job.Step = "REQUEST-ID", op.Run // the command itself, and not the webhook to an executor
 	var err error
 	if t.Run, err = step(job); err == nil && op.Revert != nil {
 		job.Step, t.Revert, t.Grant = op.Revert.Step, new(Step), quantity.Duration(timing.Lasts)

@@ -5,12 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/web/api/client"
 )
+
+// listTimeout is short, since clients give up on a server that is slow to start.
+const listTimeout = 5 * time.Second
 
 var errNoTools = errors.New("none of the token's operations runs on the server, so there is no tool to offer")
 
@@ -41,7 +45,8 @@ func New(ctx context.Context, c *client.Client, version string, timing Timing) (
 	return o.server, nil
 }
 
-// load may run twice at once, since adding a tool again only replaces it.
+// load adds a tool for each operation, unless that has been done. It may run twice at
+// once, since adding a tool again only replaces it.
 func (o *offer) load(ctx context.Context) error {
 	if o.made.Load() {
 		return nil

@@ -45,7 +45,9 @@ func describe(r api.Request) result {
 	for _, approval := range r.Approvals {
 		shown.Approvers = append(shown.Approvers, approval.User)
 	}
-	if shown.RevertOverdue = r.Grant != nil && r.Grant.Overdue; r.Grant != nil && !r.Grant.Overdue {
+	if r.Grant != nil && r.Grant.Overdue {
+		shown.RevertOverdue = true
+	} else if r.Grant != nil {
 		shown.RevertDue = r.Grant.Due
 	}
 	if o := r.Outcome; o == nil {
@@ -66,7 +68,8 @@ func describe(r api.Request) result {
 	return shown
 }
 
-// refusal is err alone, unless reading the request used up its secret output, which would then be lost.
+// refusal returns err. If r holds a secret output, which the server gives only once, it
+// returns a failed result with both, so that the output is not lost.
 func refusal(r api.Request, err error) (result, error) {
 	if r.Outcome == nil || r.Outcome.Secret == nil || r.Outcome.Output == "" {
 		return result{}, err
@@ -101,7 +104,7 @@ func standing(r api.Request) string {
 	return "It did not run."
 }
 
-// toolResult gives the text as JSON too, so that no data can end its own string.
+// toolResult also writes the result's text form as JSON, so that untrusted data stays inside its quotes.
 func (r result) toolResult() (*mcp.CallToolResult, error) {
 	text, err := plain.JSON(r, "", plain.Hidden)
 	return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}, StructuredContent: r, IsError: r.failed}, err

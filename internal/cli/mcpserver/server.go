@@ -36,9 +36,6 @@ var DefaultTiming = Timing{Call: 45 * time.Second, Poll: time.Second}
 // retry. Later, an old success would pass for a new one.
 const staleAfter = 10 * time.Minute
 
-// listTimeout is short, since clients give up on a server that is slow to start.
-const listTimeout = 5 * time.Second
-
 type tools struct {
 	api    *client.Client
 	timing Timing
@@ -80,7 +77,8 @@ func (t tools) handler(do func(context.Context, *mcp.CallToolRequest, arguments)
 	}
 }
 
-// ask keys the request on its content, which is all that a retry is sure to share.
+// ask makes a request and follows it. The idempotency key is a digest of the request's
+// content, which is all that an agent's retry is sure to share.
 func (t tools) ask(ctx context.Context, call *mcp.CallToolRequest, operation config.OperationName, args arguments) (result, error) {
 	reason := args[policy.ReasonField]
 	delete(args, policy.ReasonField)

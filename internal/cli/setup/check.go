@@ -34,15 +34,14 @@ func Check(c *config.Config) Report {
 	if c.Executor != nil {
 		report.checkExecutor(c)
 	} else {
-		report.Warnings = append(report.Warnings, peopleWarnings(c)...)
+		report.checkPeople(c)
 		report.checkSigned(c)
 	}
+	p := policy.New(c)
 	for _, op := range c.Operations {
 		report.Operations = append(report.Operations, Fewest(c, &op))
-		report.checkPolicy(c, &op)
-		for _, name := range unusedParams(op) {
-			report.warn("operations.%s.run: the command does not use {%s}, so approvers see a value that changes nothing", op.Name, name)
-		}
+		report.checkRules(c, &op)
+		report.checkOperation(p, &op)
 	}
 	report.checkPipelines(c)
 	for _, step := range AllSteps(c) {
@@ -77,7 +76,7 @@ func (r *Report) warn(format string, args ...any) {
 	r.Warnings = append(r.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
+func (r *Report) checkRules(c *config.Config, op *config.Operation) {
 	for i, rule := range op.AllRules() {
 		setting := "operations." + string(op.Name)
 		if len(op.Rules) > 0 {
@@ -95,26 +94,32 @@ func (r *Report) checkPolicy(c *config.Config, op *config.Operation) {
 				"give the operation confirm: code, or require an approval", setting)
 		}
 	}
+}
+
+func (r *Report) checkOperation(p *policy.Policy, op *config.Operation) {
 	if op.Preview != nil && op.Preview.Stdin != "" && runsInput(op.Preview.Command) {
 		r.warn("operations.%s.preview: %s could run {%s} as code before anybody has approved it; call a script that passes it on only as data", op.Name, op.Preview.Command[0], op.Preview.Stdin)
 	}
 	if gap := configdiff.Gap(op); gap != "" {
 		r.warn("operations.%s.rules: no rule holds if %s, so such a request is refused; add a rule for it, or rule it out in params or window", op.Name, gap)
 	}
-	if b := op.BreakGlass; b != nil && disjoint(c, op.Requesters, b.Requesters) {
+	if b := op.BreakGlass; b != nil && disjoint(p.Config, op.Requesters, b.Requesters) {
 		r.warn("operations.%s.break_glass: nobody can use it, since nobody in %s is also in %s, which may ask", op.Name, b.Requesters, op.Requesters)
 	}
-	for _, l := range policy.New(c).LookUps(policy.ApproverGroups(op)...) {
+	for _, l := range p.LookUps(policy.ApproverGroups(op)...) {
 		for _, name := range l.Placeholders {
-			if p, ok := op.Param(name); ok && p.Kind != config.AddressParam && op.Run.Webhook == "" && !placeholder.Uses(op.Run.Command, name) {
+			if param, ok := op.Param(name); ok && param.Kind != config.AddressParam && op.Run.Webhook == "" && !placeholder.Uses(op.Run.Command, name) {
 				r.warn("operations.%s: the requester chooses {%s}, and with it the approvers from %s, but run does not get it; they could pick their own approver", op.Name, name, l.Entry)
 			}
 		}
 	}
-	for _, p := range op.Params {
-		if p.Kind == config.UserParam && op.Revert != nil && !slices.Contains(op.Exclude, p.Name) {
-			r.warn("operations.%s: whoever is named as %s could approve their own grant; add exclude: [%[2]s]", op.Name, p.Name)
+	for _, param := range op.Params {
+		if param.Kind == config.UserParam && op.Revert != nil && !slices.Contains(op.Exclude, param.Name) {
+			r.warn("operations.%s: whoever is named as %s could approve their own grant; add exclude: [%[2]s]", op.Name, param.Name)
 		}
+	}
+	for _, name := range unusedParams(op) {
+		r.warn("operations.%s.run: the command does not use {%s}, so approvers see a value that changes nothing", op.Name, name)
 	}
 }
 
@@ -125,7 +130,7 @@ func disjoint(c *config.Config, a, b config.GroupName) bool {
 		!slices.ContainsFunc(first.Users, func(id config.UserID) bool { return slices.Contains(second.Users, id) })
 }
 
-func peopleWarnings(c *config.Config) (warnings []string) {
+func (r *Report) checkPeople(c *config.Config) {
 	var madeUp []string
 	if strings.Contains(string(c.Slack.Channel), placeholderMark) {
 		madeUp = append(madeUp, "slack.channel")
@@ -136,16 +141,16 @@ func peopleWarnings(c *config.Config) (warnings []string) {
 		}
 	}
 	if len(madeUp) > 0 {
-		warnings = append(warnings, strings.Join(madeUp, ", ")+": replace the ids marked "+placeholderMark+" with your own")
+		r.warn("%s: replace the ids marked %s with your own", strings.Join(madeUp, ", "), placeholderMark)
 	}
 	if len(c.Groups[config.Admins].Users) < 2 {
-		warnings = append(warnings, "groups.admins: with fewer than two admins, some locks and lost devices can be fixed only on the host")
+		r.warn("groups.admins: with fewer than two admins, some locks and lost devices can be fixed only on the host")
 	}
-	return warnings
 }
 
-// unusedParams leaves out those that set the start or the length of a grant.
-func unusedParams(op config.Operation) (unused []string) {
+// unusedParams returns the parameters that the command does not get, other than those
+// that set the start or the length of a grant.
+func unusedParams(op *config.Operation) (unused []string) {
 	for _, p := range op.Params {
 		timing := p.Name == op.StartAt || (op.Revert != nil && p.Name == op.Revert.AfterParam)
 		if len(op.Run.Command) > 0 && !timing && p.Name != op.Run.Stdin && !placeholder.Uses(op.Run.Command, p.Name) {

@@ -27,7 +27,8 @@ func (r *Report) checkPipelines(c *config.Config) {
 	}
 }
 
-// checkRef knows that GitHub's ref is a full path, and GitLab's only the name of a branch or a tag.
+// checkRef warns of a ref claim in the wrong form. GitHub's is a full path, and GitLab's
+// only the name of a branch or a tag.
 func (r *Report) checkRef(trust config.Trust) {
 	has := func(claim string) bool { return trust.Claims[claim] != "" }
 	ref, gitLab := trust.Claims["ref"], has("project_id") || has("namespace_id")

@@ -114,19 +114,20 @@ func (q *Quorum) noteOverlap(c *config.Config, op *config.Operation, rule config
 		if (rule.RequesterIn != "" && !in(rule.RequesterIn)) || !slices.ContainsFunc(rule.Quorum, func(s config.Seats) bool { return in(s.Group) }) {
 			continue
 		}
-		if both = append(both, id); roster.Unfilled(rule.Quorum, func(other config.UserID) bool { return other == id }) > 0 {
+		both = append(both, id)
+		if roster.Unfilled(rule.Quorum, func(other config.UserID) bool { return other == id }) > 0 {
 			stranded = append(stranded, id)
 		}
 	}
 	switch groups := describe.Groups(rule.Quorum); {
 	case len(stranded) > 0:
-		q.note("a request by %s can never be approved: too few others are in %s", join(stranded), groups)
+		q.note("a request by %s can never be approved: too few others are in %s", firstFew(stranded), groups)
 	case len(both) > 0:
-		q.note("nobody outside %s is needed: %s can both ask and approve, though never for the same request", groups, join(both))
+		q.note("nobody outside %s is needed: %s can both ask and approve, though never for the same request", groups, firstFew(both))
 	}
 }
 
-func join[ID ~string](ids []ID) string {
+func firstFew(ids []config.UserID) string {
 	const most = 5
 	if len(ids) > most {
 		return fmt.Sprintf("%s and %d more", phrase.Join(ids[:most], ", "), len(ids)-most)

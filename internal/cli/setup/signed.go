@@ -64,8 +64,8 @@ func (r *Report) checkSigned(c *config.Config) {
 	}
 }
 
-// SharedSecret refuses a named executor's secret that this machine also signs another webhook with.
-// The file can only show that the variables' names differ.
+// SharedSecret returns an error if an executor's secret has the same value as another
+// webhook's. Loading the file checks only that the variables' names differ.
 func SharedSecret(c *config.Config) error {
 	for _, name := range slices.Sorted(maps.Keys(c.Executors)) {
 		if x := c.Executors[name]; sharesSecret(c, config.Step{Webhook: x.URL, Secret: x.Secret}) {

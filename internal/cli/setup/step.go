@@ -49,7 +49,7 @@ func stepsOf(c *config.Config, op *config.Operation) (steps []Step) {
 			add("params."+p.Name+".search", p.Search, config.SearchQuery())
 		}
 	}
-	if op.Executor != nil { // which has the programs and their variables
+	if op.Executor != nil { // the programs and their variables are on the executor's machine
 		add("executor", new(op.OnServer(op.Run)))
 		return steps
 	}
@@ -115,9 +115,9 @@ func quoted(variable string) error {
 	return nil
 }
 
-// leadsToCredentials knows the variables through which the server's PostgreSQL
-// driver, systemd and a proxy's URL hold credentials. Loading refuses those
-// that are secrets themselves. Windows ignores letter case.
+// leadsToCredentials reports whether a variable gives away credentials of the server's
+// PostgreSQL driver, of systemd or of a proxy. Loading refuses the variables that are
+// secrets themselves. Windows ignores letter case.
 func leadsToCredentials(variable string) bool {
 	switch strings.ToUpper(variable) {
 	case "PGPASSFILE", "PGSERVICE", "PGSERVICEFILE", "PGSSLKEY", "PGSSLPASSWORD", "CREDENTIALS_DIRECTORY":

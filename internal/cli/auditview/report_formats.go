@@ -28,7 +28,7 @@ type column struct {
 	of   func(*row) string
 }
 
-// columns are a spreadsheet's. A table aligns the first few, and names the others where they have a value.
+// columns are those of the CSV. Programs count them, so new ones go at the end.
 var columns = []column{
 	{"asked_at", func(r *row) string { return stamp(r.Asked) }},
 	{"request", func(r *row) string { return r.ID }},
@@ -38,7 +38,7 @@ var columns = []column{
 	{"outcome", func(r *row) string { return string(r.Outcome.State) }},
 	{"exceptions", func(r *row) string { return phrase.Join(r.Exceptions, ",") }},
 	{"for", func(r *row) string { return string(r.For) }},
-	{paramsField, func(r *row) string { return params(audit.Entry{Params: r.Params}) }},
+	{paramsField, func(r *row) string { return params(r.Params) }},
 	{"command", func(r *row) string { return r.Command }},
 	{"reason", func(r *row) string { return r.Reason }},
 	{"rule", func(r *row) string { return ruleNumber(r.Rule) }},
@@ -76,6 +76,8 @@ var columns = []column{
 	{"texts", func(r *row) string { return r.Texts.field() }},
 }
 
+// A table shows the columns up to review_by. It aligns those up to outcome, and
+// writes the others as name=value where they have a value.
 const alignedColumns, tableColumns = 6, 17
 
 func joinAll[T any](items []T, separator string, text func(T) string) string {
@@ -94,7 +96,7 @@ func writeCSV(w *bufio.Writer, d *document) error {
 		for i, c := range columns {
 			cells[i] = cell(text(c))
 		}
-		_ = sheet.Write(cells) // Error returns any
+		_ = sheet.Write(cells) // sheet.Error reports any failure
 	}
 	fmt.Fprint(w, "\ufeff") // as in [CSV]
 	line(func(c column) string { return c.name })
