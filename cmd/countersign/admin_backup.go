@@ -73,7 +73,8 @@ func copyDatabase(cmd *cobra.Command, configPath string, fn func(context.Context
 	})
 }
 
-// hostInUse refuses a new database: its copy would pass for that of the real one.
+// hostInUse opens the gate, unless the database has never been used. That suggests a
+// wrong path, and an empty copy could be mistaken for a backup of the real database.
 func hostInUse(ctx context.Context, opt gate.Options) (gate.Host, error) {
 	err := opt.Store.View(ctx, func(r gate.Reader) error {
 		site, err := r.Installation()

@@ -4,6 +4,8 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -42,7 +44,8 @@ func newInviteCommand() *cobra.Command {
 		var people, typedIDs []gate.UserID
 		addresses := map[gate.UserID]directory.Address{}
 		for _, who := range named {
-			if people = append(people, who.id); who.address == "" {
+			people = append(people, who.id)
+			if who.address == "" {
 				typedIDs = append(typedIDs, who.id)
 			} else {
 				addresses[who.id] = who.address
@@ -63,32 +66,43 @@ func newInviteCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		rows := [][]string{{"user", "link", "expires", "email"}}
+		var rows []invitationRow
 		for _, invitation := range invitations {
 			link := invitation.Reveal() // for 'key accept'
 			if cfg.ResponderURL != "" {
 				link = responder.InvitationLink(cfg.ResponderURL, invitation).Reveal()
 			}
-			rows = append(rows, []string{invitation.User, link, until.Format(time.RFC3339), string(addresses[gate.UserID(invitation.User)])})
+			rows = append(rows, invitationRow{invitation.User, link, until.Format(time.RFC3339), string(addresses[gate.UserID(invitation.User)])})
 		}
 		warnOfUnlisted(cmd, cfg, typedIDs...)
 		cmd.PrintErrf("Hand each over outside Slack. It works once, until %s, and cannot be shown again.\n", until.Format(time.RFC3339))
 		if cfg.ResponderURL == "" {
 			cmd.PrintErrln("These are not links, since neither public_url nor responder_url is set. Each person gives theirs to 'countersign key accept -'.")
 		}
-		if *asCSV {
-			if len(addresses) == 0 { // the last column would be empty
-				for i := range rows {
-					rows[i] = rows[i][:3]
-				}
-			}
-			return csv.NewWriter(cmd.OutOrStdout()).WriteAll(rows)
-		}
-		for _, row := range rows[1:] {
-			if _, err := fmt.Fprintln(cmd.OutOrStdout(), strings.TrimSpace(row[0]+" "+row[1]+" "+row[3])); err != nil {
+		return printInvitations(cmd.OutOrStdout(), rows, *asCSV)
+	})
+}
+
+// An invitationRow is one person's invitation, as it is printed.
+type invitationRow struct{ user, link, expires, address string }
+
+// printInvitations leaves out the CSV's last column if nobody was named by address.
+func printInvitations(w io.Writer, rows []invitationRow, asCSV bool) error {
+	if !asCSV {
+		for _, r := range rows {
+			if _, err := fmt.Fprintln(w, strings.TrimSpace(r.user+" "+r.link+" "+r.address)); err != nil {
 				return err
 			}
 		}
 		return nil
-	})
+	}
+	header := []string{"user", "link", "expires"}
+	if slices.ContainsFunc(rows, func(r invitationRow) bool { return r.address != "" }) {
+		header = append(header, "email")
+	}
+	table := [][]string{header}
+	for _, r := range rows {
+		table = append(table, []string{r.user, r.link, r.expires, r.address}[:len(header)])
+	}
+	return csv.NewWriter(w).WriteAll(table)
 }

@@ -70,7 +70,8 @@ func readInvitees(r io.Reader) (people []invitee, err error) {
 	return people, nil
 }
 
-// findOwners fills in the id of everybody who was named by address. It names all the addresses that are no full member's.
+// findOwners fills in the id of everybody who was named by address. Its error lists
+// every address that does not belong to a full member.
 func findOwners(cmd *cobra.Command, cfg *config.Config, people []invitee) error {
 	var dir *directory.Directory
 	var faults []string
@@ -90,7 +91,8 @@ func findOwners(cmd *cobra.Command, cfg *config.Config, people []invitee) error 
 		if id != "" {
 			account, err = dir.Account(cmd.Context(), id, directory.ToReport)
 		}
-		switch people[i].id = id; {
+		people[i].id = id
+		switch {
 		case err != nil:
 			return fmt.Errorf("cannot look up %s, so nothing was changed: %w", who.address, err)
 		case id == "":

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"log/slog"
 
 	"github.com/spf13/cobra"
 
@@ -56,5 +55,5 @@ func optionalDirectory(cmd *cobra.Command, cfg *config.Config) (directory.Source
 	if err != nil {
 		return nil, badInput(err)
 	}
-	return bot.NewWorkspace(cfg, token, slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))).Directory(), nil
+	return bot.NewWorkspace(cfg, token, warningLog(cmd)).Directory(), nil
 }

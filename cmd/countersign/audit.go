@@ -20,7 +20,7 @@ func newAuditCommand() *cobra.Command {
 		newAuditListCommand(), newAuditReportCommand(), newAuditExportCommand(), newAuditVerifyCommand(), newAuditReceiptCommand(), newAuditKeyCommand())
 }
 
-// withLog gives fn the stored log. It opens no gate, which would void a backup.
+// withLog gives fn the stored log. It opens no gate, since that would void a backup's unfinished requests.
 func withLog(cmd *cobra.Command, configPath string, fn func(audit.Reader) error) error {
 	cfg, err := loadConfig(cmd, configPath)
 	if err != nil {

@@ -55,7 +55,7 @@ func newAuditReportCommand() *cobra.Command {
 		if _, unknown := errors.AsType[auditview.UnknownName](err); unknown {
 			return badInput(err)
 		}
-		if *format != "table" { // which ends with them itself
+		if *format != "table" { // a table ends with the warnings
 			for _, warning := range result.Warnings {
 				cmd.PrintErrln("warning:", warning)
 			}

@@ -37,7 +37,8 @@ func newAuditVerifyCommand() *cobra.Command {
 		}
 		var report audit.Report
 		bar := newProgressBar(cmd.ErrOrStderr(), "Verifying")
-		if opt.Progress = bar.Set; cmd.Flags().Changed("file") {
+		opt.Progress = bar.Set
+		if cmd.Flags().Changed("file") {
 			report, err = readInput(cmd, *file, func(r io.Reader) (audit.Report, error) { return audit.VerifyFile(bar.Follow(r), opt) })
 			if err != nil {
 				err = fmt.Errorf("%s: %w", *file, err)

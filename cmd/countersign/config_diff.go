@@ -28,8 +28,9 @@ func newConfigDiffCommand() *cobra.Command {
 		if args[0] == "-" && args[1] == "-" {
 			return badInput(errors.New("only one of the two files can be standard input"))
 		}
-		before, errBefore := loadVersion(cmd, args[0])
-		after, errAfter := loadVersion(cmd, args[1])
+		// Both are read as if they lay in the working folder, so that where a copy is kept is no change.
+		before, errBefore := readConfig(cmd, args[0], ".")
+		after, errAfter := readConfig(cmd, args[1], ".")
 		if err := errors.Join(errBefore, errAfter); err != nil {
 			return badInput(err)
 		}
@@ -44,15 +45,6 @@ func newConfigDiffCommand() *cobra.Command {
 		return printAndExit(cmd, report, *asJSON, !report.Weakens)
 	}
 	return cmd
-}
-
-// loadVersion reads a file as if it lay in the working folder, since two
-// versions of one file are compared wherever their copies happen to be.
-func loadVersion(cmd *cobra.Command, path string) (*config.Config, error) {
-	if path == "-" {
-		return parseConfig(standardInput, cmd.InOrStdin())
-	}
-	return config.LoadAny(path, ".")
 }
 
 // refuseSharedFiles keeps a file from being compared with itself, which would hide every change to it.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -113,4 +114,9 @@ func printAndExit(cmd *cobra.Command, report fmt.Stringer, asJSON, passed bool) 
 		return err
 	}
 	return exitWith(1)
+}
+
+// warningLog is the log of a command that is no daemon: only warnings and errors, on standard error.
+func warningLog(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))
 }

@@ -46,3 +46,10 @@ func untilSignal(parent context.Context) (context.Context, context.CancelFunc) {
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }
+
+// untilSignalOrHangUp also ends when the terminal closes, for a command that must clean up after itself.
+func untilSignalOrHangUp(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, stopSignals := untilSignal(parent)
+	ctx, stopHangUp := signal.NotifyContext(ctx, syscall.SIGHUP)
+	return ctx, func() { stopHangUp(); stopSignals() }
+}

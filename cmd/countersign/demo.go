@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"os/signal"
 	"runtime"
@@ -12,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/countersign-bot/countersign/internal/demo"
 	"github.com/countersign-bot/countersign/internal/demo/sample"
@@ -40,16 +38,14 @@ func newDemoCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		opt := demo.Options{Program: program, Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn}))}
+		opt := demo.Options{Program: program, Log: warningLog(cmd)}
 		if cmd.Flags().Changed("config") {
 			if opt.Rehearse, err = loadConfig(cmd, *rehearse); err != nil {
 				return err
 			}
 		}
-		ctx, stop := untilSignal(cmd.Context())
-		defer stop()
 		// Neither a closed terminal nor a closed pipe may leave the folder behind.
-		ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP)
+		ctx, stop := untilSignalOrHangUp(cmd.Context())
 		defer stop()
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		if *tour {
@@ -65,7 +61,7 @@ func newDemoCommand() *cobra.Command {
 
 func narrator(cmd *cobra.Command) demo.Narrator {
 	n := demo.Narrator{Out: cmd.OutOrStdout()}
-	if term.IsTerminal(int(os.Stdout.Fd())) {
+	if isTerminal(n.Out) {
 		n.Pause = 700 * time.Millisecond
 		n.Colour = os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && runtime.GOOS != "windows"
 	}

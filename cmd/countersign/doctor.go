@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os/signal"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -28,9 +26,7 @@ func newDoctorCommand() *cobra.Command {
 		}
 		report := doctor.Examine(cmd.Context(), cfg)
 		if *live {
-			ctx, stop := untilSignal(cmd.Context())
-			defer stop()
-			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP) // a closed terminal leaves no sample either
+			ctx, stop := untilSignalOrHangUp(cmd.Context())
 			defer stop()
 			fmt.Fprintln(cmd.ErrOrStderr(), "Trying sample messages, which takes a minute or two. Ctrl-C stops that and cleans up.")
 			report = doctor.Live(ctx, cfg, report, 1)

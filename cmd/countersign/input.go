@@ -36,27 +36,26 @@ func loadConfig(cmd *cobra.Command, path string) (*config.Config, error) {
 	return c, err
 }
 
-// loadAnyConfig takes an executor's file too.
-func loadAnyConfig(cmd *cobra.Command, path string) (c *config.Config, err error) {
-	if path == "-" {
-		c, err = parseConfig(standardInput, cmd.InOrStdin())
-	} else {
-		c, err = config.LoadAny(path, filepath.Dir(path))
-	}
+// loadAnyConfig is loadConfig for a command that takes an executor's file too.
+func loadAnyConfig(cmd *cobra.Command, path string) (*config.Config, error) {
+	c, err := readConfig(cmd, path, filepath.Dir(path))
 	if err != nil {
 		return nil, badInput(err)
 	}
 	return c, nil
 }
 
-// parseConfig takes relative paths to start from the working folder.
-func parseConfig(name string, r io.Reader) (*config.Config, error) {
-	// Parse refuses anything near this size; the bound only stops an endless stream.
-	data, err := io.ReadAll(io.LimitReader(r, 8<<20))
-	if err != nil {
-		return nil, fmt.Errorf("reading %s: %w", name, err)
+// readConfig reads either kind of file, or standard input for "-". Its relative paths start from dir.
+func readConfig(cmd *cobra.Command, path, dir string) (*config.Config, error) {
+	if path != "-" {
+		return config.LoadAny(path, dir)
 	}
-	return config.ParseAny(name, data, ".")
+	// ParseAny refuses anything near this size; the bound only stops an endless stream.
+	data, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), 8<<20))
+	if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", standardInput, err)
+	}
+	return config.ParseAny(standardInput, data, dir)
 }
 
 // readInput parses a file or standard input. Its errors leave out the path,
@@ -78,7 +77,7 @@ func parseArgument[T any](cmd *cobra.Command, arg string, parse func(string) (T,
 	const limit = 16 << 10
 	input, err := textfile.Read(cmd.InOrStdin(), limit)
 	if err != nil {
-		return parsed, fmt.Errorf("standard input: %w", err)
+		return parsed, fmt.Errorf("%s: %w", standardInput, err)
 	}
 	return parse(string(input))
 }
