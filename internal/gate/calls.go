@@ -45,6 +45,9 @@ func (g *Gate) FanOut(ctx context.Context, item outbox.Item) error {
 // call queues a message for each of the people whom the request awaits, and whose time has come. Somebody
 // who is locked out is called too, since they can still deny or flag, and again once they can answer.
 func (tx *writeTx) call(r *request.Request, m outbox.Message, quorum config.Quorum, members directory.Roster) {
+	for _, group := range members {
+		tx.readPeople(group.Members)
+	}
 	due, called := tx.planCalls(r, quorum, members), map[UserID]request.Barrier{}
 	if members.Err() != nil { // those who are missing from it have not forgotten their call
 		maps.Copy(called, r.Called)

@@ -1,6 +1,7 @@
 package gate_test
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-bot/countersign/internal/gate"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/request"
@@ -93,6 +95,34 @@ func TestApproversAreCalledOnce(t *testing.T) {
 	w.slack.SetOutage(gatetest.Up)
 	w.pass(request.RecheckAfter)
 	w.wantMail("review USUE")
+}
+
+// personCounter counts the queries for a single person.
+type personCounter struct {
+	gate.Tx
+	queries *int
+}
+
+func (c personCounter) Person(id gate.UserID) (*gate.Person, error) {
+	*c.queries++
+	return c.Tx.Person(id)
+}
+
+func TestCallingHundredsTakesNoQueryForEach(t *testing.T) {
+	w := newWorld(t)
+	leads := []gate.UserID{sue}
+	for i := range 300 {
+		leads = append(leads, gate.UserID(fmt.Sprint("ULEAD", i)))
+	}
+	w.slack.SetMembers("SLEADS", leads...)
+	w.submit(ada, draft("delete", "1"))
+	batch, queries := w.lease(), 0
+	w.faults.Plan(func(ctx context.Context, store gate.Store, fn func(gate.Tx) error) error {
+		return store.Update(ctx, func(tx gate.Tx) error { return fn(personCounter{tx, &queries}) })
+	})
+	w.ok(w.FanOut(ctx, batch[slices.IndexFunc(batch, func(d outbox.Item) bool { return d.Kind == outbox.Approvers })]))
+	equal(w, "queries for one person", queries, 0)
+	w.wantMail("review USAM", "review USUE") // the others have no device
 }
 
 func TestAWrongClockDelaysNoMessage(t *testing.T) {

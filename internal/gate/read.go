@@ -86,6 +86,19 @@ func (tx *readTx) person(id UserID) *Person {
 	return tx.people[id]
 }
 
+// readPeople saves a rule that will look at hundreds of people from making a query for each.
+func (tx *readTx) readPeople(ids []UserID) {
+	unread := slices.DeleteFunc(slices.Clone(ids), func(id UserID) bool { return tx.people[id] != nil })
+	found, err := tx.db.PeopleAmong(unread)
+	tx.fail(err)
+	for _, id := range unread {
+		tx.people[id] = &Person{ID: id}
+	}
+	for _, p := range found {
+		tx.people[p.ID] = p
+	}
+}
+
 func (tx *readTx) request(id request.ID) (*request.Request, error) {
 	id = cleanID(id)
 	if tx.requests[id] == nil && id.Valid() {

@@ -49,6 +49,8 @@ type Reader interface {
 
 	Person(UserID) (*Person, error)
 	People() ([]*Person, error)
+	// PeopleAmong returns the records that these people have, in any order.
+	PeopleAmong([]UserID) ([]*Person, error)
 	// DuePeople returns those whose Due has come.
 	DuePeople(now time.Time) ([]*Person, error)
 	// KeyOwner returns who has, or once had, the device.

@@ -44,6 +44,11 @@ func (g *Gate) subjects(ctx context.Context, id request.ID, list func(*readTx) (
 			return err
 		}
 		positions, err := list(tx)
+		var recipients []UserID
+		for _, p := range positions {
+			recipients = append(recipients, p.To)
+		}
+		tx.readPeople(recipients)
 		roster := roster.For(r.Answers)
 		subjects = nil
 		for _, p := range positions {

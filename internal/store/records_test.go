@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -90,6 +91,8 @@ func people(t *testing.T, database string) {
 	saved(t, s, func(tx gate.Tx) error { return errors.Join(tx.SavePerson(calm), tx.SavePerson(noisy)) }, func(r gate.Reader) {
 		equal(t, "person", must(r.Person(calm.ID)), calm)
 		equal(t, "people", must(r.People()), []*gate.Person{noisy, calm})
+		equal(t, "one among a hundred", must(r.PeopleAmong(append(slices.Repeat([]gate.UserID{"U9", "\x00"}, 50), noisy.ID))), []*gate.Person{noisy})
+		equal(t, "among nobody", must(r.PeopleAmong(nil)), nil)
 		equal(t, "due too early", must(r.DuePeople(due.Add(-1))), nil)
 		equal(t, "due", must(r.DuePeople(due)), []*gate.Person{noisy})
 	})

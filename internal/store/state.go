@@ -76,6 +76,22 @@ func (r reader) People() ([]*gate.Person, error) {
 	return all(r, scanDoc[*gate.Person], `SELECT doc FROM people ORDER BY id`)
 }
 
+func (r reader) PeopleAmong(ids []gate.UserID) (people []*gate.Person, err error) {
+	const size = 64 // Every query names so many, and is therefore compiled only once.
+	for some := range slices.Chunk(ids, size) {
+		args := make([]any, size)
+		for i := range args {
+			args[i] = key(some[i%len(some)])
+		}
+		found, err := all(r, scanDoc[*gate.Person], `SELECT doc FROM people WHERE id IN (`+placeholders(size)+`)`, args...)
+		if err != nil {
+			return nil, err
+		}
+		people = append(people, found...)
+	}
+	return people, nil
+}
+
 func (r reader) DuePeople(now time.Time) ([]*gate.Person, error) {
 	return all(r, scanDoc[*gate.Person], `SELECT doc FROM people WHERE due_at <= $1`, nanos(now))
 }
