@@ -13,9 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/directory"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/policy"
-	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/request"
-	"github.com/countersign-bot/countersign/internal/retry"
 )
 
 // FanOut replaces a message to the approvers, or to the reviewers, with one to each of
@@ -134,35 +132,4 @@ func (tx *writeTx) callAgain(live []*request.Request) {
 			tx.queue(outbox.Message{Kind: outbox.Reviewers, Request: r.ID})
 		}
 	}
-}
-
-// followMembers keeps the messages true as people join and leave groups, until ctx ends.
-func (g *Gate) followMembers(ctx context.Context) {
-	// The first check redraws every live request, since groups may have changed while no server ran.
-	// It waits only for the list of everybody, which a server fetches as it starts.
-	const first, every = time.Second, 15 * time.Second
-	var known request.Digest
-	for retry.Sleep(ctx, first); ctx.Err() == nil; retry.Sleep(ctx, every) {
-		known = g.checkMembers(priority.With(ctx, priority.Refresh), known)
-	}
-}
-
-// checkMembers logs the answers that have changed. It takes and returns a digest of the members that the messages go by.
-func (g *Gate) checkMembers(ctx context.Context, known request.Digest) request.Digest {
-	roster := g.directory.Roster(ctx, directory.ToNotify, g.policy.AllGroups()...)
-	now := request.DigestOf(g.directory.Active(roster))
-	if now == known {
-		return known
-	}
-	err := g.write(ctx, func(tx *writeTx) error {
-		live := tx.live()
-		tx.recordMembers(roster)
-		tx.redrawMessages(live...)
-		tx.callAgain(live)
-		return nil
-	})
-	if err != nil {
-		return known // the next check tries again
-	}
-	return now
 }

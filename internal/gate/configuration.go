@@ -15,15 +15,15 @@ import (
 // WouldSupersede reports whether AdoptConfig would make other servers step aside.
 func (g *Gate) WouldSupersede(ctx context.Context) (bool, error) {
 	return fetch(ctx, g, func(tx *readTx) (bool, error) {
-		return tx.site().Config != "" && tx.site().Config != request.DigestOf(tx.policy.Rules()), nil
+		return tx.site().Config != "" && tx.site().Config != request.DigestOf(tx.policy.Shared()), nil
 	})
 }
 
 // AdoptConfig makes this gate's configuration the database's, revokes weak devices, and voids
 // the open requests whose operation has changed. A server calls it before it serves.
 func (g *Gate) AdoptConfig(ctx context.Context) error {
-	rules := g.policy.Rules()
-	now := request.DigestOf(rules)
+	shared := g.policy.Shared()
+	now := request.DigestOf(shared)
 	g.adopted.Store(&now)
 	// A commit that failed may have been saved, and have superseded every server.
 	ctx, cancel := context.WithTimeout(ctx, databaseTimeout)
@@ -33,7 +33,7 @@ func (g *Gate) AdoptConfig(ctx context.Context) error {
 			if last := tx.site().Config; last != now {
 				tx.site().Config, tx.site().Sources = now, nil // a look-up's place in the file may now be another's
 				tx.saveSite()
-				tx.recordConfig(rules, last == "")
+				tx.recordConfig(shared, last == "")
 				tx.redrawMessages(tx.live()...)
 			}
 			tx.revokeWeakDevices()
@@ -52,16 +52,16 @@ func (g *Gate) AdoptConfig(ctx context.Context) error {
 
 // recordConfig logs a new configuration, and announces how it differs from the
 // last, which is kept encrypted since a webhook's address may hold a secret.
-func (tx *writeTx) recordConfig(rules *config.Config, first bool) {
+func (tx *writeTx) recordConfig(shared *config.Config, first bool) {
 	const place = "configuration"
 	entry := audit.Entry{Event: audit.ConfigChanged, Detail: "configuration " + string(tx.site().Config), Params: tx.policy.Describe()}
 	stored, err := tx.db.Configuration()
 	tx.fail(err)
 	var public []string
 	if last := decrypt[config.Config](tx.keys, place, stored); last != nil {
-		for _, change := range configdiff.Compare(last, rules) {
+		for _, change := range configdiff.Compare(last, shared) {
 			entry.Changes = append(entry.Changes, change.String())
-			if isPrivate(change, last) || isPrivate(change, rules) {
+			if isPrivate(change, last) || isPrivate(change, shared) {
 				change.Words = "changed"
 			}
 			public = append(public, change.String())
@@ -69,7 +69,7 @@ func (tx *writeTx) recordConfig(rules *config.Config, first bool) {
 	} else if !first {
 		public = []string{"It cannot be compared with the last, which is from before a rekey or an upgrade."}
 	}
-	tx.fail(tx.db.SaveConfiguration(encrypt(tx.keys, place, rules)))
+	tx.fail(tx.db.SaveConfiguration(encrypt(tx.keys, place, shared)))
 	if announced := tx.record(server, entry); len(public) > 0 {
 		announced.Changes, announced.Params = public, nil
 		tx.queue(outbox.Message{Kind: outbox.Event, Entry: announced})

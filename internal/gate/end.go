@@ -3,7 +3,6 @@ package gate
 import (
 	"slices"
 
-	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/policy"
@@ -32,13 +31,6 @@ func (tx *writeTx) end(r *request.Request, state request.State, by author, resul
 	// A built-in operation that worked shows on the request that it is about.
 	if r.Verified() && result.By != r.Requester && (state != request.Succeeded || policy.Target(r) == "") {
 		tx.tellRequester(r, outbox.Outcome)
-	}
-}
-
-// alarm tells the channel and, since nobody may be watching it, each admin.
-func (tx *writeTx) alarm(r *request.Request, kind outbox.Kind) {
-	for _, to := range append([]UserID{""}, tx.policy.Groups[config.Admins].Users...) {
-		tx.queue(outbox.Message{Kind: kind, Request: r.ID, To: to})
 	}
 }
 

@@ -5,10 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/directory"
-	"github.com/countersign-bot/countersign/internal/outbox"
 	"github.com/countersign-bot/countersign/internal/policy"
 	"github.com/countersign-bot/countersign/internal/priority"
 	"github.com/countersign-bot/countersign/internal/retry"
@@ -88,12 +86,6 @@ func (tx *writeTx) noteDeactivation(p *Person, gone bool) {
 	}
 	tx.savePerson(p)
 	tx.tellAdmins(tx.record(server, e))
-}
-
-func (tx *writeTx) tellAdmins(entry *audit.Entry) {
-	for _, admin := range tx.policy.Groups[config.Admins].Users {
-		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: admin})
-	}
 }
 
 // OffboardLeaver is [Gate.Ask] for the button beside the news of a deactivation. That

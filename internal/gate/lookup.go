@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"fmt"
-	"maps"
 	"reflect"
 	"slices"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/retry"
 	"github.com/countersign-bot/countersign/internal/runner"
-	"github.com/countersign-bot/countersign/internal/text/phrase"
 )
 
 const (
@@ -93,41 +91,6 @@ func (tx *writeTx) keepAnswers(r *request.Request, fresh request.Answers) {
 		tx.callAgain([]*request.Request{r})
 	}
 	tx.saveRequest(r)
-}
-
-func membersEntry(source config.Entry, a request.Answer) audit.Entry {
-	e := audit.Entry{Event: audit.MembersListed, Detail: string(source), Params: map[string]string{"members": phrase.Join(slices.Sorted(slices.Values(a.People)), ",")}}
-	if len(a.Unknown) > 0 {
-		e.Params["unknown_addresses"] = phrase.Join(a.Unknown, ",")
-	}
-	return e
-}
-
-// recordMembers logs each answer that differs from its source's last, so that an auditor can tell who
-// could approve at any time. The rosters must lack the answers that are kept with a request.
-func (tx *writeTx) recordMembers(rosters ...directory.Roster) {
-	answers := map[config.Entry]request.Answer{}
-	for _, roster := range rosters {
-		for _, group := range roster {
-			maps.Copy(answers, group.Answers)
-		}
-	}
-	for _, source := range slices.Sorted(maps.Keys(answers)) {
-		entry, state := membersEntry(source, answers[source]), tx.site().Sources[source]
-		if digest := request.DigestOf(entry.Params)[:24]; digest != state.Logged {
-			state.Logged = digest
-			tx.saveSource(source, state)
-			tx.record(server, entry)
-		}
-	}
-}
-
-func (tx *writeTx) saveSource(source config.Entry, state SourceState) {
-	if tx.site().Sources == nil {
-		tx.site().Sources = map[config.Entry]SourceState{}
-	}
-	tx.site().Sources[source] = state
-	tx.saveSite()
 }
 
 func (tx *writeTx) alarmOfLookUp(l config.LookUp, answer request.Answer, about request.ID) {

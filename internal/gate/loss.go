@@ -151,9 +151,8 @@ func (tx *writeTx) commitsLost(checkpoint audit.Checkpoint, stops []audit.Entry)
 		named = append(named, fmt.Sprintf("%s, by %s at %s", about, stop.Actor, stop.Time.Format(time.RFC3339)))
 	}
 	entry := tx.record(server, audit.Entry{Event: audit.CommitsLost, Params: map[string]string{"checkpoint": string(checkpoint.Note)}, Changes: named})
-	for _, to := range append([]UserID{""}, tx.policy.Groups[config.Admins].Users...) {
-		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: to})
-	}
+	tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry})
+	tx.tellAdmins(entry)
 	if tx.intact() == nil {
 		tx.site().Lost = tx.now
 		tx.saveSite()

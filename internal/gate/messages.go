@@ -62,6 +62,19 @@ func (tx *writeTx) tellRequester(r *request.Request, kind outbox.Kind) {
 	}
 }
 
+func (tx *writeTx) tellAdmins(entry *audit.Entry) {
+	for _, admin := range tx.policy.Groups[config.Admins].Users {
+		tx.queue(outbox.Message{Kind: outbox.Event, Entry: entry, To: admin})
+	}
+}
+
+// alarm tells the channel and, since nobody may be watching it, each admin.
+func (tx *writeTx) alarm(r *request.Request, kind outbox.Kind) {
+	for _, to := range append([]UserID{""}, tx.policy.Groups[config.Admins].Users...) {
+		tx.queue(outbox.Message{Kind: kind, Request: r.ID, To: to})
+	}
+}
+
 // enqueue stores a message once its request is as the transaction leaves it.
 func (tx *writeTx) enqueue(m outbox.Message) {
 	verifies := func(e markedEntry) bool { return e.Event == audit.Verified && e.Request == string(m.Request) }

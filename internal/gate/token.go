@@ -47,7 +47,7 @@ func (tx *readTx) tokens() []*Token {
 // CreateToken returns a new token's secret, which is stored nowhere. With a
 // lifetime of 0 it never expires.
 func (h Host) CreateToken(ctx context.Context, name string, operations []config.OperationName, holders []UserID, lifetime time.Duration) (secret.Value[string], error) {
-	text := policy.TokenPrefix + rand.Text()
+	text := policy.TokenSecretPrefix + rand.Text()
 	token := &Token{Name: name, Hash: string(request.DigestOf(text)), Holders: slices.Compact(slices.Sorted(slices.Values(holders)))}
 	switch {
 	case !tokenName.MatchString(name):

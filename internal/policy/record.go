@@ -12,12 +12,12 @@ import (
 // TrustPrefix starts the name under which a trust's jobs ask. No stored token's name has a dot.
 const TrustPrefix = "oidc."
 
-// Rules returns the configuration without what replicas may differ in, such as a
+// Shared returns the configuration without what replicas may differ in, such as a
 // database URL, which may hold a password.
-func (p *Policy) Rules() *config.Config {
-	rules := *p.Config
-	rules.Dir, rules.Database, rules.Listen, rules.MetricsListen, rules.Slack.APIURL = "", "", "", "", ""
-	return &rules
+func (p *Policy) Shared() *config.Config {
+	shared := *p.Config
+	shared.Dir, shared.Database, shared.Listen, shared.MetricsListen, shared.Slack.APIURL = "", "", "", "", ""
+	return &shared
 }
 
 // Describe tells an auditor who could do what from then on. Its forms are stored in

@@ -10,10 +10,10 @@ import (
 	"github.com/countersign-bot/countersign/verify"
 )
 
-// TokenPrefix starts the secret of a pipeline's token.
-const TokenPrefix = "cst1."
+// TokenSecretPrefix starts the secret of a pipeline's token.
+const TokenSecretPrefix = "cst1."
 
-var tokenSecret = regexp.MustCompile(regexp.QuoteMeta(TokenPrefix) + `[A-Z2-7]{26}`)
+var tokenSecret = regexp.MustCompile(regexp.QuoteMeta(TokenSecretPrefix) + `[A-Z2-7]{26}`)
 
 // privateKey matches the secret line of a key file without a passphrase, and the start of a PEM one.
 var privateKey = regexp.MustCompile(`(?i)csk1-secret\.|-----BEGIN [A-Z ]*PRIVATE KEY`)

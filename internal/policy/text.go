@@ -2,7 +2,6 @@ package policy
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -53,8 +52,6 @@ func (p *Policy) StopNote(typed string, now time.Time) (string, error) {
 	return p.Note(typed, now)
 }
 
-var bareWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
 // CommandLine quotes arguments as a POSIX shell would need them, so that
 // approvers see where each one ends. wanted says whether the operation takes a command.
 func CommandLine(args []string, wanted bool) (string, error) {
@@ -68,11 +65,5 @@ func CommandLine(args []string, wanted bool) (string, error) {
 	case secretIn(strings.Join(args, " ")) != "":
 		return "", invalid(CommandField, "The command "+secretIn(strings.Join(args, " "))+".")
 	}
-	quoted := slices.Clone(args)
-	for i, arg := range args {
-		if !bareWord.MatchString(arg) {
-			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(quoted, " "), nil
+	return plain.ShellWords(args...), nil
 }

@@ -13,10 +13,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"strings"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/deploy"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 	"github.com/countersign-bot/countersign/internal/text/textfile"
 )
 
@@ -86,11 +86,11 @@ func create(path string, data []byte, mode fs.FileMode) error {
 
 // NextSteps tells the operator how to get from these files to a running bot.
 func (f Files) NextSteps() string {
-	flag := " --config " + shellWord(f.Config)
+	flag := " --config " + plain.ShellWords(f.Config)
 	if f.Config == "countersign.yaml" {
 		flag = ""
 	}
-	return fmt.Sprintf(nextSteps, f.Manifest, f.Config, shellWord(f.MasterKey), flag)
+	return fmt.Sprintf(nextSteps, f.Manifest, f.Config, plain.ShellWords(f.MasterKey), flag)
 }
 
 const nextSteps = `Next:
@@ -112,12 +112,3 @@ const nextSteps = `Next:
      countersign serve%[4]s
 6. In Slack, one admin types /countersign rehearsal, and the other approves it.
 `
-
-var needsNoQuotes = regexp.MustCompile(`^[\w./:-]+$`)
-
-func shellWord(s string) string {
-	if needsNoQuotes.MatchString(s) {
-		return s
-	}
-	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
-}
