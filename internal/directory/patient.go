@@ -3,6 +3,7 @@ package directory
 import (
 	"cmp"
 	"context"
+	"sync"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -16,7 +17,7 @@ const (
 	maxFailures = 3
 )
 
-// Patient adapts a source for a host command that asks one question after another.
+// Patient adapts a source for work that has many questions and can wait, such as a report.
 // It asks at a low priority, waits out rate limits, and stops
 // asking once Slack seems to be down, since each question would wait for its timeout.
 func Patient(source Source) Source { return &patient{Source: cmp.Or[Source](source, noSource{})} }
@@ -26,23 +27,30 @@ type patient struct {
 	accounts, groups, owners streak // apart, since a missing scope fails only one kind
 }
 
-// A streak counts the failures in a row.
+// A streak counts the failures in a row. Look-ups that run side by side share one.
 type streak struct {
+	mu       sync.Mutex
 	failures int
 	cause    error
 }
 
 func (s *streak) ask(ctx context.Context, call func(context.Context) error) error {
-	if s.failures >= maxFailures {
-		return s.cause
+	s.mu.Lock()
+	down, cause := s.failures >= maxFailures, s.cause
+	s.mu.Unlock()
+	if down {
+		return cause
 	}
 	ctx = priority.With(ctx, priority.Call)
-	if s.cause = slackerr.WaitOut(ctx, longestWait, func() error { return call(ctx) }); s.cause != nil {
+	err := slackerr.WaitOut(ctx, longestWait, func() error { return call(ctx) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cause = err; err != nil {
 		s.failures++
 	} else {
 		s.failures = 0
 	}
-	return s.cause
+	return err
 }
 
 func (p *patient) Account(ctx context.Context, id config.UserID, maxAge time.Duration) (account Account, err error) {
