@@ -152,3 +152,15 @@ func TestDemoRefundIsConfirmedAndDeniedOnDevices(t *testing.T) {
 	v.Screenshots("demo-denied")
 	v.WaitText("#feed", "charged only once")
 }
+
+func TestDemoDeviceSaysHowMuchOfAPreviewIsCut(t *testing.T) {
+	v := visitDemo(t)
+	rhea := personaOf(t, v.url, "U0RHEA")
+	id := rhea.ask("batch_deletion account_ids=4521,4522,4523,4524,4525,4526,4527,4528 reason=dormant")
+	rhea.finds(id, "The preview is cut: 80 bytes")
+	v.be("sam")
+	v.press("Direct messages")
+	v.pressIn(id, "Review")
+	v.WaitText("#device-payload", "The server says that 80 more bytes are left out.")
+	v.Screenshots("demo-cut-preview")
+}

@@ -39,11 +39,16 @@ function drawPayload(p) {
     ? [["Action", reading.title], ...reading.rows.map(({ label, text }) => [label, text]), ...reading.copied]
     : [["You are", `${p.role === "approve" ? "approving" : "asking for"} ${p.request}`], ["Operation", p.title ?? p.operation], ...p.params];
   const rows = [
-    ...what, ["Command", p.command], ["Preview", p.preview], ["Reason", p.reason],
+    ...what, ["Command", p.command], ["Preview", p.preview, el("strong", { id: "device-cut" })], ["Reason", p.reason],
     ["Requester", p.requester_name ?? p.requester], ["Site", p.site], ["Reference", reading && p.request],
   ];
   const lines = (text) => [...text.split("\n"), Status.localTime(text)].map((line) => el("div", Protocol.visible(line)));
-  byId("device-payload").replaceChildren(...rows.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", name), el("dd", lines(value))]));
+  byId("device-payload").replaceChildren(...rows.filter(([, value]) => value).flatMap(([name, value, note]) => [el("dt", name), el("dd", lines(value), note)]));
+}
+
+// drawCut warns beside a preview of how much it leaves out. The warning stays once the server stops repeating it.
+function drawCut(bytes) {
+  if (byId("device-cut") && bytes > 0) setText("device-cut", `The server says that ${bytes.toLocaleString("en-GB")} more bytes are left out.`);
 }
 
 const PREVIEW = "countersign.preview";
@@ -82,6 +87,7 @@ function draw() {
   }
   setText("device-notes", notes.length > 0 ? `Not covered by your answer:\n${notes.join(" · ")}` : "");
   drawTexts(exchange.challenge.texts);
+  drawCut(exchange.status?.notes?.preview_omitted_bytes);
   setText("device-withheld", exchange.withheld);
   setText("device-forecast", outcome ? "" : Status.forecast(exchange));
   setText("device-answer", confirms ? "Confirm" : exchange.posts ? "Approve" : signed() ? "Sign" : "Get the code");
