@@ -29,8 +29,8 @@ func (s Salt) MarshalText() ([]byte, error) { return b64.AppendEncode(nil, s[:])
 
 // UnmarshalText refuses any other size.
 func (s *Salt) UnmarshalText(encoded []byte) error {
-	raw, err := b64.DecodeString(string(encoded))
-	if err != nil || len(raw) != len(s) || len(encoded) != b64.EncodedLen(len(s)) {
+	raw, ok := decodeBytes(string(encoded))
+	if !ok || len(raw) != len(s) {
 		return errSalt
 	}
 	*s = Salt(raw)
