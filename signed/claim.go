@@ -108,7 +108,7 @@ func readPayloads(cfg *config.Executor, signatures []signers.Signed, now time.Ti
 // choose applies the operation's own policy, as the gate does.
 func choose(cfg *config.Executor, op *config.ExecutorOperation, p verify.Payload, now time.Time) (request.Plan, error) {
 	declared := slices.DeleteFunc(slices.Clone(op.Params), func(p config.Param) bool { return p.Kind == config.TextParam })
-	if len(p.Params) != len(declared) { // Choose finds each of them
+	if len(p.Params) != len(declared) { // ChooseLate checks that each declared one is there
 		return request.Plan{}, errors.New("the parameters are not those that the operation declares")
 	}
 	if err := op.Reason.Check(p.Reason); err != nil {
@@ -118,8 +118,8 @@ func choose(cfg *config.Executor, op *config.ExecutorOperation, p verify.Payload
 	who := request.Requester{Pipeline: pipeline, In: func(group config.GroupName) (bool, error) {
 		return slices.Contains(cfg.Groups[group].Users, config.UserID(p.Requester)), nil
 	}}
-	// Nobody signed when the request was made, so max_age alone judges a start
-	// that has passed, and the rule is the one that holds at this moment.
+	// No signature covers the time at which the request was made. So a start_at that has
+	// passed is judged by max_age alone, and the rule is the one that holds at this moment.
 	return request.ChooseLate(&op.Operation, p.Params, who, now)
 }
 
@@ -170,7 +170,8 @@ func (c claim) checkQuorum(approvers []config.UserID) ([]config.UserID, error) {
 
 func (c claim) checkAges(now time.Time) error {
 	for _, p := range c.payloads {
-		// A signed start renews a signature, but only as far ahead as the gate lets anybody choose one.
+		// A signature's age counts from the end of its challenge, or from a later start_at
+		// that it covers. That start counts only as far ahead as the gate lets anybody choose one.
 		expired := time.Unix(p.Expires, 0)
 		since := request.Later(expired, c.plan.StartAt)
 		switch {

@@ -17,7 +17,7 @@ type Answers struct {
 	Sites    []string `json:"sites,omitempty"` // that the payloads name
 }
 
-// An answerChecker holds people's signatures against what the log says that
+// An answerChecker compares people's signatures with what the log says that
 // they answered. A nil one checks nothing.
 type answerChecker struct {
 	Answers
@@ -25,6 +25,7 @@ type answerChecker struct {
 	open map[string]*asked // by request
 }
 
+// An asked is an open request as the log describes it: the entry that made it, and what people were shown.
 type asked struct {
 	Entry
 	preview string // unless it is among the texts

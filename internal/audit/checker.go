@@ -75,6 +75,7 @@ func (c *checker) blame(format string, args ...any) {
 	}
 }
 
+// requireOwed notes a fault if the last entry needed a checkpoint, and none has come.
 func (c *checker) requireOwed() {
 	if c.unsigned {
 		c.blame("the checkpoint that belongs after entry %d is missing", c.size-1)

@@ -102,9 +102,9 @@ type Event string
 // The life of a request.
 const (
 	Requested       Event = "request.created"
-	Verified        Event = "request.verified" // the requester's right code
+	Verified        Event = "request.verified" // the requester's right answer
 	Previewed       Event = "request.previewed"
-	Approved        Event = "request.approved" // an approver's right code
+	Approved        Event = "request.approved" // an approver's right answer
 	ApprovalDropped Event = "request.approval_dropped"
 	Scheduled       Event = "request.scheduled"
 	Held            Event = "request.held"

@@ -21,7 +21,7 @@ type Options struct {
 	Progress func(done, total int64)
 }
 
-// A Report describes a log or a receipt that verified.
+// A Report describes a log, a slice or a receipt that verified.
 type Report struct {
 	Size        int64     `json:"size"`   // of the whole log, in entries
 	Signed      int64     `json:"signed"` // how many of them a checkpoint in the log covers

@@ -25,8 +25,8 @@ func (s Span) Contains(t time.Time) bool {
 	return !t.Before(s.Since) && (s.Before.IsZero() || t.Before(s.Before))
 }
 
-// A Statement is the key's word for how many entries of a tree are dated in a
-// span. Clocks step back, so no neighbouring entry could show where a span ends.
+// A Statement says how many of the log's entries are dated in a span, and is signed with the
+// log's key. Clocks step back, so no neighbouring entry could show where a span ends.
 type Statement struct {
 	Span
 	Entries int64     `json:"entries"`
@@ -206,7 +206,8 @@ func (r *sliceReader) entry(data []byte) error {
 	return nil
 }
 
-// compareKept goes by the root alone: an earlier key, which a slice does not name, may have signed it.
+// compareKept checks the kept checkpoints of the present size. It compares their roots and not
+// their signatures, since an earlier key, which a slice does not name, may have made those.
 func (r *sliceReader) compareKept() {
 	for _, kept := range r.kept {
 		if kept.Size != r.size {

@@ -83,7 +83,8 @@ type Mark struct {
 	Leaf  tlog.Hash
 }
 
-// In reports whether the entry is among some records' hashes. The zero mark always is.
+// In reports whether the entry is among the stored hashes, which are given by the
+// index of their entry. The zero mark always is.
 func (m Mark) In(hashes map[int64][]tlog.Hash) bool {
 	return m == Mark{} || (len(hashes[m.Index]) > 0 && hashes[m.Index][0] == m.Leaf)
 }

@@ -87,7 +87,8 @@ func (d *Demo) launch(c *console, env, args []string, succeeded func()) error {
 	return nil
 }
 
-// runPipeline asks for a deployment, as a CI job would. It is for a supervisor, to show that she then cannot approve.
+// runPipeline asks for a deployment, as a CI job would. It asks on behalf of
+// Sofia, a supervisor, to show that she then cannot approve.
 func (d *Demo) runPipeline() error {
 	data, err := sample.Read(d.dir)
 	if err != nil {
@@ -107,7 +108,8 @@ func (d *Demo) launchJob(token secret.Value[string], op config.OperationName, op
 // A hostCommand is one of countersign admin's.
 type hostCommand string
 
-// runOnHost invites the newcomer, or is the way back in for the one admin, whom nobody in Slack can help.
+// runOnHost runs a host command. An invitation is always for the newcomer. The others act on
+// the persona, since nobody in Slack can restore or unlock the demo's only admin.
 func (d *Demo) runOnHost(command hostCommand, p *persona) error {
 	args, succeeded := []string{"admin", string(command)}, func() {}
 	switch command {

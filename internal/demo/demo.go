@@ -151,7 +151,7 @@ func (d *Demo) start(origin string) (err error) {
 func (d *Demo) listen() (net.Listener, error) {
 	l, err := net.Listen("tcp", "127.0.0.1:0")
 	if err == nil {
-		d.onClose(func() error { l.Close(); return nil }) // unless its server has
+		d.onClose(func() error { l.Close(); return nil }) // its server may have closed it already
 	}
 	return l, err
 }

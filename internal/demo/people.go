@@ -102,7 +102,7 @@ func (d *Demo) populate(ctx context.Context, cfg *config.Config) error {
 	return nil
 }
 
-// persona returns nil for anybody else.
+// persona returns the sample person with that id, or nil.
 func (d *Demo) persona(id slacksim.UserID) *persona {
 	if i := slices.IndexFunc(d.people, func(p *persona) bool { return p.ID == id }); i >= 0 {
 		return d.people[i]

@@ -34,7 +34,7 @@ var loopbackHosts = []string{"localhost", "127.0.0.1", "::1"}
 // An Address is a host and port on loopback.
 type Address struct{ hostPort string }
 
-// ParseAddress refuses any other, since whoever reaches the demo can be anybody in it.
+// ParseAddress refuses an address that is not on loopback, since whoever reaches the demo can be anybody in it.
 func ParseAddress(text string) (Address, error) {
 	host, port, err := net.SplitHostPort(text)
 	if _, badPort := strconv.ParseUint(port, 10, 16); err != nil || badPort != nil {

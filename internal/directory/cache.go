@@ -11,7 +11,8 @@ import (
 	"github.com/countersign-bot/countersign/config"
 )
 
-// Slack is the questions that a [Cache] asks. Each is one call, which ends by itself.
+// Slack is what a [Cache] needs of Slack's API. Each method makes one call, and must
+// time out by itself, since its context never ends.
 type Slack interface {
 	// Account looks up one person, who may belong to another workspace or organisation.
 	Account(ctx context.Context, id config.UserID) (Account, error)
@@ -65,7 +66,8 @@ func NewCache(slack Slack, rateScale float64, log *slog.Logger) *Cache {
 	}
 }
 
-// An answer is as old as its question. The zero answer is older than any other.
+// An answer is dated by when its question was asked, since it may have been out of
+// date by the time that it came. The zero answer is older than any other.
 type answer[V any] struct {
 	Value V         `json:"value"`
 	Asked time.Time `json:"asked"`

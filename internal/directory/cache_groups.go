@@ -32,7 +32,8 @@ func (c *Cache) Members(ctx context.Context, id config.UserGroupID, maxAge time.
 	return c.group(id).Value, nil
 }
 
-// group needs the lock held.
+// group returns the last answer about a user group. One that the last list lacked had
+// no members then. It needs the lock held.
 func (c *Cache) group(id config.UserGroupID) answer[[]config.UserID] {
 	if known, exists := c.groups[id]; exists {
 		return known

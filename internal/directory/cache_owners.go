@@ -45,7 +45,8 @@ func (c *Cache) Owner(ctx context.Context, address Address, maxAge time.Duration
 	return c.owner(address).Value, nil
 }
 
-// owner needs the lock held.
+// owner returns the last answer about an address. One that the last whole list lacked was
+// nobody's then. It needs the lock held.
 func (c *Cache) owner(address Address) answer[config.UserID] {
 	if known, exists := c.owners[address]; exists {
 		return known

@@ -1,7 +1,6 @@
 package directory
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"time"
@@ -10,8 +9,10 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 )
 
-// Due returns the part of a roster that is to know of a request, so long after its first call, and who
-// comes next. While a seat would stay open among those who are able to approve, its next people come at once.
+// Due returns the members who are to be called once a request has waited so long since its first
+// call. That includes whoever knows of it already. If those of them who are able to approve
+// cannot fill a seat, the people whose call for it would come next are due at once.
+// If only people who are never called are left for such a seat, next names them. Otherwise it is nil.
 func (r Roster) Due(quorum config.Quorum, waited time.Duration, knows, able func(config.UserID) bool) (due Roster, next *request.NextCall) {
 	reached := map[config.GroupName]time.Duration{}
 	// An answer that is on its way may fill its group's seats.
@@ -37,7 +38,7 @@ func (r Roster) Due(quorum config.Quorum, waited time.Duration, knows, able func
 	}
 }
 
-// Next returns who would be called next for a seat of one of the groups, or nil if nobody would.
+// Next returns the next call for a seat of one of the groups, without its people, or nil if none is to come.
 func (r Roster) Next(groups []config.GroupName, due Roster, able func(config.UserID) bool) *request.NextCall {
 	if _, next := r.next(groups, due, able); next != nil && next.After != config.NeverCalled {
 		return &request.NextCall{Call: next.Call}
@@ -45,12 +46,13 @@ func (r Roster) Next(groups []config.GroupName, due Roster, able func(config.Use
 	return nil
 }
 
+// next returns the earliest call to able people who are not due yet, and which of the groups it is for.
 func (r Roster) next(groups []config.GroupName, due Roster, able func(config.UserID) bool) (of config.GroupName, next *request.NextCall) {
 	for _, name := range groups {
 		for _, id := range r[name].Members {
 			switch call := r[name].Later[id]; {
 			case due.Has(name, id) || !able(id):
-			case next == nil || cmp.Less(call.After, next.After):
+			case next == nil || call.After < next.After:
 				of, next = name, &request.NextCall{Call: call, People: []config.UserID{id}}
 			case call == next.Call && !slices.Contains(next.People, id):
 				next.People = append(next.People, id)

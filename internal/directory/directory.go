@@ -75,7 +75,7 @@ type Purpose struct {
 
 // How old an answer may be.
 const (
-	// startAge lets starts share answers, and those that were held each get a new one at their next try.
+	// startAge lets starts share an answer. It is the pause before a held start is tried again, so each try gets a new one.
 	startAge    = request.RecheckAfter
 	interactAge = time.Minute
 	callAge     = 15 * time.Minute

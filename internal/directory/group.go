@@ -89,6 +89,7 @@ func (g *Group) add(source config.Entry, answer request.Answer, err error) {
 	}
 }
 
+// admit makes members of an entry's people. Somebody whom several entries list gets the earliest of their calls.
 func (g *Group) admit(entry config.Entry, people ...config.UserID) {
 	for _, id := range people {
 		if g.sought != "" && id != g.sought {

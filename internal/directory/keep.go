@@ -67,7 +67,7 @@ func (c *Cache) refresh(ctx context.Context, groups map[config.GroupName]config.
 	listErr := listing.wait(ctx)
 	snapshot := c.snapshot(groups)
 	if err = errors.Join(groupsErr, listErr); err != nil {
-		snapshot.Config = "" // it is worth keeping, but spares no server another try
+		snapshot.Config = "" // the answers are worth storing, but without the digest no server takes them for a finished refresh
 	}
 	return errors.Join(err, store.SaveDirectory(ctx, snapshot))
 }

@@ -39,7 +39,8 @@ func (s *sharedAnswers) get(entry config.Entry) answer[request.Answer] {
 }
 
 // Run runs the look-ups side by side, and returns their answers. The job gives the folder, and
-// the values for placeholders, whose earlier answers are in kept. The directory keeps the others' itself.
+// the values for placeholders. A look-up that fails returns its last answer with the failure added.
+// That answer comes from kept if the look-up has placeholders, and from the directory otherwise.
 func (d *Directory) Run(ctx context.Context, job runner.Job, kept request.Answers, lookUps ...config.LookUp) request.Answers {
 	answers := request.Answers{}
 	var runs sync.WaitGroup
@@ -80,6 +81,7 @@ func (d *Directory) RunShared(ctx context.Context, dir string) {
 	}
 }
 
+// ask runs one look-up, and turns the ids and addresses that it prints into people.
 func (d *Directory) ask(ctx context.Context, job runner.Job) (a request.Answer, err error) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTime)
 	defer cancel()

@@ -55,7 +55,8 @@ func newExecutor(commands context.Context, cfg *config.Executor, db ledger, log 
 	return e
 }
 
-// turn keeps a run, its revert and those of the grants that it supersedes from overlapping.
+// turn returns the lock that a request's run and revert hold. Grants that can supersede
+// each other share one, so that none of their commands overlap.
 func (e *executor) turn(r *record) *sync.Mutex {
 	turn, _ := e.turns.LoadOrStore(cmp.Or(string(r.SameGrant), r.ID), new(sync.Mutex))
 	return turn.(*sync.Mutex)
@@ -81,6 +82,7 @@ func (e *executor) receive(ctx context.Context, claim runner.Body, body []byte) 
 	}
 }
 
+// act answers a webhook from the record if there is one, and otherwise checks its signatures.
 func (e *executor) act(ctx context.Context, claim runner.Body, body []byte) (runner.Result, error) {
 	r, err := e.db.find(claim.Request)
 	if err != nil {

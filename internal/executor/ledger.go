@@ -27,11 +27,12 @@ type record struct {
 	Due       time.Time // of the revert; zero if none is to come
 }
 
+// An attempt is one try of a run or a revert.
 type attempt struct {
 	runner.Result
 	Ended time.Time // if Lost, the latest time at which the command can end
 	Lost  bool      // no result has been recorded
-	Again bool      `json:",omitzero"` // it is a revert's, and an earlier one did not succeed
+	Again bool      `json:",omitzero"` // it repeats a revert that did not succeed
 }
 
 // underWay is what stays on record if the executor dies during a step.
@@ -83,8 +84,9 @@ func openLedger(path string, now time.Time) (l ledger, err error) {
 	return l, nil
 }
 
-// creation keeps the time in SQLite's spare number, since a released executor refuses a file with
-// another table. In a database that a release made and used, it stays at 1970.
+// creation returns when the database was made, and records now if it is new. The time is kept in
+// SQLite's user_version, since a released executor refuses a file with another table. For a
+// database that was in use before it had such a time, the answer is 1970.
 func (l ledger) creation(now time.Time) (time.Time, error) {
 	var seconds int32
 	var used bool

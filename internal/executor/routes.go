@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	maxBody = 1 << 20 // JSON can make each byte of the texts and the preview into six
+	maxBody = 1 << 20 // room for the texts and the preview, even if JSON escapes each of their bytes as six
 	// A body is read before its sender is known, so only a few at a time may be larger than this.
-	usualBody      = 128 << 10 // 21 signed payloads take about half
+	usualBody      = 128 << 10 // the signed payloads of a requester and 20 approvers take about half of this
 	maxLargeBodies = 16
 	// maxWebhooks bounds those handled at once, so that a flood cannot take the
 	// memory or processes that a revert needs.
@@ -23,7 +23,7 @@ const (
 	maxLogged   = 500 // bytes of anything that a refused webhook can choose
 )
 
-// statuses are those that the server's runner reads back as the same results.
+// statuses gives each result the HTTP status that the server's runner reads back as that result.
 var statuses = map[runner.Status]int{
 	runner.Succeeded: http.StatusOK, runner.Failed: http.StatusUnprocessableEntity, runner.Unknown: http.StatusBadGateway,
 }

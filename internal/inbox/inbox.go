@@ -28,7 +28,7 @@ type Preview struct {
 // Decide screens the accepted messages.
 func (in *Inbox) Decide() screening.Export { return screening.Decide(in.Inbox, in.Policy) }
 
-// A lane's two switches are one word in a challenge.
+// A lane is one lane's two switches. A challenge shows them as the word that has the same place in laneWords.
 type lane struct{ base, hold bool }
 
 var (

@@ -10,7 +10,7 @@ import (
 // a server that died meanwhile would leave it only a beginning, which it could not tell from the whole.
 type input struct {
 	*os.File
-	named bool // Windows cannot remove a file that is open
+	named bool // it could not be removed while open, as on Windows, so discard must remove it
 }
 
 func newInput(text string) (input, error) {

@@ -1,5 +1,5 @@
 // Package runner performs one step of an operation: a command or a webhook.
-// It decides nothing; the gate has already committed that the step may start.
+// It decides nothing; its caller has already decided that the step may start.
 package runner
 
 import (
@@ -45,7 +45,7 @@ type Job struct {
 	Reason    string
 	Requester string
 	Approvers []config.UserID
-	// Signatures are of the answers that were long, the requester's first.
+	// Signatures come from the long answers, the requester's first. A code has none.
 	Signatures []signers.Signed
 }
 

@@ -54,9 +54,10 @@ func environment(job Job) []string {
 	if job.Phase == PreviewPhase {
 		approvers = "" // it must print the same before and after the approvals
 	}
-	// First, so that a step that names one in env keeps getting the server's.
+	// These come first, so that a step whose env names one of them gets the server's own value instead.
 	env := []string{"COUNTERSIGN_APPROVERS=" + approvers}
-	// Where different people's grants count as the same, acting on the requester would leave one unreverted.
+	// Where one person's grant can supersede another's, the command is not told who asked. If it
+	// gave that person access, the superseded grant's access would never be taken back.
 	if op := job.Operation; op == nil || op.Revert == nil || !op.Revert.Supersede || request.GrantsToRequester(op) {
 		env = append(env, "COUNTERSIGN_REQUESTER="+job.Requester)
 	}

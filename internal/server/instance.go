@@ -38,6 +38,7 @@ type instance struct {
 	stop    context.CancelFunc
 }
 
+// sharedFaults returns what is wrong with every replica alike: a rejected token, or lost commits.
 func (in *instance) sharedFaults(ctx context.Context) error {
 	return errors.Join(in.bot.Authorized(), in.gate.Intact(ctx))
 }

@@ -49,8 +49,8 @@ func Line(user config.UserID, key string) string {
 // A File says whose each key is. It is indexed by the key's wire form.
 type File map[string]signer
 
-// Read refuses all of OpenSSH's allowed_signers that is beyond the subset, so
-// that no file means more here than it does to ssh-keygen.
+// Read parses a signers file. It takes only a subset of OpenSSH's allowed_signers
+// format, so that no file allows more here than it does to ssh-keygen.
 func Read(r io.Reader) (File, error) {
 	text, err := textfile.Read(r, maxFileSize)
 	if err != nil {

@@ -23,7 +23,7 @@ const (
 var errNotAllowed = errors.New("a fix can hold only INSERT, UPDATE, DELETE and SELECT on the table accounts, with no recursion, and no BEGIN or COMMIT")
 
 // runFix runs a text of any number of statements, and returns what they do to the table. SQLite
-// asks for leave as it compiles each, so nothing here parses SQL. The text cannot end the
+// calls the authorizer as it compiles each, so nothing here parses SQL. The text cannot end the
 // transaction, within which SQLite also refuses VACUUM.
 func (tx transaction) runFix(text string) (effects []string, err error) {
 	refused := false

@@ -100,7 +100,8 @@ func Hours(s *config.Schedule) string {
 	return clock(s.From) + " to " + clock(s.To)
 }
 
-// Duration returns "1d12h", where a parameter's value would be "36h".
+// Duration returns "1d12h", for people to read. [quantity.Duration], which also spells
+// the values that they sign, returns "36h".
 func Duration(d time.Duration) string {
 	const day = 24 * time.Hour
 	switch {

@@ -13,7 +13,8 @@ var (
 	ErrNotObject = errors.New("not an object")
 )
 
-// A RepeatedName is an error that leaves out the name, which could be a secret.
+// A RepeatedName is the error for a name that an object has twice. Its message leaves
+// the name out, since that could be a secret.
 type RepeatedName string
 
 func (RepeatedName) Error() string { return "a name is repeated" }
