@@ -110,12 +110,12 @@ func (e *executor) act(ctx context.Context, claim runner.Body, body []byte) (run
 	cfg := e.cfg.Load()
 	req, err := signed.Check(ctx, cfg, body, e.now())
 	var obstacle error
-	switch notNow, ok := errors.AsType[*signed.NotNowError](err); {
-	case ok:
+	if notNow, ok := errors.AsType[*signed.NotNowError](err); ok {
 		req, obstacle = notNow.Request, notNow
-	case err != nil:
+	} else if err != nil {
 		return runner.Result{}, refusal{err}
-	case req.Expired.Before(e.db.created):
+	}
+	if req.Expired.Before(e.db.created) {
 		return runner.Result{}, refusal{errors.New("it was signed before this executor's database was made, so it may have run already; ask again")}
 	}
 	return e.run(ctx, req, cfg.Operations[req.Operation].Operation, obstacle)

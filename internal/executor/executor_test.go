@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/runner"
 )
 
@@ -150,6 +151,9 @@ func TestALostDatabaseLetsNothingRunAgain(t *testing.T) {
 	h.wantHealth("")
 	h.wantRefusal(ran, "before this executor's database was made")
 	h.want(h.sign("cooled", "staging", "8h"), runner.Succeeded)
+	// A closed window is a lesser reason, and would suggest that the request never ran.
+	h.cfg.Load().Operations["access"].Window = &config.Schedule{Zone: "UTC", Days: []time.Weekday{h.now().Add(72 * time.Hour).Weekday()}, To: time.Hour}
+	h.wantRefusal(waiting, "before this executor's database was made")
 	h.wantRuns("grant staging", "grant production", "grant staging")
 }
 
