@@ -3,6 +3,7 @@ package config
 import (
 	"math"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -21,6 +22,9 @@ type Group struct {
 
 // An Entry names one entry of a group: by a user's id, a user group's id, or a look-up's place in the file.
 type Entry string
+
+// IsUserGroup reports whether the entry has the form of a Slack user group's id.
+func (e Entry) IsUserGroup() bool { return strings.HasPrefix(string(e), "S") }
 
 // A LookUp is a read-only command that prints members.
 type LookUp struct {

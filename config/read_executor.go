@@ -107,7 +107,7 @@ func (vars *variables) readListedGroup(name GroupName, v value, nested nesting) 
 	if v.is(yaml.SequenceNode) {
 		for _, item := range v.items() {
 			lookUp := item.is(yaml.MappingNode) && item.setting("group").absent()
-			if lookUp || (item.is(yaml.ScalarNode) && strings.HasPrefix(item.node.Value, "S")) {
+			if lookUp || (item.is(yaml.ScalarNode) && Entry(item.node.Value).IsUserGroup()) {
 				item.refuse("must be a Slack user id (U…) or another group, since an executor asks nobody who its people are")
 			}
 		}

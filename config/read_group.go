@@ -81,11 +81,11 @@ func (vars *variables) readGroup(name GroupName, v value, nested nesting) Group 
 			item.refuse("is already in this group; remove it")
 		case UserID(id).Valid():
 			group.add(Group{Users: []UserID{UserID(id)}}, Call{})
-		case name == Admins && strings.HasPrefix(id, "S"):
+		case name == Admins && Entry(id).IsUserGroup():
 			item.refuse("is a user group, and whoever can edit it in Slack could appoint admins; list user ids")
 		case name == Admins:
 			item.refuse("must be a Slack user id (U…, from \"Copy member ID\" in a profile), since only this list may appoint admins")
-		case strings.HasPrefix(id, "S"):
+		case Entry(id).IsUserGroup():
 			group.add(Group{UserGroups: []UserGroupID{UserGroupID(id)}}, Call{})
 		case id != "":
 			_, inner := nested(item)

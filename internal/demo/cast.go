@@ -34,7 +34,7 @@ func cast(file *config.Config) (map[config.GroupName]config.Group, []profile) {
 	}
 	for source, role := range sources { // only Slack, or a command that is not run here, knows who is in these
 		role, stem := withRequesters(file, role), string(source)
-		if !strings.HasPrefix(stem, "S") {
+		if !source.IsUserGroup() {
 			stem = strings.ToUpper(string(request.DigestOf(source)[:8]))
 		}
 		for n := range peopleNeeded(file, role) {

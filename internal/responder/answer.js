@@ -81,7 +81,7 @@ const Answer = (() => {
     }
     View.heading(challenge.payload.role, !outcome);
     View.countdown(Protocol.secondsLeft(challenge, Date.now()));
-    View.cut(exchange.status?.notes?.preview_omitted_bytes);
+    View.cut(Status.omission(exchange));
     setText("withheld", withheld);
     View.notes(challenge.payload, Status.notes(exchange));
     setText("forecast", outcome ? "" : Status.forecast(exchange));

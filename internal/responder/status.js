@@ -187,5 +187,11 @@ globalThis.CountersignStatus = (() => {
     return { ...result, text: `${result.text} That was on ${time(status.now)}. The server has not answered since, so look in Slack.` };
   }
 
-  return Object.freeze({ outcome, forecast, notes, localTime, denialFailures, UNSEEN });
+  // omission says how much of a cut preview is left out, or is empty if the server has not said.
+  function omission({ status }) {
+    const bytes = Number(status?.notes?.preview_omitted_bytes);
+    return bytes > 0 ? `The server says that ${bytes.toLocaleString("en-GB")} more bytes are left out.` : "";
+  }
+
+  return Object.freeze({ outcome, forecast, notes, omission, localTime, denialFailures, UNSEEN });
 })();

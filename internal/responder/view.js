@@ -84,9 +84,9 @@ const View = (() => {
   }
 
   // cut warns beside a preview of how much it leaves out.
-  function cut(bytes) {
+  function cut(warning) {
     const node = document.querySelector("#facts .cut");
-    if (node && bytes > 0 && !node.textContent) node.textContent = `The server says that ${Number(bytes).toLocaleString("en-GB")} more bytes are left out.`;
+    if (node && !node.textContent) node.textContent = warning;
   }
 
   let drawnNotes = "";

@@ -47,8 +47,8 @@ function drawPayload(p) {
 }
 
 // drawCut warns beside a preview of how much it leaves out. The warning stays once the server stops repeating it.
-function drawCut(bytes) {
-  if (byId("device-cut") && bytes > 0) setText("device-cut", `The server says that ${bytes.toLocaleString("en-GB")} more bytes are left out.`);
+function drawCut(warning) {
+  if (byId("device-cut") && warning) setText("device-cut", warning);
 }
 
 const PREVIEW = "countersign.preview";
@@ -87,7 +87,7 @@ function draw() {
   }
   setText("device-notes", notes.length > 0 ? `Not covered by your answer:\n${notes.join(" · ")}` : "");
   drawTexts(exchange.challenge.texts);
-  drawCut(exchange.status?.notes?.preview_omitted_bytes);
+  drawCut(Status.omission(exchange));
   setText("device-withheld", exchange.withheld);
   setText("device-forecast", outcome ? "" : Status.forecast(exchange));
   setText("device-answer", confirms ? "Confirm" : exchange.posts ? "Approve" : signed() ? "Sign" : "Get the code");

@@ -117,7 +117,7 @@ func Duration(d time.Duration) string {
 func Sources(sources []config.Entry) string {
 	var userGroups, lookUps []config.Entry
 	for _, source := range sources {
-		if strings.HasPrefix(string(source), "S") {
+		if source.IsUserGroup() {
 			userGroups = append(userGroups, source)
 		} else {
 			lookUps = append(lookUps, source)
