@@ -177,3 +177,15 @@ schedules: {later: {zone: UTC, days: [`+time.Now().UTC().AddDate(0, 0, 3).Weekda
 	asked.preview().gets(executor, http.StatusOK, "Ready")
 	asked.showing(verify.PreviewText, "Ready").signedBy(ann).gets(executor, http.StatusForbidden, "rules")
 }
+
+func TestDoctorAsksForAnExecutorsHealth(t *testing.T) {
+	host, executor := namedExecutor(t)
+	s := newSite(t, siteOptions{env: []string{"PROD_EXECUTOR_SECRET=" + executorSecret}})
+	s.configure(withSettings("executors: {prod: {url: '" + executor.url + "/', secret: PROD_EXECUTOR_SECRET}}\n"))
+	s.start()
+	wantText(t, printed(s.cli("doctor")), "prod is healthy")
+	host.write("allowed_signers", "rubbish\n")
+	wantText(t, printed(s.cli("doctor")), "prod is not healthy", "allowed_signers")
+	executor.stop()
+	wantText(t, printed(s.cli("doctor")), "cannot reach prod")
+}

@@ -180,3 +180,12 @@ func TestBatchIsShownWhole(t *testing.T) {
 	s.requester.hears(id, "Succeeded")
 	s.wantRuns(strings.Join(accounts, " "))
 }
+
+func TestTheHostSettlesAnUnknownOutcome(t *testing.T) {
+	s := servedSite(t, siteOptions{operations: supervised("stall", "run: {command: [sleep, '60'], timeout: 1s}")})
+	id := s.approved("stall reason=1")
+	s.requester.hears(id, saysOutcomeUnknown)
+	wantText(t, s.cliFails("admin", "settle", id, "failed"), "too few arguments")
+	s.cli("admin", "settle", id, "failed", "It", "never", "began.")
+	s.requester.hears(id, "Failed", "settled by host:", "It never began.")
+}

@@ -24,8 +24,8 @@ func newCancelCommand() *cobra.Command {
 }
 
 func newSettleCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "settle ID OUTCOME WHY", Short: "Record an unknown run as succeeded or failed, or a failed revert as reverted", Args: exactArgs(3)}
+	cmd := &cobra.Command{Use: "settle ID OUTCOME WHY...", Short: "Record an unknown run as succeeded or failed, or a failed revert as reverted", Args: leastArgs(3)}
 	return hostCommand(cmd, func(host gate.Host, args []string) error {
-		return confirm(cmd, host.Settle(cmd.Context(), request.ID(args[0]), args[1], args[2]), "Settled "+args[0]+".")
+		return confirm(cmd, host.Settle(cmd.Context(), request.ID(args[0]), args[1], strings.Join(args[2:], " ")), "Settled "+args[0]+".")
 	})
 }

@@ -60,14 +60,20 @@ func unknownCommand(cmd *cobra.Command, args []string) error {
 	return err
 }
 
-// exactArgs says which arguments are wanted, where Cobra would only count them.
+// exactArgs and leastArgs say which arguments are wanted, where Cobra would only count them.
 func exactArgs(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < n:
-			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
-		case len(args) > n:
+		if len(args) > n {
 			return fmt.Errorf("too many arguments; usage: %s", cmd.UseLine())
+		}
+		return leastArgs(n)(cmd, args)
+	}
+}
+
+func leastArgs(n int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < n {
+			return fmt.Errorf("too few arguments; usage: %s", cmd.UseLine())
 		}
 		return nil
 	}

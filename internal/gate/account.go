@@ -62,7 +62,7 @@ func planRevoke(tx *writeTx, t request.Terms) (effect, error) {
 		return nil, invalid(policy.FingerprintParam, sentence(err))
 	}
 	if !p.hasDevice(fingerprint) {
-		return nil, refuse(NotFound, "That person has no device with that fingerprint.")
+		return nil, refuse(NotFound, "The account has no device with that fingerprint.")
 	}
 	return func(by author, e audit.Entry) {
 		p.Devices, e.Device = slices.DeleteFunc(p.Devices, func(d Device) bool { return d.Fingerprint == fingerprint }), fingerprint

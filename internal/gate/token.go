@@ -13,6 +13,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/secret"
 	"github.com/countersign-bot/countersign/internal/text/phrase"
+	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
 var tokenName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,39}$`)
@@ -82,7 +83,7 @@ func (h Host) CreateToken(ctx context.Context, name string, operations []config.
 func (g *Gate) tokenOperation(ctx context.Context, name config.OperationName, holders []UserID) (*config.Operation, error) {
 	op, ok := g.policy.Operation(name)
 	if !ok {
-		return nil, refuse(Invalid, "The configuration has no such operation.")
+		return nil, refuse(Invalid, "The configuration has no such operation: "+plain.Visible(string(name))+".")
 	}
 	if request.UsesRequester(op) {
 		return nil, refuse(Invalid, sentence(request.ErrNeedsPerson))

@@ -27,6 +27,7 @@ func Examine(ctx context.Context, cfg *config.Config) *Report {
 	records := e.checkDatabase(ctx)
 	e.checkPeople(ctx, workspace, records)
 	e.checkSteps()
+	e.checkExecutors(ctx)
 	e.checkResponderHost()
 	return &e.Report
 }

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -29,6 +30,7 @@ func (e *examination) checkPublicURL(ctx context.Context) {
 	e.otherwise(PublicURL, "the responder page sends approvals to "+server+", which takes them")
 }
 
+// fetch also returns the body that comes with another status than the wanted one.
 func fetch(ctx context.Context, method, address string, want int) (body string, err error) {
 	req, err := http.NewRequestWithContext(ctx, method, address, nil)
 	if err != nil {
@@ -36,13 +38,13 @@ func fetch(ctx context.Context, method, address string, want int) (body string, 
 	}
 	resp, err := (&http.Client{Timeout: callTimeout}).Do(req)
 	if err != nil {
-		return "", err
+		return "", errors.Unwrap(err) // without the address, which may hold a secret
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode != want {
-		return "", fmt.Errorf("the status is %d", resp.StatusCode)
-	}
 	const maxPage = 1 << 20
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxPage))
+	if resp.StatusCode != want {
+		err = fmt.Errorf("the status is %d", resp.StatusCode)
+	}
 	return string(data), err
 }

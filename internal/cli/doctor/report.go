@@ -46,6 +46,7 @@ const (
 	Leavers   Check = "leavers"
 	Quorum    Check = "quorum"
 	Steps     Check = "steps"
+	Executors Check = "executors"
 	Signing   Check = "signing"
 	Samples   Check = "samples"
 )
