@@ -6,9 +6,11 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 )
 
 func TestASocketThatSlackNoLongerHearsIsReplaced(t *testing.T) {
+	prereq.Slow(t) // it waits out the silence
 	l := newLiveBot(t, config.SocketMode)
 	l.listen()
 	l.awaitReady()

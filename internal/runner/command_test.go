@@ -16,6 +16,7 @@ import (
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/runner"
+	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 )
 
 func commandJob(t *testing.T, command ...string) runner.Job {
@@ -234,6 +235,7 @@ func TestInterruptedCommandMayCleanUp(t *testing.T) {
 }
 
 func TestCancellationKillsTheWholeGroup(t *testing.T) {
+	prereq.Slow(t) // it waits out the grace before a kill
 	// The shell ends at SIGTERM, and its child does not.
 	got, pipe := interrupt(t, "(trap '' TERM; exec sleep 600 >pipe) & wait")
 	expect(t, got, runner.Unknown, "interrupted and was killed")

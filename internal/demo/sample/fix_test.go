@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 )
 
 func TestAFixRunsAndItsPreviewDoesNot(t *testing.T) {
@@ -52,5 +54,8 @@ func TestARefusedFixChangesNothing(t *testing.T) {
 	refused("run-sql", "delete from rest", "can hold only")
 	refused("run-sql", "update accounts set daily_limit = 'lots'", "cannot store TEXT")
 	refused("run-sql", "update or fail accounts set id = 1", "UNIQUE")
-	refused("run-sql", "select count(*) from accounts"+strings.Repeat(", accounts", 20), "took more than")
+	t.Run("beyond its time limit", func(t *testing.T) {
+		prereq.Slow(t)
+		refused("run-sql", "select count(*) from accounts"+strings.Repeat(", accounts", 20), "took more than")
+	})
 }

@@ -9,11 +9,13 @@ import (
 	"testing"
 
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 )
 
 // In these tests a surviving sleep would hold the output open, and so the job.
 
 func TestTheOperationsTimeoutKillsAllThatWasStarted(t *testing.T) {
+	prereq.Slow(t) // it waits out the grace before a kill
 	w := newWorld(t)
 	p := w.start(w.script("brief", "trap '' TERM; sleep 100 & wait"))
 	w.Approve()
