@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -20,15 +21,17 @@ func (g *Gate) followChores(ctx context.Context) {
 	}
 }
 
-// checkChores looks for lost commits, and takes the writers' lock only if a chore is due.
+// checkChores looks for lost commits and, even if that fails, whether this server is
+// superseded. It takes the writers' lock only if a chore is due.
 func (g *Gate) checkChores(ctx context.Context) error {
-	if err := g.watchLog(ctx); err != nil {
-		return err
-	}
+	watchErr := g.watchLog(ctx)
 	due, err := fetch(ctx, g, func(tx *readTx) (bool, error) {
-		return len(tx.duePeople()) > 0 || tx.checkpointDue(), tx.mayDecide()
+		if err := tx.mayDecide(); err != nil {
+			return false, err
+		}
+		return len(tx.duePeople()) > 0 || tx.checkpointDue(), nil
 	})
-	if err != nil || !due {
+	if err = cmp.Or(watchErr, err); err != nil || !due {
 		return err
 	}
 	return g.write(ctx, (*writeTx).doChores)

@@ -8,10 +8,9 @@ import (
 // Step does one round of [Gate.Work] in the calling goroutine, and returns how
 // many requests were due. It calls afterEach between them.
 func (g *Gate) Step(ctx context.Context, afterEach ...func()) (int, error) {
-	if err := g.checkChores(ctx); err != nil {
-		return 0, err
-	}
+	choresErr := g.checkChores(ctx) // which holds up no request, since Work has a loop for each
 	due, err := g.findWork(ctx)
+	err = errors.Join(choresErr, err)
 	for _, id := range due {
 		if failure := g.handle(ctx, ctx, id); KindOf(failure) == "" {
 			err = errors.Join(err, failure)

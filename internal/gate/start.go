@@ -21,6 +21,7 @@ type precheck struct {
 	preview     runner.Result
 	answers     request.Answers    // of the look-ups, which have just run
 	groups      []directory.Roster // each person's
+	last        UserID             // whose proof came last; the start reads their record along with the request
 	at          time.Time          // zero if nothing was looked up
 }
 
@@ -34,7 +35,7 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 		return nil, err
 	}
 	var started *request.Request
-	err = g.writeRequest(ctx, id, func(tx *writeTx, r *request.Request) error {
+	err = g.writeFor(ctx, pre.last, attempt{request: id}, withRequest(id, func(tx *writeTx, r *request.Request) error {
 		if g.opt.Reachable != nil && tx.makeUpForOutage(r) {
 			return nil
 		}
@@ -69,7 +70,7 @@ func (g *Gate) start(ctx context.Context, id request.ID) (*request.Request, erro
 			}
 		}
 		return nil
-	})
+	}))
 	if err != nil {
 		return nil, err
 	}
@@ -101,6 +102,7 @@ func (g *Gate) precheck(ctx context.Context, id request.ID) (pre precheck, err e
 	var lookups sync.WaitGroup
 	var mu sync.Mutex
 	for _, proof := range r.Proofs() {
+		pre.last = proof.User
 		lookups.Go(func() {
 			groups := r.GroupsToStart(proof.User, rules, pre.at)
 			who, err := g.identify(ctx, proof.User, directory.ToStart, groups...)

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,7 +36,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 	workers.Go(func() { g.watchLeavers(ctx) })
 	for ; ctx.Err() == nil; g.work.wait(ctx) {
 		due, err := g.findWork(ctx)
-		if err != nil && KindOf(err) == "" && ctx.Err() == nil {
+		if err != nil && ctx.Err() == nil {
 			g.opt.Log.Error("cannot look for due work", "error", err)
 		}
 		for _, id := range due {
@@ -47,7 +48,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 				busy.Delete(id)
 				if err == nil {
 					g.work.wake() // its next step may be due
-				} else if KindOf(err) == "" && !errors.Is(err, context.Canceled) { // a refusal means that somebody else got there first
+				} else if KindOf(err) == "" && !errors.Is(err, context.Canceled) { // a refusal means that this is for another server
 					g.opt.Log.Error("cannot move a request on", "request", id, "error", err)
 				}
 			})
@@ -58,12 +59,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 
 // findWork returns the requests that are due.
 func (g *Gate) findWork(ctx context.Context) ([]request.ID, error) {
-	return fetch(ctx, g, func(tx *readTx) ([]request.ID, error) {
-		if err := tx.mayDecide(); err != nil {
-			return nil, err
-		}
-		return tx.db.DueRequests(tx.now)
-	})
+	return fetch(ctx, g, func(tx *readTx) ([]request.ID, error) { return tx.db.DueRequests(tx.now) })
 }
 
 // handle does the one task that is due for a request. When the context named waiting ends,
@@ -74,7 +70,10 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r, err := g.load(ctx, id)
+	r, err := fetch(ctx, g, func(tx *readTx) (*request.Request, error) {
+		r, err := tx.requestFor("", id)
+		return r, cmp.Or(err, tx.mayDecide()) // a server that is out of date must not even run a preview or a look-up
+	})
 	if err != nil {
 		return err
 	}
