@@ -152,7 +152,7 @@ type interaction struct {
 
 func decodeInteraction(payload []byte) (*event, error) {
 	var p interaction
-	if err := json.Unmarshal(payload, &p); err != nil {
+	if err := request.Unmarshal(payload, &p); err != nil {
 		return nil, err
 	}
 	e := &event{

@@ -2,6 +2,7 @@ package directory
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -54,7 +55,7 @@ func (c *Cache) listGroups(ctx context.Context, asked time.Time) error {
 	clear(c.groups)
 	c.groupsListed = asked
 	for id, members := range groups {
-		c.groups[id] = answer[[]config.UserID]{members, asked}
+		c.groups[id] = answer[[]config.UserID]{slices.Sorted(slices.Values(members)), asked}
 	}
 	return nil
 }

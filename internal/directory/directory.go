@@ -19,6 +19,7 @@ import (
 // no longer than maxAge ago, and then does so even if ctx has ended.
 type Source interface {
 	Account(ctx context.Context, id config.UserID, maxAge time.Duration) (Account, error)
+	// Members returns them in order of id.
 	Members(ctx context.Context, id config.UserGroupID, maxAge time.Duration) ([]config.UserID, error)
 	// Owner returns whose address it is, or "" if no active account has it. Without the
 	// scope to find out it returns [ErrNoAddressScope].

@@ -56,17 +56,17 @@ func (tx *writeTx) recordMembers(rosters ...directory.Roster) {
 		}
 	}
 	for _, source := range slices.Sorted(maps.Keys(answers)) {
-		entry, state := membersEntry(source, answers[source]), tx.site().Sources[source]
-		if digest := request.DigestOf(entry.Params)[:24]; digest != state.Logged {
+		answer, state := answers[source], tx.site().Sources[source]
+		if digest := request.DigestOf(answer)[:24]; digest != state.Logged {
 			state.Logged = digest
 			tx.saveSource(source, state)
-			tx.record(server, entry)
+			tx.record(server, membersEntry(source, answer))
 		}
 	}
 }
 
 func membersEntry(source config.Entry, a request.Answer) audit.Entry {
-	e := audit.Entry{Event: audit.MembersListed, Detail: string(source), Params: map[string]string{"members": phrase.Join(slices.Sorted(slices.Values(a.People)), ",")}}
+	e := audit.Entry{Event: audit.MembersListed, Detail: string(source), Params: map[string]string{"members": phrase.Join(a.People, ",")}}
 	if len(a.Unknown) > 0 {
 		e.Params["unknown_addresses"] = phrase.Join(a.Unknown, ",")
 	}

@@ -54,9 +54,9 @@ func Decode(stored []byte) (*Request, error) {
 	return &r.Request, nil
 }
 
-// Unmarshal reads a stored record as [json.Unmarshal] does. Decoding is a quarter of the server's
-// work, and the Go team's next version of that package takes half the time.
-func Unmarshal[T any](stored []byte, into *T) error { return fastjson.Unmarshal(stored, into) }
+// Unmarshal is [json.Unmarshal] for what the server reads most: stored records and Slack's payloads.
+// Decoding is a quarter of its work, and the Go team's next version of that package takes half the time.
+func Unmarshal[T any](data []byte, into *T) error { return fastjson.Unmarshal(data, into) }
 
 // Marshal returns the JSON of plain data, which cannot fail to have one.
 func Marshal[T any](v T) []byte {

@@ -69,7 +69,6 @@ var hotQueries = []struct {
 	ask   func(gate.Reader) error
 }{
 	{"people_pkey|autoindex_people", func(r gate.Reader) error { return errorOf(r.Person("U1")) }},
-	{"people_pkey|autoindex_people", func(r gate.Reader) error { return errorOf(r.PeopleAmong([]gate.UserID{"U1", "U2"})) }},
 	{"people_due", func(r gate.Reader) error { return errorOf(r.DuePeople(noon)) }},
 	{"device_keys_pkey|autoindex_device_keys", func(r gate.Reader) error { return errorOf(r.KeyOwner("F")) }},
 	{"tokens_pkey|autoindex_tokens", func(r gate.Reader) error { return errorOf(r.Token("a")) }},

@@ -74,7 +74,7 @@ func (d *Directory) SetMembers(id config.UserGroupID, members ...gate.UserID) {
 	if d.members == nil {
 		d.members = map[config.UserGroupID][]gate.UserID{}
 	}
-	d.members[id] = slices.Clone(members)
+	d.members[id] = slices.Sorted(slices.Values(members))
 }
 
 // TakeMaxAges returns how old an answer each lookup since the last call allowed.
