@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -21,17 +20,15 @@ func (g *Gate) followChores(ctx context.Context) {
 	}
 }
 
-// checkChores looks for lost commits and, even if that fails, whether this server is
-// superseded. It takes the writers' lock only if a chore is due.
+// checkChores looks for lost commits, and takes the writers' lock only if a chore is due.
 func (g *Gate) checkChores(ctx context.Context) error {
-	watchErr := g.watchLog(ctx)
+	if err := g.watchLog(ctx); err != nil {
+		return err
+	}
 	due, err := fetch(ctx, g, func(tx *readTx) (bool, error) {
-		if err := tx.mayDecide(); err != nil {
-			return false, err
-		}
-		return len(tx.duePeople()) > 0 || tx.checkpointDue(), nil
+		return len(tx.duePeople()) > 0 || tx.checkpointDue(), tx.mayDecide()
 	})
-	if err = cmp.Or(watchErr, err); err != nil || !due {
+	if err != nil || !due {
 		return err
 	}
 	return g.write(ctx, (*writeTx).doChores)

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,7 +35,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 	workers.Go(func() { g.watchLeavers(ctx) })
 	for ; ctx.Err() == nil; g.work.wait(ctx) {
 		due, err := g.findWork(ctx)
-		if err != nil && ctx.Err() == nil {
+		if err != nil && KindOf(err) == "" && ctx.Err() == nil {
 			g.opt.Log.Error("cannot look for due work", "error", err)
 		}
 		for _, id := range due {
@@ -48,7 +47,7 @@ func (g *Gate) Work(ctx, running context.Context) {
 				busy.Delete(id)
 				if err == nil {
 					g.work.wake() // its next step may be due
-				} else if KindOf(err) == "" && !errors.Is(err, context.Canceled) { // a refusal means that this is for another server
+				} else if KindOf(err) == "" && !errors.Is(err, context.Canceled) { // a refusal means that somebody else got there first
 					g.opt.Log.Error("cannot move a request on", "request", id, "error", err)
 				}
 			})
@@ -59,7 +58,12 @@ func (g *Gate) Work(ctx, running context.Context) {
 
 // findWork returns the requests that are due.
 func (g *Gate) findWork(ctx context.Context) ([]request.ID, error) {
-	return fetch(ctx, g, func(tx *readTx) ([]request.ID, error) { return tx.db.DueRequests(tx.now) })
+	return fetch(ctx, g, func(tx *readTx) ([]request.ID, error) {
+		if err := tx.mayDecide(); err != nil {
+			return nil, err
+		}
+		return tx.db.DueRequests(tx.now)
+	})
 }
 
 // handle does the one task that is due for a request. When the context named waiting ends,
@@ -70,10 +74,7 @@ func (g *Gate) handle(waiting, ctx context.Context, id request.ID) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	r, err := fetch(ctx, g, func(tx *readTx) (*request.Request, error) {
-		r, err := tx.requestFor("", id)
-		return r, cmp.Or(err, tx.mayDecide()) // a server that is out of date must not even run a preview or a look-up
-	})
+	r, err := g.load(ctx, id)
 	if err != nil {
 		return err
 	}
