@@ -183,9 +183,9 @@ func TestDoctorAsksForAnExecutorsHealth(t *testing.T) {
 	s := newSite(t, siteOptions{env: []string{"PROD_EXECUTOR_SECRET=" + executorSecret}})
 	s.configure(withSettings("executors: {prod: {url: '" + executor.url + "/', secret: PROD_EXECUTOR_SECRET}}\n"))
 	s.start()
-	wantText(t, printed(s.cli("doctor")), "prod is healthy")
+	wantText(t, printed(s.cli("doctor")), "prod is healthy; only a request shows")
 	host.write("allowed_signers", "rubbish\n")
-	wantText(t, printed(s.cli("doctor")), "prod is not healthy", "allowed_signers")
+	wantText(t, printed(s.cli("doctor")), "cannot confirm that prod is healthy", "503", "allowed_signers")
 	executor.stop()
-	wantText(t, printed(s.cli("doctor")), "cannot reach prod")
+	wantText(t, printed(s.cli("doctor")), "cannot confirm that prod is healthy", "connection refused")
 }

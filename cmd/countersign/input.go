@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/responder/terminal"
 	"github.com/countersign-bot/countersign/internal/text/textfile"
 )
 
@@ -70,17 +69,14 @@ func readInput[T any](cmd *cobra.Command, path string, parse func(io.Reader) (T,
 	return parsed, textfile.Cause(err)
 }
 
-// parseArgument parses arg, or standard input if arg is "-". If that is a terminal, it asks for one line.
+// parseArgument parses arg, or standard input if arg is "-".
 func parseArgument[T any](cmd *cobra.Command, arg, name string, parse func(string) (T, error)) (parsed T, err error) {
 	if arg != "-" {
 		return parse(arg)
 	}
 	if f, ok := cmd.InOrStdin().(*os.File); ok && isTerminal(f) {
-		typed, err := terminal.Ask(name + " (not shown): ")
-		if err != nil {
-			return parsed, err
-		}
-		return parse(typed.Reveal())
+		// A paste may have been wrapped, so its first line break does not end it.
+		cmd.PrintErrf("Give the %s, then press Enter and Ctrl-D (on Windows, Ctrl-Z and Enter):\n", name)
 	}
 	const limit = 16 << 10
 	input, err := textfile.Read(cmd.InOrStdin(), limit)

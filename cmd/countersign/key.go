@@ -98,7 +98,7 @@ func newKeyAcceptCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		invitation, err := parseArgument(cmd, args[0], "Invitation", verify.ParseInvitation)
+		invitation, err := parseArgument(cmd, args[0], "invitation", verify.ParseInvitation)
 		if err != nil {
 			return badInput(err)
 		}

@@ -103,13 +103,13 @@ func writePage(cmd *cobra.Command, server string) error {
 // readChallenge returns no password unless standard input holds it.
 func readChallenge(cmd *cobra.Command, arg string, passwordStdin bool) (challenge verify.Challenge, password *verify.Password, err error) {
 	if passwordStdin {
-		typed, err := parseArgument(cmd, "-", "Daily password", verify.ParsePassword)
+		typed, err := parseArgument(cmd, "-", "daily password", verify.ParsePassword)
 		if err != nil {
 			return challenge, nil, err
 		}
 		password = &typed
 	}
-	challenge, err = parseArgument(cmd, arg, "Challenge", verify.ParseChallenge)
+	challenge, err = parseArgument(cmd, arg, "challenge", verify.ParseChallenge)
 	return challenge, password, err
 }
 

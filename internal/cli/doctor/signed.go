@@ -2,29 +2,30 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/text/plain"
 )
 
-// checkExecutors only warns, since this host may not see what the server's does.
+// checkExecutors only warns, since this host may not see what the server's does, and a proxy may answer in the executor's place.
 func (e *examination) checkExecutors(ctx context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(e.cfg.Executors)) {
 		health, _ := url.JoinPath(e.cfg.Executors[name].URL, "healthz") // config has parsed it
-		switch said, err := fetch(ctx, http.MethodGet, health, http.StatusOK); {
-		case err == nil:
+		said, err := fetch(ctx, http.MethodGet, health, http.StatusOK)
+		if err == nil {
 			e.ok(Executors, string(name)+" is healthy; only a request shows whether it has the same secret and policy")
-		case said == "":
-			e.warn(Executors, "cannot reach "+string(name)+": "+oneLine(err), "start it, or correct executors."+string(name)+".url")
-		default:
-			e.warn(Executors, string(name)+" is not healthy: "+oneLine(err)+", and it says: "+plain.Clip(strings.Join(strings.Fields(said), " "), 500),
-				"see to that on the executor's host, and have any proxy pass on /healthz")
+			continue
 		}
+		if said != "" {
+			err = fmt.Errorf("%w, with: %s", err, plain.Clip(said, 500))
+		}
+		e.warn(Executors, "cannot confirm that "+string(name)+" is healthy: "+oneLine(err),
+			"start it or see to what it says; check executors."+string(name)+".url, and that any proxy passes on /healthz")
 	}
 }
 
