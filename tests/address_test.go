@@ -26,16 +26,6 @@ func addressRecipe(t *testing.T) string {
 	return strings.NewReplacer("operations:\n", "", "engineers", "ops", "security", "supervisors", "./console", "./record").Replace(recipe)
 }
 
-// cliFails runs a command that must fail, and returns all that it printed.
-func (s *site) cliFails(args ...string) printed {
-	s.t.Helper()
-	out, err := s.command(args...).CombinedOutput()
-	if err == nil {
-		s.t.Fatalf("countersign %s succeeded:\n%s", strings.Join(args, " "), out)
-	}
-	return printed(out)
-}
-
 func TestTheRequestersAddressReachesTheCommand(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, siteOptions{operations: addressRecipe(t), sim: withAddresses()})
@@ -47,7 +37,7 @@ func TestTheRequestersAddressReachesTheCommand(t *testing.T) {
 	wantText(t, s.requester.slash("console_access role=viewer email=boss@example.com reason=audit"), "Leave out email")
 	wantText(t, s.requester.slash("console_access oops"), `console_access role=… reason=`)
 	wantText(t, s.admin.slash("console_access"), "needs your e-mail address")
-	wantText(t, s.cliFails("admin", "token", "create", "ci", "--operation", "console_access", "--holder", "U0ADMIN"), "a pipeline cannot ask")
+	wantText(t, s.cliFails(2, "admin", "token", "create", "ci", "--operation", "console_access", "--holder", "U0ADMIN"), "a pipeline cannot ask")
 
 	s.requester.slash("console_access")
 	s.requester.modal("will carry your e-mail address")
@@ -71,16 +61,16 @@ func TestTheRequestersAddressReachesTheCommand(t *testing.T) {
 	explain := []string{"config", "explain", "console_access", "role=viewer", "--as", "U0REQUESTER", "--member", "U0SUPER1=supervisors", "--approver", "U0SUPER1"}
 	wantText(t, printed(s.cli(explain...)), `"add" "requester@example.com"`, "--email")
 	wantText(t, printed(s.cli(append(explain, "--email", "Ray@example.com")...)), `"add" "ray@example.com"`)
-	wantText(t, s.cliFails(append(explain, "email=ray@example.com")...), "Leave out email")
-	wantText(t, s.cliFails("config", "explain", "console_access", "role=viewer", "--pipeline"), "a pipeline cannot ask")
+	wantText(t, s.cliFails(1, append(explain, "email=ray@example.com")...), "Leave out email")
+	wantText(t, s.cliFails(1, "config", "explain", "console_access", "role=viewer", "--pipeline"), "a pipeline cannot ask")
 }
 
 func TestAMissingScopeForAddressesIsNamed(t *testing.T) {
 	s := servedSite(t, siteOptions{operations: addressRecipe(t)})
 	s.excused = append(s.excused, slacksim.MissingScope)
 	wantText(t, s.requester.slash("console_access role=viewer reason=audit"), directory.AddressScope)
-	wantText(t, s.cliFails("doctor"), "the bot lacks "+directory.AddressScope)
-	wantText(t, s.cliFails("admin", "invite", "u0newcomer@example.com"), "lacks the scope "+directory.AddressScope)
+	wantText(t, s.cliFails(1, "doctor"), "the bot lacks "+directory.AddressScope)
+	wantText(t, s.cliFails(1, "admin", "invite", "u0newcomer@example.com"), "lacks the scope "+directory.AddressScope)
 }
 
 func TestAnExecutorPassesOnTheSignedAddress(t *testing.T) {
@@ -105,7 +95,7 @@ func TestSixtyPeopleAreInvitedFromAListOfAddresses(t *testing.T) {
 	s.start()
 
 	s.write("people.txt", list+"typo@example.com\nu0guest@example.com\n")
-	wantText(t, s.cliFails("admin", "invite", "--file", "people.txt"), "typo@example.com: no active", "U0GUEST is a guest")
+	wantText(t, s.cliFails(2, "admin", "invite", "--file", "people.txt"), "typo@example.com: no active", "U0GUEST is a guest")
 	if record := hires[0].record(); record != nil && record.Invitation != nil {
 		t.Error("somebody was invited from a faulty list")
 	}

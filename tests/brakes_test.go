@@ -28,7 +28,7 @@ func TestStopsWorkWhileSlacksAPIIsDown(t *testing.T) {
 	s.requester.click(cancelledCard, "Cancel")
 	s.cli("admin", "cancel", byHost)
 	s.admin2.click(enrolled, "This wasn't me")
-	s.requester.slash("revoke " + string(s.requester.key.Public().Fingerprint()))
+	s.requester.slash("revoke " + s.requester.fingerprint())
 	wantText(t, s.admin.slash("freeze "+strings.Repeat("why ", 200)), "Frozen.", "note was cut to 500 characters")
 	s.bystander.sees(denied, "Denied")
 	s.bystander.sees(cancelled, "Cancelled", "@u0requester")

@@ -42,7 +42,7 @@ func wrongAnswers(p *person, role verify.Role) map[string]string {
 	}
 	tomorrow, err := p.key.Answer(challenge, verify.PasswordAt(time.Now().Add(26*time.Hour)))
 	check(t, err)
-	mac := hmac.New(sha256.New, []byte(verify.PasswordAt(time.Now()).Reveal()))
+	mac := hmac.New(sha256.New, []byte(todaysPassword()))
 	mac.Write(raw)
 	return map[string]string{
 		"another request":         answer(p.key, payload.Request, "r-22222222"),

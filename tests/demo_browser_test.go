@@ -13,7 +13,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/demo/sample"
 	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 // A demoVisitor has a demo of their own open. The test fails if the page
@@ -85,8 +84,6 @@ func (v demoVisitor) tabTo(target string) {
 	}
 	v.t.Fatalf("the Tab key never reaches %s", target)
 }
-
-func todaysPassword() string { return verify.PasswordAt(time.Now()).Reveal() }
 
 // answerOnDevice uses the keyboard, and relies on where the page puts the focus.
 func (v demoVisitor) answerOnDevice(shown, screenshot string) {

@@ -4,21 +4,18 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/slacksim"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 func TestEnrolmentVouchedByAnAdmin(t *testing.T) {
 	onBothTransports(t, siteOptions{}.lenient(), func(t *testing.T, s *site) {
 		p := s.newcomer
-		key, fingerprint := p.key.Public().String(), string(p.key.Public().Fingerprint())
+		key, fingerprint := p.key.Public().String(), p.fingerprint()
 		wantText(t, p.slash("devices"), saysNoDevice)
 		// A reason would be a way to put the fingerprint on the card.
 		wantText(t, p.slash("enroll "+key+" "+fingerprint), saysNotAParameter)
@@ -61,7 +58,7 @@ func TestASpareDeviceAndRevocation(t *testing.T) {
 	onBothTransports(t, siteOptions{}.lenient(), func(t *testing.T, s *site) {
 		old, spare := s.requester, s.requester.window()
 		spare.key = newKey()
-		oldPrint, sparePrint := string(old.key.Public().Fingerprint()), string(spare.key.Public().Fingerprint())
+		oldPrint, sparePrint := old.fingerprint(), spare.fingerprint()
 
 		spare.slash("enroll " + spare.key.Public().String())
 		code, _ := spare.challenge()
@@ -128,12 +125,12 @@ func TestFromInitToARehearsalWithTheRealCommands(t *testing.T) {
 			}
 			for p, flags := range map[*person][]string{s.super2: nil, s.super1: {"--no-passphrase"}} {
 				made := run(s.command(slices.Concat([]string{"key", "new", "--key", string(p.id)}, flags)...), "")
-				s.cli("admin", "enroll", string(p.id), regexp.MustCompile(`csk1\.[\w-]+`).FindString(made))
+				s.cli("admin", "enroll", string(p.id), publicKeyText.FindString(made))
 			}
 			respond := func(p *person) {
 				challenge := challengeText.FindString(p.modal("countersign respond cs1.").String())
 				cmd := s.command("respond", "--key", string(p.id), "--password-stdin", challenge)
-				p.typeCode(strings.TrimSpace(run(cmd, verify.PasswordAt(time.Now()).Reveal()+"\n")), saysCodeAccepted)
+				p.typeCode(strings.TrimSpace(run(cmd, todaysPassword()+"\n")), saysCodeAccepted)
 			}
 
 			s.super2.slash(`rehearsal reason="first try"`)

@@ -22,17 +22,6 @@ func (s *site) dailyCheckpoint(file string) {
 	s.write(file, s.bystander.sees(saysAuditCheckpoint).String())
 }
 
-// refusedCLI runs a command that must exit 1, and returns all that it prints.
-func (s *site) refusedCLI(args ...string) printed {
-	s.t.Helper()
-	cmd := s.command(args...)
-	out, err := cmd.CombinedOutput()
-	if cmd.ProcessState.ExitCode() != 1 {
-		s.t.Fatalf("countersign %s ends with %v, want status 1:\n%s", strings.Join(args, " "), err, out)
-	}
-	return printed(out)
-}
-
 func TestEvidenceLeavesTheDatabase(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, siteOptions{})
@@ -52,7 +41,7 @@ func TestEvidenceLeavesTheDatabase(t *testing.T) {
 	s.dailyCheckpoint("from-slack.txt")
 	wantText(t, printed(s.cli("audit", "verify", "--checkpoint", "from-slack.txt")), "agrees with 1 checkpoint")
 	s.cli("audit", "verify", "--file", "before.jsonl")
-	s.refusedCLI("audit", "verify", "--file", "before.jsonl", "--checkpoint", "from-slack.txt")
+	s.cliFails(1, "audit", "verify", "--file", "before.jsonl", "--checkpoint", "from-slack.txt")
 
 	// An auditor has a receipt and the public key, and nothing else.
 	receipt := s.cli("audit", "receipt", id)

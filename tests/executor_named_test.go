@@ -82,9 +82,9 @@ func TestANamedExecutorRunsOnlyWhatEverybodyWasShown(t *testing.T) {
 		"a preview of another text":         {asked.sending("sql", otherSQL).preview(), "not the one"},
 		"a preview of another value":        {draft(t, "delete", "id", "1").signedBy(asker).with(func(p *verify.Payload) { p.Params["id"] = "2" }).preview(), "body differs"},
 		"a preview for an old signature":    {draft(t, "delete", "id", "1").with(func(p *verify.Payload) { p.Expires = time.Now().Add(-25 * time.Hour).Unix() }).signedBy(asker).preview(), "max_age"},
-		"a preview for an unlisted token":   {draft(t, "delete", "id", "1").with(asToken("token:evil")).preview(), "not in the group"},
-		"a token's preview of a text":       {draft(t, "fix").showing("sql", sql).with(asToken("token:ci")).preview(), "not in the group"},
-		"a token's preview of a bad value":  {draft(t, "delete", "id", "1;2").with(asToken("token:ci")).preview(), "does not fit"},
+		"a preview for an unlisted token":   {draft(t, "delete", "id", "1").with(askedBy("token:evil")).preview(), "not in the group"},
+		"a token's preview of a text":       {draft(t, "fix").showing("sql", sql).with(askedBy("token:ci")).preview(), "not in the group"},
+		"a token's preview of a bad value":  {draft(t, "delete", "id", "1;2").with(askedBy("token:ci")).preview(), "does not fit"},
 		"a start on a preview's signatures": {asked, "too few"},
 	} {
 		if status, says := c.post(executor, ""); status != http.StatusForbidden || !strings.Contains(says, c.reason) {
@@ -99,8 +99,6 @@ func TestANamedExecutorRunsOnlyWhatEverybodyWasShown(t *testing.T) {
 	s.wantApplied(sql)
 	s.wantRuns("preview", "preview")
 }
-
-func asToken(name string) edit { return func(p *verify.Payload) { p.Requester = name } }
 
 func TestARefusalForAChangedPreviewIsFinal(t *testing.T) {
 	s, executor := namedExecutor(t)
@@ -129,7 +127,7 @@ func TestACommandIsToldOnlyOfApproversWithASeat(t *testing.T) {
 func TestPreviewsAreLimitedForEachRequester(t *testing.T) {
 	s, executor := namedExecutor(t)
 	s.eventually("a preview to be refused", func() bool {
-		status, _ := draft(t, "delete", "id", "1").with(asToken("token:ci")).preview().post(executor, "")
+		status, _ := draft(t, "delete", "id", "1").with(askedBy("token:ci")).preview().post(executor, "")
 		if status != http.StatusOK && status != http.StatusTooManyRequests {
 			t.Fatalf("the status is %d", status)
 		}

@@ -100,6 +100,8 @@ func draft(t *testing.T, operation string, params ...string) delivery {
 
 type edit func(*verify.Payload)
 
+func askedBy(name string) edit { return func(p *verify.Payload) { p.Requester = name } }
+
 // with changes what the body says, and what later signatures cover.
 func (d delivery) with(edits ...edit) delivery {
 	d.Params, d.Texts = maps.Clone(d.Params), maps.Clone(d.Texts)

@@ -79,7 +79,7 @@ func TestHostileServerRunsNothing(t *testing.T) {
 	borrowed := func(change edit) delivery { return oneShort.signedOtherwise(bob, "countersign", change) }
 	allSigned := func(d delivery, edits ...edit) delivery { return d.with(edits...).signedBy(asker, ann, bob) }
 	claimed := func(change edit) delivery { return allSigned(wanted).with(change) }
-	pipeline := func(name string) delivery { return wanted.with(func(p *verify.Payload) { p.Requester = name }) }
+	pipeline := func(name string) delivery { return wanted.with(askedBy(name)) }
 	expires := func(in time.Duration) edit { return func(p *verify.Payload) { p.Expires = time.Now().Add(in).Unix() } }
 	promote := func(start time.Duration) delivery {
 		return draft(t, "promote", "person", "U0ANN", "start", time.Now().Add(start).UTC().Format(time.RFC3339))
@@ -111,7 +111,7 @@ func TestHostileServerRunsNothing(t *testing.T) {
 		"another operation":            {borrowed(func(p *verify.Payload) { p.Operation = "other" }), different},
 		"another value":                {borrowed(func(p *verify.Payload) { p.Params["id"] = "1" }), different},
 		"another reason":               {borrowed(func(p *verify.Payload) { p.Reason = "INC-2" }), different},
-		"another requester":            {borrowed(func(p *verify.Payload) { p.Requester = "U0ANN" }), different},
+		"another requester":            {borrowed(askedBy("U0ANN")), different},
 		"another site":                 {borrowed(func(p *verify.Payload) { p.Site = "staging" }), "another site"},
 		"the role request":             {borrowed(func(p *verify.Payload) { p.Role = verify.RoleRequest }), "wrong role"},
 		"the role enroll":              {borrowed(func(p *verify.Payload) { p.Role = verify.RoleEnroll }), "wrong role"},
@@ -128,7 +128,7 @@ func TestHostileServerRunsNothing(t *testing.T) {
 		"a body with another id":       {claimed(func(p *verify.Payload) { p.Request = "r-bbbbbbbb" }), otherBody},
 		"a body with another op":       {claimed(func(p *verify.Payload) { p.Operation = "other" }), otherBody},
 		"a body with another approver": {invented, otherBody},
-		"a pipeline in the body":       {claimed(func(p *verify.Payload) { p.Requester = "token:ci" }), otherBody},
+		"a pipeline in the body":       {claimed(askedBy("token:ci")), otherBody},
 		"an unlisted pipeline":         {pipeline("token:evil").signedBy(ann, bob), "not in the group"},
 		"a pipeline's holder":          {pipeline("token:ci").signedBy(ann, cal), "cannot approve"},
 		"a malformed id":               {allSigned(wanted, func(p *verify.Payload) { p.Request = "../x" }), "malformed"},
@@ -156,7 +156,7 @@ func TestHostileServerRunsNothing(t *testing.T) {
 	honest.gets(executor, http.StatusOK, "done: delete 666")
 	allSigned(wanted, func(p *verify.Payload) { p.Params["id"] = "7" }).gets(executor, http.StatusForbidden, otherBody)
 	honest.revert().gets(executor, http.StatusForbidden, "granted nothing")
-	draft(t, "delete", "id", "2").with(func(p *verify.Payload) { p.Requester = "token:ci" }).signedBy(ann, bob).gets(executor, http.StatusOK, "")
+	draft(t, "delete", "id", "2").with(askedBy("token:ci")).signedBy(ann, bob).gets(executor, http.StatusOK, "")
 	// max_age counts from a signed start, so only the database's age refuses this.
 	promote(-2*time.Hour).with(expires(-72*time.Hour)).signedBy(asker, bob).gets(executor, http.StatusForbidden, "database was made")
 	allSigned(draft(t, "cooled", "id", "3")).gets(executor, http.StatusOK, "")

@@ -7,10 +7,9 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/countersign-bot/countersign/internal/signers"
 )
 
 // The windows are so long that no guess comes back, and no challenge expires.
@@ -102,12 +101,8 @@ type executorProcess struct {
 
 func (d *drill) deploy(replicas int) {
 	t, slack := d.t, d.behindProxy("http")
-	var listed strings.Builder
-	for _, p := range append(d.requesters, d.approvers...) {
-		fmt.Fprintln(&listed, signers.Line(p.id, p.key.SigningKey().String()))
-	}
 	d.write("prod.yaml", drillSigned)
-	d.write("allowed_signers", listed.String())
+	d.write("allowed_signers", linesOf(slices.Concat(d.requesters, d.approvers)...))
 	d.write("executor.yaml", fmt.Sprintf(drillExecutor, idsOf(d.requesters), idsOf(d.approvers)))
 	d.executor = executorProcess{host: &site{t: t, dir: d.dir, program: d.program}, proxy: newHangingProxy(t, "")}
 	d.launchExecutor()

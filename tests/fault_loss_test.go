@@ -14,18 +14,12 @@ import (
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
 )
 
-// behindProxy makes a site whose PostgreSQL server can hang or be replaced.
-func behindProxy(t *testing.T, postgres *pgtest.Server, opt siteOptions) (*site, *hangingProxy) {
-	proxy := newHangingProxy(t, postgres.Addr())
-	opt.database = strings.Replace(postgres.Database(t), postgres.Addr(), proxy.Addr().String(), 1)
-	return newSite(t, opt), proxy
-}
-
 func TestPromotingAStandbyThatLags(t *testing.T) {
 	t.Parallel()
 	primary := pgtest.Start(t)
-	s, proxy := behindProxy(t, primary, siteOptions{
-		edit: withMetrics, files: undoFiles,
+	database, proxy := proxiedDatabase(t, primary)
+	s := newSite(t, siteOptions{
+		database: database, edit: withMetrics, files: undoFiles,
 		operations: grantOf("day", "after: 24h") + supervised("slow", "delay: 1h, run: {command: [./record, slow]}"),
 	})
 	srv := s.start()
@@ -53,13 +47,13 @@ func TestPromotingAStandbyThatLags(t *testing.T) {
 	s.bystander.sees(lost...)
 	srv.awaitReadiness(false)
 	wantText(t, printed(srv.scrape()), "countersign_commits_lost 1")
-	wantText(t, s.refusedCLI("doctor"), "lost commits", "admin void")
+	wantText(t, s.cliFails(1, "doctor"), "lost commits", "admin void")
 	wantText(t, printed(s.cli("audit", "list", "--person", "server")), "request.denied "+vetoed)
 
 	// Neither a restart nor somebody whose suspension was lost starts anything, but stops and reverts go on.
 	s.stopAll()
 	s.amend(vetoed, func(r *request.Request) { r.RunAt, r.Veto = time.Now(), nil })
-	s.amend(grant, func(r *request.Request) { r.Grant.Due = time.Now() })
+	s.timeIsUp(grant)
 	srv = s.start()
 	s.requester.hears(grant, "Reverted")
 	s.super1.approve(other)
@@ -80,8 +74,9 @@ func TestPromotingAStandbyThatLags(t *testing.T) {
 func TestAVetoWindowDoesNotRunWhileTheDatabaseHangs(t *testing.T) {
 	t.Parallel()
 	const window = 10 * time.Second
-	s, proxy := behindProxy(t, pgtest.Start(t), siteOptions{
-		mode: config.SocketMode, operations: supervised("slow", "delay: "+window.String()+", run: {command: [./record, slow]}"),
+	database, proxy := proxiedDatabase(t, pgtest.Start(t))
+	s := newSite(t, siteOptions{
+		mode: config.SocketMode, database: database, operations: supervised("slow", "delay: "+window.String()+", run: {command: [./record, slow]}"),
 	})
 	s.start()
 	id := s.approved("slow reason=tidy")

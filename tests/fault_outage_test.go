@@ -4,8 +4,6 @@ package tests
 
 import (
 	"context"
-	"fmt"
-	"net/http"
 	"strings"
 	"testing"
 	"time"
@@ -23,17 +21,16 @@ func TestUnreachableDatabase(t *testing.T) {
 			o := beforeOutage(t, config.HTTPMode, postgres.Database(t))
 			check(t, postgres.Stop())
 			o.endure()
-			o.awaitReadiness(http.StatusServiceUnavailable)
+			o.server.awaitReadiness(false)
 			check(t, postgres.Restart())
 			o.recover()
 		},
 		"hung": func(t *testing.T) {
-			postgres := pgtest.Start(t)
-			proxy := newHangingProxy(t, postgres.Addr())
-			o := beforeOutage(t, config.SocketMode, strings.Replace(postgres.Database(t), postgres.Addr(), proxy.Addr().String(), 1))
+			database, proxy := proxiedDatabase(t, pgtest.Start(t))
+			o := beforeOutage(t, config.SocketMode, database)
 			proxy.hang()
 			o.endure()
-			o.awaitReadiness(http.StatusServiceUnavailable)
+			o.server.awaitReadiness(false)
 			proxy.resume()
 			o.recover()
 		},
@@ -58,7 +55,7 @@ type outage struct {
 }
 
 func beforeOutage(t *testing.T, mode config.SlackMode, database string) *outage {
-	s := newSite(t, siteOptions{mode: mode, database: database, operations: outageOperation, files: map[string]string{"linger": lingerScript}})
+	s := newSite(t, siteOptions{mode: mode, database: database, edit: withMetrics, operations: outageOperation, files: map[string]string{"linger": lingerScript}})
 	s.excused = []slacksim.Rule{slacksim.LateAck} // see refuses
 	o := &outage{site: s, server: s.start()}
 	o.running = o.ask("lengthy")
@@ -143,7 +140,7 @@ func (o *outage) refuses(act func() (slacksim.Ack, error)) {
 
 // recover checks that the same process finishes all three requests.
 func (o *outage) recover() {
-	o.awaitReadiness(http.StatusOK)
+	o.server.awaitReadiness(true)
 	o.requester.hears(o.running, "Succeeded")
 	o.bystander.sees(o.held, "Succeeded")
 	o.bystander.sees(o.awaiting, "0 of 1")
@@ -152,15 +149,4 @@ func (o *outage) recover() {
 	o.bystander.sees(o.awaiting, "Succeeded")
 	o.wantRuns("linger", "delete 1", "delete 2")
 	o.cli("audit", "verify")
-}
-
-func (o *outage) awaitReadiness(status int) {
-	o.t.Helper()
-	client := http.Client{Timeout: waitTimeout}
-	o.eventually(fmt.Sprint("/readyz to answer ", status), func() bool {
-		response, err := client.Get(o.server.url + "/readyz")
-		check(o.t, err)
-		defer response.Body.Close()
-		return response.StatusCode == status
-	})
 }

@@ -2,10 +2,13 @@ package tests
 
 import (
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
 )
 
 // A hangingProxy passes bytes on until it hangs. As after a failover, the
@@ -48,6 +51,12 @@ func newHangingProxy(t testing.TB, target string) *hangingProxy {
 		}
 	}()
 	return p
+}
+
+// proxiedDatabase returns the URL of a new database, and the proxy through which that URL leads.
+func proxiedDatabase(t testing.TB, postgres *pgtest.Server) (string, *hangingProxy) {
+	proxy := newHangingProxy(t, postgres.Addr())
+	return strings.Replace(postgres.Database(t), postgres.Addr(), proxy.Addr().String(), 1), proxy
 }
 
 // connect returns once the client has hung up, which a server does as it dies.

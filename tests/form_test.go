@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/internal/slacksim"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 const formOperations = `
@@ -82,7 +81,7 @@ func TestFormTakesTimesDurationsAndDefaults(t *testing.T) {
 
 	// No default stands in for a refused value, or for one that Slack loses.
 	opens(`lend for="1h 30" reason=INC-7`, slacksim.Form{"for": "1h 30"}, "such as 1h30m")
-	opens("lend for=1h "+verify.PasswordAt(time.Now()).Reveal()+" reason=INC-7", slacksim.Form{"for": ""}, "such as 1h30m")
+	opens("lend for=1h "+todaysPassword()+" reason=INC-7", slacksim.Form{"for": ""}, "such as 1h30m")
 	view := opens("lend for=2h since=2025-10-05 02:30 reason=INC-7", slacksim.Form{"since": "2025-10-05 02:30"}, "does not exist in Australia/Sydney")
 	if _, err := p.Submit(s.ctx(), slacksim.Form{"since": ""}); !errors.Is(err, slacksim.ErrImpossible) {
 		t.Errorf("the form went without its time: %v", err)

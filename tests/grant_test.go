@@ -110,7 +110,7 @@ until test -e fixed || ! test -e retrying; do sleep 0.05; done
 
 	// Slack takes no post until the retry is under way, and the alarm is raised all the same.
 	s.sim.Fail("chat.postMessage", slacksim.RateLimited, 2)
-	s.amend(id, func(r *request.Request) { r.Grant.Due = time.Now() })
+	s.timeIsUp(id)
 	s.eventually("the retry", func() bool {
 		s.amend(id, func(r *request.Request) {
 			if r.Grant.State == request.GrantStuck {

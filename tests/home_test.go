@@ -15,7 +15,7 @@ func TestHomeTab(t *testing.T) {
 		wantAbsent(t, s.newcomer.homeTab(saysNothingWaits, saysNoDevice, "Not locked"), "New request", "Screening inbox")
 
 		id := s.requester.ask("day reason=incident")
-		wantAbsent(t, s.requester.homeTab(id, "[Cancel]", "[Screening inbox]", string(s.requester.key.Public().Fingerprint())), "[Approve]", "[Deny]")
+		wantAbsent(t, s.requester.homeTab(id, "[Cancel]", "[Screening inbox]", s.requester.fingerprint()), "[Approve]", "[Deny]")
 		wantAbsent(t, s.bystander.homeTab(saysNothingWaits), id)
 		wantAbsent(t, s.guest.homeTab("⚠️"), id)
 

@@ -255,10 +255,7 @@ func followToTheEnd(s *site, texts ...string) {
 
 	review := s.super1.hears(id, saysApprovalWanted)
 	wantInert(t, review.Reading, append(allowed, s.linkTo(s.bystander.sees(id, "0 of 1")))...)
-	s.super1.must(s.super1.OpenHome(s.ctx()))
-	home, err := s.super1.WaitHome(s.ctx(), id)
-	check(t, err)
-	wantInert(t, home.Reading, allowed...)
+	wantInert(t, s.super1.homeTab(id).Reading, allowed...)
 	s.super1.click(review, "Details")
 	wantInert(t, s.super1.modal(texts...).Reading, allowed...)
 	s.super1.click(review, "Approve")

@@ -3,13 +3,9 @@ package tests
 import (
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
-	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 	"github.com/countersign-bot/countersign/internal/testutil/respondertest"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 // An invitee is the newcomer, with a phone that has passkeys.
@@ -19,14 +15,7 @@ type invitee struct {
 }
 
 func newInvitee(t *testing.T) invitee {
-	prereq.Slow(t)
-	s, publicURL, static := publicSite(t, "")
-	page, err := responder.For(publicURL)
-	check(t, err)
-	static.Handle("/", page)
-	tab := browsertest.New(t)
-	tab.SetSize(browsertest.Phone)
-	tab.AddAuthenticator(browsertest.WithPRF)
+	s, tab := phoneSite(t, "")
 	return invitee{s.newcomer, tab}
 }
 
@@ -41,7 +30,7 @@ func (p invitee) finish(line string) {
 	p.tab.WaitOnScreen("[data-copy=enrol]")
 	p.tab.Click("[data-copy=enrol]")
 	p.slash(strings.TrimPrefix(line, "/countersign "))
-	code := respondertest.Code(p.tab, linkOf(p.site.t, p.modal("cs1.").Blocks, "Open the responder"), verify.PasswordAt(time.Now()).Reveal())
+	code := respondertest.Code(p.tab, linkOf(p.site.t, p.modal("cs1.").Blocks, "Open the responder"), todaysPassword())
 	p.tab.Click("#copy-code")
 	p.typeCode(code)
 	p.modal("You are enrolled")
@@ -63,7 +52,7 @@ func TestEnrollingFromAnInvitationAndApprovingWithEmptyStorage(t *testing.T) {
 	p.tab.WaitText("#confirm", "with a passkey")
 	wantAbsent(t, printed(p.tab.Text("#challenge")), "holds no key")
 	p.tab.Screenshots("keys-empty-storage")
-	respondertest.Approve(p.tab, link, verify.PasswordAt(time.Now()).Reveal())
+	respondertest.Approve(p.tab, link, todaysPassword())
 	p.site.requester.hears(id, "Succeeded")
 }
 

@@ -2,7 +2,6 @@ package tests
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -23,7 +22,7 @@ func testReleasedCommandsServeAJob(t *testing.T, r release) {
 	var key string
 	s.using(r.binary(t), func() {
 		run = s.runAs(issuer.Token(nil), "deploy", "--", "true")
-		key = regexp.MustCompile(`csk1\.[\w-]+`).FindString(s.cli("key", "new", "--key", "device.key"))
+		key = publicKeyText.FindString(s.cli("key", "new", "--key", "device.key"))
 	})
 	s.cli("admin", "enroll", string(s.super1.id), key)
 
@@ -31,7 +30,7 @@ func testReleasedCommandsServeAJob(t *testing.T, r release) {
 	s.super2.click(card, "Approve")
 	s.super2.sees("You cannot approve your own request")
 	s.super1.click(card, "Approve")
-	s.using(r.binary(t), func() { (&upgrade{site: s, keyHolder: s.super1}).respond() })
+	s.using(r.binary(t), func() { s.super1.answerWithKeyFile() })
 	run.exits(0)
 }
 

@@ -50,14 +50,20 @@ func (s *site) follow(heading string, block int, placeholders ...string) printed
 func (s *site) followPage(page, heading string, block int, placeholders ...string) printed {
 	s.t.Helper()
 	script := strings.NewReplacer(placeholders...).Replace(codeBlocks(manualSection(s.t, page, heading), "sh")[block])
-	shell := exec.Command("sh", "-ec", script)
-	shell.Dir, shell.Env = s.dir, s.command().Env
-	shell.Env = append(shell.Env, "PATH="+filepath.Dir(binary(s.t))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	out, err := shell.CombinedOutput()
+	out, err := s.shell(script)
 	if err != nil {
 		s.t.Fatalf("%s\n%v\n%s", script, err, out)
 	}
-	return printed(out)
+	return out
+}
+
+// shell runs a script in the site's folder and environment, with countersign on its PATH.
+func (s *site) shell(script string) (printed, error) {
+	shell := exec.Command("sh", "-ec", script)
+	shell.Dir, shell.Env = s.dir, s.command().Env
+	shell.Env = append(shell.Env, "PATH="+filepath.Dir(s.program)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	out, err := shell.CombinedOutput()
+	return printed(out), err
 }
 
 // manualPages returns the text of the README and of each page in docs, by its path from here.

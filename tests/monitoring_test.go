@@ -61,7 +61,8 @@ func (srv *server) wantNotLogged(texts ...string) {
 
 func (s *site) probe(url string) (status int, body string) {
 	s.t.Helper()
-	resp, err := http.Get(url)
+	client := http.Client{Timeout: waitTimeout}
+	resp, err := client.Get(url)
 	check(s.t, err)
 	defer resp.Body.Close()
 	data, err := io.ReadAll(resp.Body)

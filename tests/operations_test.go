@@ -185,7 +185,7 @@ func TestTheHostSettlesAnUnknownOutcome(t *testing.T) {
 	s := servedSite(t, siteOptions{operations: supervised("stall", "run: {command: [sleep, '60'], timeout: 1s}")})
 	id := s.approved("stall reason=1")
 	s.requester.hears(id, saysOutcomeUnknown)
-	wantText(t, s.cliFails("admin", "settle", id, "failed"), "too few arguments")
+	wantText(t, s.cliFails(2, "admin", "settle", id, "failed"), "too few arguments")
 	s.cli("admin", "settle", id, "failed", "It", "never", "began.")
 	s.requester.hears(id, "Failed", "settled by host:", "It never began.")
 }

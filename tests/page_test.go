@@ -9,9 +9,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 
 	"github.com/countersign-bot/countersign/internal/request"
-	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
-	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 	"github.com/countersign-bot/countersign/internal/testutil/respondertest"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -55,14 +53,7 @@ type phone struct {
 }
 
 func newPhone(t *testing.T) phone {
-	prereq.Slow(t)
-	s, publicURL, static := publicSite(t, pageOperations+textOperations[1:])
-	page, err := responder.For(publicURL)
-	check(t, err)
-	static.Handle("/", page)
-	tab := browsertest.New(t)
-	tab.SetSize(browsertest.Phone)
-	tab.AddAuthenticator(browsertest.WithPRF)
+	s, tab := phoneSite(t, pageOperations+textOperations[1:])
 	tab.BeforeLoad(unreliableNetwork)
 	home, _, _ := strings.Cut(s.invite(s.newcomer), "#")
 	_, key := respondertest.Enrol(t, tab, home+"#setup")
@@ -284,14 +275,14 @@ func TestThePageShowsEveryLineAndAnswersForNoOtherText(t *testing.T) {
 	p.Follow(link)
 	p.WaitText("#texts", "<b>Zoë</b>")
 	p.Screenshots("page-text")
-	respondertest.Answer(p.Tab, verify.PasswordAt(time.Now()).Reveal())
+	respondertest.Answer(p.Tab, todaysPassword())
 	run.exits(0)
 	p.wantApplied(sql)
 
 	run, link = review(longSQL())
 	p.Follow(link)
 	p.WaitText("#texts", "-- the last line")
-	respondertest.Answer(p.Tab, verify.PasswordAt(time.Now()).Reveal())
+	respondertest.Answer(p.Tab, todaysPassword())
 	run.exits(0)
 	p.wantApplied(longSQL())
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
@@ -84,6 +85,8 @@ func (s *site) enrol(people ...*person) {
 	})
 }
 
+func (p *person) fingerprint() string { return string(p.key.Public().Fingerprint()) }
+
 // window returns the same person in another Slack window.
 func (p *person) window() *person { return &person{p.site.sim.Client(p.id), p.site, p.id, p.key} }
 
@@ -149,7 +152,10 @@ func (p *person) hears(texts ...string) slacksim.Message {
 	return message
 }
 
-var challengeText = regexp.MustCompile(`cs1\.[\w-]+`)
+var (
+	challengeText = regexp.MustCompile(`cs1\.[\w-]+`)
+	publicKeyText = regexp.MustCompile(`csk1\.[\w-]+`)
+)
 
 // challengeIn reads the challenge off a modal, as a person would copy it.
 func challengeIn(view slacksim.View) (verify.Challenge, verify.Payload, error) {
@@ -182,6 +188,8 @@ func (s *site) withTexts(challenge verify.Challenge) (verify.Challenge, error) {
 	return challenge.WithTexts(texts)
 }
 
+func todaysPassword() string { return verify.PasswordAt(time.Now()).Reveal() }
+
 // codeFor is what a responder with this key and today's password gives.
 func codeFor(key verify.DeviceKey, challenge verify.Challenge) (string, error) {
 	code, err := key.Answer(challenge, verify.PasswordAt(time.Now()))
@@ -209,6 +217,22 @@ func (p *person) answer() (id string) {
 	return payload.Request
 }
 
+// answerWithKeyFile gets the code from 'countersign respond' and the site's device.key, and returns the request's id.
+func (p *person) answerWithKeyFile() (id string) {
+	p.site.t.Helper()
+	challenge, payload, err := challengeIn(p.modal("cs1."))
+	check(p.site.t, err)
+	var complaints strings.Builder
+	cmd := p.site.command("respond", "--key", "device.key", "--password-stdin", challenge.String())
+	cmd.Stdin, cmd.Stderr = strings.NewReader(todaysPassword()+"\n"), &complaints
+	code, err := cmd.Output()
+	if err != nil {
+		p.site.t.Fatalf("%s: %v\n%s", cmd, err, &complaints)
+	}
+	p.typeCode(strings.TrimSpace(string(code)), saysCodeAccepted)
+	return payload.Request
+}
+
 // ask types a whole command and answers its challenge.
 func (p *person) ask(text string) (id string) {
 	p.site.t.Helper()
@@ -222,4 +246,15 @@ func (p *person) approve(id string) {
 	p.site.t.Helper()
 	p.click(p.sees(id, saysWaitingForApproval), "Approve")
 	p.answer()
+}
+
+// previewOnDevice presses Approve, and returns the preview that the person's device then fetches.
+func (p *person) previewOnDevice(id string) printed {
+	p.site.t.Helper()
+	p.click(p.sees(id, saysWaitingForApproval, "[Approve]"), "Approve")
+	challenge, _, err := challengeIn(p.modal("cs1."))
+	check(p.site.t, err)
+	texts, err := p.site.textsOf(challenge)
+	check(p.site.t, err)
+	return printed(texts[verify.PreviewText].Text)
 }

@@ -29,11 +29,11 @@ func TestRecipeErasesACustomerWithoutNamingThem(t *testing.T) {
 	id := p.answer()
 	wantText(t, s.super1.previewOnDevice(id), "Customer 4521: Sample Bakery", "bakery@example.com", "1 Oven Lane", "their address: 2")
 	s.super1.answer()
-	t.Log(p.hears(id, "Succeeded", "Customer 4521 is erased."))
+	p.hears(id, "Succeeded", "Customer 4521 is erased.")
 	const remains = "select (select count(*) from customers), count(*), count(ship_to) from orders"
 	db.want(remains, "2|3|1")
 
-	t.Log(p.hears(p.ask("erase_customer customer=4521 reason=SUP-88"), "The preview failed"))
+	p.hears(p.ask("erase_customer customer=4521 reason=SUP-88"), "The preview failed")
 
 	// The customer moves after the approver has looked.
 	id = p.ask("erase_customer customer=4522 reason=SUP-89")
@@ -48,7 +48,7 @@ func TestRecipeErasesACustomerWithoutNamingThem(t *testing.T) {
 		create trigger object before delete on customers for each row execute function object()`)
 	id = p.ask("erase_customer customer=4522 reason=SUP-89")
 	s.super1.approve(id)
-	t.Log(p.hears(id, "Failed", "P0001"))
+	p.hears(id, "Failed", "P0001")
 	db.want(remains, "2|3|1")
 
 	s.wantNowhere(id, "Florist", "Oven Lane", "Petal Road", "Sorrel Lane", "bakery@example.com", "florist@example.com")

@@ -26,14 +26,14 @@ func TestRecipeAppliesAReviewedSQLFix(t *testing.T) {
 	db.want(totals, "10 20 30")
 	db.sql("insert into customers select i, i from generate_series(5000, 9000) i; analyze")
 	s.super1.answer()
-	t.Log(s.requester.hears(id, "Succeeded", "orders: 0 inserted, 1 updated, 1 deleted"))
+	s.requester.hears(id, "Succeeded", "orders: 0 inserted, 1 updated, 1 deleted")
 	db.want(totals, "5 30")
 
-	t.Log(s.requester.hears(ask("begin; update orders set total = 0; commit"), "The preview failed", "no BEGIN or COMMIT"))
+	s.requester.hears(ask("begin; update orders set total = 0; commit"), "The preview failed", "no BEGIN or COMMIT")
 
 	id = ask("update orders set total = 0 where id = 1;\nupdate orders set total = -1 where id = 3;")
 	s.super1.approve(id)
-	t.Log(s.requester.hears(id, "Failed", "violates check constraint"))
+	s.requester.hears(id, "Failed", "violates check constraint")
 	db.want(totals, "5 30")
 
 	// The longest text, whose plans are longer still, comes from a file.

@@ -7,14 +7,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 const (
@@ -44,23 +41,6 @@ func recipeSite(t *testing.T, recipe string, env ...string) *site {
 	s.cli("config", "check", "--strict")
 	s.start()
 	return s
-}
-
-// timeIsUp makes a grant's revert due.
-func (s *site) timeIsUp(id string) {
-	s.t.Helper()
-	s.amend(id, func(r *request.Request) { r.Grant.Due = time.Now() })
-}
-
-// previewOnDevice presses Approve, and returns the preview that the person's device then fetches.
-func (p *person) previewOnDevice(id string) printed {
-	p.site.t.Helper()
-	p.click(p.sees(id, saysWaitingForApproval, "[Approve]"), "Approve")
-	challenge, _, err := challengeIn(p.modal("cs1."))
-	check(p.site.t, err)
-	texts, err := p.site.textsOf(challenge)
-	check(p.site.t, err)
-	return printed(texts[verify.PreviewText].Text)
 }
 
 // sampleShop is the application's database. Its people are made up.

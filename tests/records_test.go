@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/gate"
@@ -46,6 +47,12 @@ func (s *site) amend(id string, change func(*request.Request)) {
 		change(r)
 		return tx.SaveRequest(r)
 	})
+}
+
+// timeIsUp makes a grant's revert due.
+func (s *site) timeIsUp(id string) {
+	s.t.Helper()
+	s.amend(id, func(r *request.Request) { r.Grant.Due = time.Now() })
 }
 
 // allSent waits until no message is queued, so that a missing one will never come.

@@ -5,10 +5,8 @@ import (
 	"net/http"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 // A releasedPage is a release's responder page, in the newcomer's browser. It names
@@ -92,7 +90,7 @@ func (p releasedPage) dialogLink() string {
 
 func (p releasedPage) confirm(link string) {
 	p.tab.Follow(link)
-	p.tab.Type("#password", verify.PasswordAt(time.Now()).Reveal())
+	p.tab.Type("#password", todaysPassword())
 	p.tab.Click("#answer button.primary")
 }
 

@@ -18,7 +18,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/slacksim/blockkit"
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
-	"github.com/countersign-bot/countersign/internal/testutil/prereq"
 	"github.com/countersign-bot/countersign/internal/testutil/respondertest"
 	"github.com/countersign-bot/countersign/verify"
 )
@@ -43,6 +42,18 @@ func publicSite(t *testing.T, operations string) (s *site, publicURL string, sta
 	return s, publicURL, static
 }
 
+// phoneSite is a [publicSite] that hosts the present responder page, and a phone that has passkeys.
+func phoneSite(t *testing.T, operations string) (*site, *browsertest.Tab) {
+	s, publicURL, static := publicSite(t, operations)
+	page, err := responder.For(publicURL)
+	check(t, err)
+	static.Handle("/", page)
+	tab := browsertest.New(t)
+	tab.SetSize(browsertest.Phone)
+	tab.AddAuthenticator(browsertest.WithPRF)
+	return s, tab
+}
+
 func linkOf(t testing.TB, blocks []blockkit.Block, button string) string {
 	t.Helper()
 	for _, block := range blocks {
@@ -61,14 +72,8 @@ func (s *site) invite(p *person) (link string) {
 }
 
 func TestFromAnInvitationToApprovingInThreeTaps(t *testing.T) {
-	prereq.Slow(t)
-	s, publicURL, static := publicSite(t, "")
-	page, err := responder.For(publicURL)
-	check(t, err)
-	static.Handle("/", page)
-	p, tab, password := s.newcomer, browsertest.New(t), verify.PasswordAt(time.Now()).Reveal()
-	tab.SetSize(browsertest.Phone)
-	tab.AddAuthenticator(browsertest.WithPRF)
+	s, tab := phoneSite(t, "")
+	p, password := s.newcomer, todaysPassword()
 
 	line, key := respondertest.Enrol(t, tab, s.invite(p))
 	p.hears("was invited")

@@ -15,8 +15,6 @@ const (
 	aDeletion = "account_deletion account_id=1 reason=erasure"
 )
 
-func (p *person) fingerprint() string { return string(p.key.Public().Fingerprint()) }
-
 func TestRunbookForPeople(t *testing.T) {
 	s := servedSite(t, siteOptions{})
 
@@ -58,7 +56,7 @@ func TestRunbookForPeople(t *testing.T) {
 	for _, news := range []string{"was enrolled for @u0admin", "@u0admin was restored", "@u0admin was unlocked"} {
 		s.bystander.sees(news + " by host:")
 	}
-	wantText(t, s.refusedCLI("admin", "restore", "U0ADMIN"), "not suspended")
+	wantText(t, s.cliFails(1, "admin", "restore", "U0ADMIN"), "not suspended")
 	id = s.admin.ask(aDeletion)
 	s.super1.approve(id)
 	s.admin.hears(id, "Succeeded")
@@ -92,7 +90,7 @@ func TestRunbookForTheMasterKey(t *testing.T) {
 	// The backup belongs to a key that is gone.
 	s.stopAll()
 	wantText(t, s.follow("Restore a backup", 0, "countersign admin void", ""), "Verified")
-	wantText(t, s.refusedCLI("admin", "void"), "another master key")
+	wantText(t, s.cliFails(1, "admin", "void"), "another master key")
 	rekey()
 	s.start()
 	s.requester.hears(s.approved(aDeletion), "Succeeded")
@@ -118,7 +116,7 @@ func TestRunbookForABackup(t *testing.T) {
 	s.bystander.sees(open, "Outcome not known here", "does not know what happened")
 	s.bystander.sees(grant, saysRevertFailed, "since the backup")
 	wantText(t, s.super2.slash("status"), saysNotLocked)
-	s.refusedCLI("audit", "verify", "--checkpoint", "later.txt")
+	s.cliFails(1, "audit", "verify", "--checkpoint", "later.txt")
 	s.wantRuns("grant", "delete 1")
 }
 

@@ -6,14 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp/kb"
 
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/slacksim/blockkit"
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 // customersScript searches three sample customers, and misbehaves for some queries.
@@ -142,7 +140,7 @@ func TestOnlyRequestersSearchAndOnlyForValidText(t *testing.T) {
 	s := servedSite(t, searchSite(t).lenient())
 	p := s.requester
 	p.openSearch()
-	password := verify.PasswordAt(time.Now()).Reveal()
+	password := todaysPassword()
 	for typed, want := range map[string]string{
 		"--help": "must not start with a hyphen", "a\u202eb": "invisible character", " ": "is required",
 		strings.Repeat("x", 151): "up to 150 characters", "csi1.secret": "holds an invitation", password: "holds the daily password",
@@ -183,10 +181,7 @@ func TestAddingASearchVoidsNoRequest(t *testing.T) {
 
 	check(t, os.Remove(filepath.Join(s.dir, "customers")))
 	for _, command := range [][]string{{"doctor"}, {"config", "check", "--strict"}} {
-		out, err := s.command(command...).CombinedOutput()
-		if wantText(t, printed(out), "operations.close_account.params.customer.search: "); err == nil {
-			t.Errorf("%s passes without the search's program", command)
-		}
+		wantText(t, s.cliFails(1, command...), "operations.close_account.params.customer.search: ")
 	}
 	wantText(t, printed(s.cli("config", "explain", "close_account", "customer=1", "--as", "U0REQUESTER", "--approver", "U0SUPER1", "--member", "U0SUPER1=supervisors")),
 		"the search of customer was not run")

@@ -10,10 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/countersign-bot/countersign/internal/slacksim"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 // A haystack is text by the place where it was found.
@@ -110,7 +108,7 @@ const labelOperation = `
 
 func TestNoSecretIsSentLoggedOrStored(t *testing.T) {
 	onBothTransports(t, siteOptions{operations: labelOperation}.lenient(), func(t *testing.T, s *site) {
-		password := verify.PasswordAt(time.Now()).Reveal()
+		password := todaysPassword()
 		seed := s.requester.key.Reveal().Bytes()
 		privateKey := base64.RawURLEncoding.EncodeToString(seed)
 		masterKey, err := hex.DecodeString(s.masterKey)
@@ -194,7 +192,7 @@ func TestTheFormHandsNoSecretBackInARefusedValue(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, siteOptions{operations: formOperations}.lenient())
 	s.start()
-	p, password := s.requester, verify.PasswordAt(time.Now()).Reveal()
+	p, password := s.requester, todaysPassword()
 	p.slash("lend reason=INC-7")
 	code, _ := p.challenge()
 	for what, typed := range map[string]string{

@@ -125,11 +125,8 @@ func TestATextAndAPrivatePreviewThroughAnExecutor(t *testing.T) {
 `)
 	s.write("fix.sql", longSQL())
 	run := s.runAs(s.token("sql_fix"), "sql_fix", "--file", "sql=fix.sql")
-	s.super1.click(s.super1.sees(run.id, "[Approve]"), "Approve")
-	challenge, _, err := challengeIn(s.super1.modal("cs1."))
-	check(t, err)
-	if texts, err := s.textsOf(challenge); err != nil || texts[verify.PreviewText].Text != "Zoë's <b> Private" {
-		t.Fatalf("the approver's device gets the preview %q (%v)", texts[verify.PreviewText].Text, err)
+	if preview := s.super1.previewOnDevice(run.id); preview != "Zoë's <b> Private" {
+		t.Fatalf("the approver's device gets the preview %q", preview)
 	}
 	s.super1.sign()
 	run.exits(0)
@@ -171,19 +168,13 @@ func TestSignedOperationFromSlackToExecutor(t *testing.T) {
 			_, err := exec.LookPath(program)
 			prereq.Found(t, err)
 		}
-		follow := func() (printed, error) {
-			shell := exec.Command("sh", "-ec", strings.ReplaceAll(codeBlocks(manualSection(t, "signed.md", "Check an approval"), "sh")[0], "REQUEST-ID", id))
-			shell.Dir, shell.Env = s.dir, s.command().Env
-			shell.Env = append(shell.Env, "PATH="+filepath.Dir(s.program)+string(os.PathListSeparator)+os.Getenv("PATH"))
-			out, err := shell.CombinedOutput()
-			return printed(out), err
-		}
-		out, err := follow()
+		script := strings.ReplaceAll(codeBlocks(manualSection(t, "signed.md", "Check an approval"), "sh")[0], "REQUEST-ID", id)
+		out, err := s.shell(script)
 		wantText(t, out, `Good "countersign" signature for U0SUPER1`)
 		check(t, err)
 		wantText(t, printed(s.cli("audit", "verify", "--file=receipt.jsonl", "--signers=allowed_signers")), "approved it with a signature", "Verified 2 signatures")
 		s.write("allowed_signers", strings.Replace(draft, "U0SUPER1", "U0SUPER2", 1))
-		if out, err := follow(); err == nil {
+		if out, err := s.shell(script); err == nil {
 			t.Errorf("with the key under another's name: %s", out)
 		}
 	})

@@ -187,6 +187,18 @@ func (s *site) cli(args ...string) string {
 	return string(out)
 }
 
+// cliFails runs a command that must exit with the status, and returns all that it printed.
+// The status is 1 for a refusal or a failed check, and 2 for bad input.
+func (s *site) cliFails(status int, args ...string) printed {
+	s.t.Helper()
+	cmd := s.command(args...)
+	out, err := cmd.CombinedOutput()
+	if cmd.ProcessState.ExitCode() != status {
+		s.t.Fatalf("countersign %s ends with %v, want status %d:\n%s", strings.Join(args, " "), err, status, out)
+	}
+	return printed(out)
+}
+
 func (s *site) ctx() context.Context {
 	ctx, cancel := context.WithTimeout(context.Background(), waitTimeout)
 	s.t.Cleanup(cancel)

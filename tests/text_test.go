@@ -47,8 +47,6 @@ const textOperations = `
     run: {command: [cat, password], output: secret}
 `
 
-var publicKeyText = regexp.MustCompile(`csk1\.[\w-]+`)
-
 func longSQL() string {
 	var b strings.Builder
 	for i := 1; b.Len() < 63<<10; i++ {
@@ -122,7 +120,7 @@ func TestALongFileIsApprovedInTheTerminal(t *testing.T) {
 	s.super1.click(card, "Approve")
 	respond := func(env ...string) (printed, error) {
 		cmd := s.command("respond", "--send", "--key", "device.key", "--password-stdin", challengeText.FindString(s.super1.modal("cs1.").String()))
-		cmd.Env, cmd.Stdin = append(cmd.Env, env...), strings.NewReader(verify.PasswordAt(time.Now()).Reveal())
+		cmd.Env, cmd.Stdin = append(cmd.Env, env...), strings.NewReader(todaysPassword())
 		out, err := cmd.CombinedOutput()
 		return printed(out), err
 	}

@@ -5,19 +5,16 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 
 	"github.com/countersign-bot/countersign/config"
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
-	"github.com/countersign-bot/countersign/verify"
 )
 
 // upgradeConfig must stay a file that every release accepts. Its first operation
@@ -134,7 +131,7 @@ func (u *upgrade) serve() {
 func (u *upgrade) makeCredentials() {
 	u.token = strings.TrimSpace(u.cli("admin", "token", "create", "ci", "--operation", "deploy,account_deletion", "--holder", string(u.admin2.id)))
 	u.auditKey = strings.TrimSpace(u.cli("audit", "key"))
-	u.cli("admin", "enroll", string(u.keyHolder.id), regexp.MustCompile(`csk1\.[\w-]+`).FindString(u.cli("key", "new", "--key", "device.key")))
+	u.cli("admin", "enroll", string(u.keyHolder.id), publicKeyText.FindString(u.cli("key", "new", "--key", "device.key")))
 
 	u.locked.slash(deletionOf("9"))
 	code, _ := u.locked.challenge()
@@ -220,7 +217,7 @@ func (u *upgrade) finishRequests() {
 
 	u.admin.click(u.admin.sees(u.enrolment), "Approve")
 	u.admin.modal("Fingerprint")
-	u.admin.submit(slacksim.Form{"Fingerprint": string(u.newcomer.key.Public().Fingerprint())})
+	u.admin.submit(slacksim.Form{"Fingerprint": u.newcomer.fingerprint()})
 	u.admin.answer()
 	u.newcomer.hears(saysWasEnrolled)
 	u.newcomer.approve(u.unannounced)
@@ -246,18 +243,18 @@ func (u *upgrade) wantCredentialsToWork() {
 	u.locked.hears(saysWasUnlocked)
 	id := u.locked.ask(deletionOf("4"))
 	u.keyHolder.click(u.keyHolder.sees(id, "[Approve]"), "Approve")
-	u.respond()
+	u.keyHolder.answerWithKeyFile()
 	u.locked.hears(id, "Succeeded")
 
 	u.using(u.release, func() {
 		run := u.runAs(u.token, "account_deletion", "account_id=5")
 		u.keyHolder.click(u.keyHolder.sees(run.id, "[Approve]"), "Approve")
-		u.respond()
+		u.keyHolder.answerWithKeyFile()
 		run.exits(0)
 		wantText(u.t, run.printed(), "done: delete 5")
 
 		u.keyHolder.slash(deletionOf("6"))
-		id = u.respond()
+		id = u.keyHolder.answerWithKeyFile()
 	})
 	u.super1.approve(id)
 	u.keyHolder.hears(id, "Succeeded")
@@ -280,22 +277,6 @@ func (u *upgrade) wantEvidenceToVerify() {
 	if len(steps) != 2 || steps[1].Time.Before(steps[0].Until) {
 		u.t.Fatalf("want one veto window and a start after it, got %+v", steps)
 	}
-}
-
-// respond answers the key holder's challenge with the key file, and returns the request's id.
-func (u *upgrade) respond() (id string) {
-	u.t.Helper()
-	challenge, payload, err := challengeIn(u.keyHolder.modal("cs1."))
-	check(u.t, err)
-	var complaints strings.Builder
-	cmd := u.command("respond", "--key", "device.key", "--password-stdin", challenge.String())
-	cmd.Stdin, cmd.Stderr = strings.NewReader(verify.PasswordAt(time.Now()).Reveal()+"\n"), &complaints
-	code, err := cmd.Output()
-	if err != nil {
-		u.t.Fatalf("%s: %v\n%s", cmd, err, &complaints)
-	}
-	u.keyHolder.typeCode(strings.TrimSpace(string(code)), saysCodeAccepted)
-	return payload.Request
 }
 
 // wantNewRuns fails unless just these commands have started since its last call, in any order.
