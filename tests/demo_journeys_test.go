@@ -9,18 +9,6 @@ import (
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
 )
 
-func (v demoVisitor) command(text string) {
-	v.t.Helper()
-	v.Type("#typed", "/countersign "+text+kb.Enter)
-}
-
-// pressIn chooses a button of the newest message that has both it and the text.
-func (v demoVisitor) pressIn(text, label string) {
-	v.t.Helper()
-	v.Wait(fmt.Sprintf(`((button) => button && !button.click())([...document.querySelectorAll("#feed .message :is(a, button)")].findLast(e =>
-		e.textContent === %s && e.closest(".message").textContent.includes(%s)))`, browsertest.Quote(label), browsertest.Quote(text)))
-}
-
 func TestDemoLeadsFromACallToItsCard(t *testing.T) {
 	v := visitDemo(t)
 	v.SetSize(browsertest.Phone)
@@ -163,4 +151,34 @@ func TestDemoDeviceSaysHowMuchOfAPreviewIsCut(t *testing.T) {
 	v.pressIn(id, "Review")
 	v.WaitText("#device-payload", "The server says that 80 more bytes are left out.")
 	v.Screenshots("demo-cut-preview")
+}
+
+func TestDemoPicksACustomerByName(t *testing.T) {
+	v := visitDemo(t)
+	v.SetSize(browsertest.Phone)
+	v.press("Guide and data")
+	v.press("Try next")
+	v.press("A customer, picked by name")
+	v.Click("#try-search button")
+	v.focusOn("Message or command")
+	v.Press(kb.Enter)
+	v.focusOn("Customer")
+	v.Press("77")
+	v.WaitText(".options", "As typed")
+	v.Screenshots("demo-search-typed")
+	v.Press(kb.Escape) // which closes the menu, and not the form
+	v.Press("ery")
+	v.WaitText(".options", "Sample Nursery (4525)")
+	v.Screenshots("demo-search")
+	v.Press(kb.ArrowDown + kb.Enter)
+	v.Wait(`document.querySelector("[role=combobox]").value === "Sample Nursery (4525)"`)
+	v.Type("[role=combobox]", "flor")
+	v.WaitText(".options", "Sample Florist (4522)")
+	v.Click("[role=option]")
+	v.Type("[data-control=amount]", "12")
+	v.Type("[data-control=reason]", "SUP-12")
+	v.Screenshots("demo-search-picked")
+	v.press("Continue")
+	v.WaitText("#modal", saysConfirmRequest)
+	v.WaitText("#modal", "4522")
 }

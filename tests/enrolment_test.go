@@ -142,3 +142,16 @@ func TestFromInitToARehearsalWithTheRealCommands(t *testing.T) {
 		})
 	}
 }
+
+func TestAnOpenEnrolmentSaysHowToGetPastIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, siteOptions{}.lenient())
+	s.start()
+	p, other := s.newcomer, "enroll "+newKey().Public().String()
+	p.slash("enroll " + p.key.Public().String())
+	id := p.answer()
+	wantText(t, p.slash(other), "/countersign status "+id, "choose Cancel")
+	p.click(*p.slash("status " + id).Message, "Cancel")
+	p.slash(other)
+	p.modal("Answer with the new key")
+}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/countersign-bot/countersign/config"
+	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
 )
@@ -149,4 +150,26 @@ func (o *outage) recover() {
 	o.bystander.sees(o.awaiting, "Succeeded")
 	o.wantRuns("linger", "delete 1", "delete 2")
 	o.cli("audit", "verify")
+}
+
+func TestAVetoWindowDoesNotRunWhileTheDatabaseHangs(t *testing.T) {
+	t.Parallel()
+	const window = 10 * time.Second
+	database, proxy := proxiedDatabase(t, pgtest.Start(t))
+	s := newSite(t, siteOptions{
+		mode: config.SocketMode, database: database, operations: supervised("slow", "delay: "+window.String()+", run: {command: [./record, slow]}"),
+	})
+	s.start()
+	id := s.approved("slow reason=tidy")
+	s.allSent()
+	proxy.hang()
+	time.Sleep(window)
+	proxy.reset()
+
+	s.requester.hears(id, "Succeeded")
+	steps := s.logged(audit.Scheduled, audit.Started)
+	prolonged, started := steps[len(steps)-2], steps[len(steps)-1]
+	if !strings.Contains(prolonged.Detail, "outage") || started.Time.Sub(prolonged.Time) < window {
+		t.Errorf("want a whole window after the outage, got %+v", steps)
+	}
 }

@@ -7,11 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp/kb"
-
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/slacksim/blockkit"
-	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
 )
 
 // customersScript searches three sample customers, and misbehaves for some queries.
@@ -185,34 +182,4 @@ func TestAddingASearchVoidsNoRequest(t *testing.T) {
 	}
 	wantText(t, printed(s.cli("config", "explain", "close_account", "customer=1", "--as", "U0REQUESTER", "--approver", "U0SUPER1", "--member", "U0SUPER1=supervisors")),
 		"the search of customer was not run")
-}
-
-func TestDemoPicksACustomerByName(t *testing.T) {
-	v := visitDemo(t)
-	v.SetSize(browsertest.Phone)
-	v.press("Guide and data")
-	v.press("Try next")
-	v.press("A customer, picked by name")
-	v.Click("#try-search button")
-	v.focusOn("Message or command")
-	v.Press(kb.Enter)
-	v.focusOn("Customer")
-	v.Press("77")
-	v.WaitText(".options", "As typed")
-	v.Screenshots("demo-search-typed")
-	v.Press(kb.Escape) // which closes the menu, and not the form
-	v.Press("ery")
-	v.WaitText(".options", "Sample Nursery (4525)")
-	v.Screenshots("demo-search")
-	v.Press(kb.ArrowDown + kb.Enter)
-	v.Wait(`document.querySelector("[role=combobox]").value === "Sample Nursery (4525)"`)
-	v.Type("[role=combobox]", "flor")
-	v.WaitText(".options", "Sample Florist (4522)")
-	v.Click("[role=option]")
-	v.Type("[data-control=amount]", "12")
-	v.Type("[data-control=reason]", "SUP-12")
-	v.Screenshots("demo-search-picked")
-	v.press("Continue")
-	v.WaitText("#modal", saysConfirmRequest)
-	v.WaitText("#modal", "4522")
 }

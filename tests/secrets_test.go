@@ -81,6 +81,19 @@ func (s *site) everythingWritten() haystack {
 	return h
 }
 
+// wantNowhere also looks in the export, the receipt and the report.
+func (s *site) wantNowhere(id string, secrets ...string) {
+	s.t.Helper()
+	s.allSent()
+	written := s.everythingWritten()
+	written.add("the evidence", s.cli("audit", "export")+s.cli("audit", "receipt", id)+s.cli("audit", "report"))
+	for _, secret := range secrets {
+		if places := written.placesOf(secret); len(places) > 0 {
+			s.t.Errorf("%q is in %q", secret, places)
+		}
+	}
+}
+
 func TestSecretSearchTellsALeakFromChance(t *testing.T) {
 	for text, want := range map[string]bool{
 		`11307`: true, `{"reason":"it is 11307."}`: true, `"a\n11307"`: true, `\u003c11307\u003e`: true, "text=11307\n": true, "\xff11307\x00": true,

@@ -3,12 +3,9 @@
 package tests
 
 import (
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/countersign-bot/countersign/config"
-	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/request"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 	"github.com/countersign-bot/countersign/internal/testutil/pgtest"
@@ -69,26 +66,4 @@ func TestPromotingAStandbyThatLags(t *testing.T) {
 	s.requester.hears(s.approved(deletionOf("2")), "Succeeded")
 	s.wantRuns("grant", "undo", "delete 2")
 	wantText(t, printed(s.cli("audit", "verify")), "WARNING", "lost commits")
-}
-
-func TestAVetoWindowDoesNotRunWhileTheDatabaseHangs(t *testing.T) {
-	t.Parallel()
-	const window = 10 * time.Second
-	database, proxy := proxiedDatabase(t, pgtest.Start(t))
-	s := newSite(t, siteOptions{
-		mode: config.SocketMode, database: database, operations: supervised("slow", "delay: "+window.String()+", run: {command: [./record, slow]}"),
-	})
-	s.start()
-	id := s.approved("slow reason=tidy")
-	s.allSent()
-	proxy.hang()
-	time.Sleep(window)
-	proxy.reset()
-
-	s.requester.hears(id, "Succeeded")
-	steps := s.logged(audit.Scheduled, audit.Started)
-	prolonged, started := steps[len(steps)-2], steps[len(steps)-1]
-	if !strings.Contains(prolonged.Detail, "outage") || started.Time.Sub(prolonged.Time) < window {
-		t.Errorf("want a whole window after the outage, got %+v", steps)
-	}
 }
