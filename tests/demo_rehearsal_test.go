@@ -7,14 +7,32 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"testing"
 
 	"github.com/countersign-bot/countersign/internal/demo/sample"
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
 
-// Every address in rehearsedConfig is ADDRESS, which the test holds.
+// forbiddenAddress returns an address on loopback. The test fails if anybody connects to it.
+func forbiddenAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	var listening sync.WaitGroup
+	listening.Go(func() {
+		if conn, err := listener.Accept(); err == nil {
+			t.Error("an address of the rehearsed file was contacted")
+			conn.Close()
+		}
+	})
+	t.Cleanup(func() {
+		listener.Close()
+		listening.Wait()
+	})
+	return listener.Addr().String()
+}
+
+// Every address in the rehearsed files is ADDRESS, which stands for a [forbiddenAddress].
 const rehearsedConfig = `
 site: acme-prod
 database: real.db
@@ -52,20 +70,11 @@ operations:
 
 func TestDemoRehearsesAFileAndRunsNothingOfIt(t *testing.T) {
 	t.Parallel()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(t, err)
-	defer listener.Close()
-	var contacted atomic.Bool
-	go func() {
-		if conn, err := listener.Accept(); err == nil {
-			contacted.Store(true)
-			conn.Close()
-		}
-	}()
+	address := forbiddenAddress(t)
 	dir := t.TempDir()
 	file, record := filepath.Join(dir, "countersign.yaml"), filepath.Join(dir, "record")
 	check(t, os.WriteFile(record, []byte("#!/bin/sh\n: > \"$0.ran\"\n"), 0o700))
-	check(t, os.WriteFile(file, []byte(strings.NewReplacer("ADDRESS", listener.Addr().String(), "RECORD", record).Replace(rehearsedConfig)), 0o600))
+	check(t, os.WriteFile(file, []byte(strings.NewReplacer("ADDRESS", address, "RECORD", record).Replace(rehearsedConfig)), 0o600))
 	url := startDemo(t, "--config", file)
 
 	roles := map[string][]persona{}
@@ -91,21 +100,21 @@ func TestDemoRehearsesAFileAndRunsNothingOfIt(t *testing.T) {
 	}
 	staff.do("rehearse-pipeline", demoGesture{Text: "deploy", Params: map[string]string{"release": "7", "reason": "weekly"}})
 	roles["admins"][0].approve("weekly")
-	for _, want := range []string{record + `" "--preview"]`, record + `" "--to=U0NAMED" "U0STAFF1" "u0staff1@example.com"]`, listener.Addr().String() + "/take: {", "own-command"} {
+	for _, want := range []string{record + `" "--preview"]`, record + `" "--to=U0NAMED" "U0STAFF1" "u0staff1@example.com"]`, address + "/take: {", "own-command"} {
 		staff.data(want, func(d sample.Data) bool {
 			return slices.ContainsFunc(d.Rehearsed, func(line string) bool { return strings.Contains(line, want) })
 		})
 	}
-	if files, _ := os.ReadDir(dir); len(files) != 2 || contacted.Load() {
-		t.Errorf("the file's folder holds %v; its address was contacted: %t", files, contacted.Load())
+	if files, _ := os.ReadDir(dir); len(files) != 2 {
+		t.Errorf("the file's folder holds %v", files)
 	}
 }
 
 const rehearsedTexts = `
 site: acme-prod
 database: real.db
-public_url: https://countersign.example.com
-slack: {mode: socket, channel: C0APPROVALS}
+public_url: http://ADDRESS
+slack: {mode: socket, channel: C0APPROVALS, api_url: "http://ADDRESS/"}
 groups: {admins: [U0ADMIN], staff: [U0STAFF]}
 operations:
   fix:
@@ -121,13 +130,13 @@ operations:
     approvals: {admins: 1}
     params: {sql: {text: {max: 64KiB}}}
     preview: {command: [cat], stdin: '{sql}', show: whole}
-    run: {webhook: "https://fix.example.com/"}
+    run: {webhook: "http://ADDRESS/fix"}
 `
 
 func TestDemoRehearsesTextsAndSecretOutput(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "countersign.yaml")
-	check(t, os.WriteFile(file, []byte(rehearsedTexts), 0o600))
+	check(t, os.WriteFile(file, []byte(strings.ReplaceAll(rehearsedTexts, "ADDRESS", forbiddenAddress(t))), 0o600))
 	url := startDemo(t, "--config", file)
 	staff, admin := personaOf(t, url, "U0STAFF"), personaOf(t, url, "U0ADMIN")
 

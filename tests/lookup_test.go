@@ -136,7 +136,11 @@ func TestALookUpThatFails(t *testing.T) {
 		"neither a Slack user id": "echo U0SUPER1; echo '<html>'", "over 1000 lines": "yes U0SUPER1 | head -n 1001",
 	} {
 		t.Run(cause, func(t *testing.T) {
-			const groups = "  second: [U0SUPER2]\n  owners: [{command: [./look-up, owners, '{service}'], timeout: 2s}, {group: second, call_after: 15m}]"
+			timeout := "10s" // which a slow machine does not reach before the real cause
+			if cause == "timed out" {
+				timeout = "2s"
+			}
+			groups := "  second: [U0SUPER2]\n  owners: [{command: [./look-up, owners, '{service}'], timeout: " + timeout + "}, {group: second, call_after: 15m}]"
 			s := withLookUps(t, groups, approvedBy("{owners: 1, admins: 1}", serviceRestart), map[string]string{"owners": script})
 			id := s.requester.ask("restart service=shop reason=stuck")
 			s.super2.hears(id, "[Approve]")

@@ -81,8 +81,10 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 	pages := manualPages(t)
 	link := regexp.MustCompile(`(?:\]\(|src=")([^:#)"]*)(?:#([^)]*))?[)"]`)
 	heading, punctuation := regexp.MustCompile(`(?m)^#+ (.*)$`), regexp.MustCompile(`[^\w -]`)
+	links := 0
 	for from, page := range pages {
 		for _, match := range link.FindAllStringSubmatch(fence.ReplaceAllString(page, ""), -1) {
+			links++
 			to, anchor := path.Join(path.Dir(from), cmp.Or(match[1], path.Base(from))), match[2]
 			isAnchor := func(h []string) bool {
 				return strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(h[1]), ""), " ", "-") == anchor
@@ -93,6 +95,9 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 				t.Errorf("%s: %s has no heading #%s", from, to, anchor)
 			}
 		}
+	}
+	if links == 0 {
+		t.Error("it has no link")
 	}
 }
 

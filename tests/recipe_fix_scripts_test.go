@@ -147,7 +147,11 @@ func TestRecipeScriptsForASQLFix(t *testing.T) {
 			lift + "select pg_sleep(60)":                    timeout,
 			lift + "insert into slow values (60)":           timeout,
 		} {
-			if out, err := db.apply(update+"; "+text, "1s"); err == nil || !strings.Contains(out.String(), cause) {
+			limit := "30s" // which a slow machine does not reach before the real cause
+			if cause == timeout {
+				limit = "1s"
+			}
+			if out, err := db.apply(update+"; "+text, limit); err == nil || !strings.Contains(out.String(), cause) {
 				t.Errorf("%q should fail with %q: %v\n%s", text, cause, err, out)
 			}
 		}

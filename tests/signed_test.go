@@ -52,7 +52,9 @@ func signedSite(t *testing.T, more string) (s, host *site, executor *server) {
 	host.write("delete-account", recordScript)
 	host.write("undo", "#!/bin/sh\necho undo >> runs.log\n[ ! -e broken ]\n")
 	executor = host.startExecutor()
-	s.configure(withSettings("public_url: https://gate.example.com\n" + strings.Replace(examples[1], "https://executor.example.com", executor.url, 1)))
+	const sampleURL = "https://executor.example.com"
+	wantText(t, printed(examples[1]), sampleURL) // An address that is not replaced would be called.
+	s.configure(withSettings("public_url: https://gate.example.com\n" + strings.Replace(examples[1], sampleURL, executor.url, 1)))
 	s.restart()
 	return s, host, executor
 }

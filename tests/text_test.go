@@ -1,7 +1,9 @@
 package tests
 
 import (
+	"encoding/json"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,7 +12,9 @@ import (
 
 	"github.com/countersign-bot/countersign/internal/audit"
 	"github.com/countersign-bot/countersign/internal/request"
+	"github.com/countersign-bot/countersign/internal/responder"
 	"github.com/countersign-bot/countersign/internal/slacksim"
+	"github.com/countersign-bot/countersign/internal/web/api"
 	"github.com/countersign-bot/countersign/verify"
 )
 
@@ -115,7 +119,7 @@ func TestALongFileIsApprovedInTheTerminal(t *testing.T) {
 }
 
 func TestAPrivatePreviewIsOnlyOnTheApproversDevice(t *testing.T) {
-	s, _, _ := publicSite(t, textOperations)
+	s, publicURL, _ := publicSite(t, textOperations)
 	const customer, moved = "Marta Quill, 14 Larch Row", "9 Sorrel Lane"
 	ask := func(reason string) string {
 		s.write("customer", "echo "+customer)
@@ -132,8 +136,13 @@ func TestAPrivatePreviewIsOnlyOnTheApproversDevice(t *testing.T) {
 	}
 	s.super1.answer()
 	s.requester.hears(id, "Succeeded")
-	if texts, _ := s.textsOf(challenge); texts != nil {
-		t.Errorf("a spent challenge gets %+v", texts)
+	// textsOf discards whatever comes with a spent challenge, so this reads the server's own reply.
+	resp, err := http.Post(publicURL+responder.StatusPath, "application/json", strings.NewReader(fmt.Sprintf(`{"challenge": %q}`, challenge.String())))
+	check(t, err)
+	defer resp.Body.Close()
+	var status api.Status
+	if check(t, json.NewDecoder(resp.Body).Decode(&status)); status.State != request.Succeeded || len(status.Texts) > 0 {
+		t.Errorf("a spent challenge gets %+v", status)
 	}
 	s.amend(id, func(r *request.Request) {
 		if r.Preview.Encrypted != nil {
