@@ -59,7 +59,7 @@ func (srv *server) wantHealth(status int, text string) {
 	}
 }
 
-// A device is named by its holder, and any suffix after a space.
+// A device is its holder's user id, from which its key is derived. A suffix after a space gives that person another key.
 type device string
 
 func (d device) user() string { return strings.Fields(string(d))[0] }
@@ -76,7 +76,7 @@ func signersOf(devices ...device) (file string) {
 	return file
 }
 
-// A delivery is a webhook as a server that holds every secret of its own can write it.
+// A delivery is a webhook to an executor. A test may put anything in it, as a hostile server could.
 type delivery struct {
 	t *testing.T
 	verify.Payload

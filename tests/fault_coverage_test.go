@@ -10,7 +10,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
 
-// sought gives the kinds of audit entry without which a part of the product went untried.
+// sought gives the kinds of audit entry that a drill must leave, to show that it used each feature.
 func (d *drill) sought() map[string]mark {
 	sought := map[string]mark{
 		"voided requests":                  isVoiding,

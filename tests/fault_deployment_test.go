@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-// The windows are so long that no guess comes back, and no challenge expires.
+// drillOperations ends with verification settings so long that no wrong code is forgotten, and no challenge expires.
 const drillOperations = `
   one: {title: One approval, approvals: 1, ` + drillTerms + `}
   two: {title: Two approvals, approvals: 2, ` + drillTerms + `}
@@ -62,7 +62,7 @@ const (
 	drillRevert = `revert: {after: 1s, command: [./undo, '{story}'], idempotent: true, timeout: 5s}`
 )
 
-// drillScripts write to the journal. The look-up and the preview each follow a file of their story.
+// drillScripts write to the journal. The look-up and the preview each print from a file that their story writes.
 var drillScripts = map[string]string{
 	"work": `#!/bin/sh
 echo "$COUNTERSIGN_REQUEST_ID start $1 $PPID ${4:-0}" >> runs.log
@@ -85,14 +85,14 @@ exit "$status"
 `,
 }
 
-// A replica is one server after another, with ways of its own to Slack and to the database.
+// A replica is a place for a server, which is replaced when it dies. It has its own proxies to Slack and to the database.
 type replica struct {
 	*server
 	file            string
 	slack, database *hangingProxy // the second is nil on SQLite
 }
 
-// An executorProcess is one executor after another, at the address of its proxy.
+// An executorProcess is replaced when it dies. Its proxy gives it an address that stays the same.
 type executorProcess struct {
 	*server
 	host  *site
@@ -198,7 +198,7 @@ func (d *drill) killRunner(pid int) {
 	}
 }
 
-// anyURL is a load balancer, for the stories' goroutines.
+// anyURL picks a replica at random, as a load balancer would. The stories' goroutines may call it.
 func (d *drill) anyURL() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -104,7 +104,7 @@ func (s *story) longAnswer(p *person, challenge verify.Challenge) string {
 	return long.Reveal()
 }
 
-// postAnswer is giveCode from the device itself, which must never hear that its answer is wrong.
+// postAnswer has the device post its long answer, in place of a typed code. No try may be refused as wrong.
 func (s *story) postAnswer(p *person, challenge verify.Challenge) {
 	answer := s.longAnswer(p, challenge)
 	s.note(codeSent, p)

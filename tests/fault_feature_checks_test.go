@@ -58,7 +58,8 @@ func (c dossier) checkGlass() {
 	c.want(told == (c.first(glassSent) >= 0), "its card is wrong about whether glass was broken")
 }
 
-// checkInput covers a command that outlived its server too. One without a text must read nothing.
+// checkInput demands that the command read exactly the approved text, or nothing if there is none.
+// That also goes for a command that outlived its server.
 func (c dossier) checkInput() {
 	if c.first(commandExited) < 0 {
 		return
@@ -86,7 +87,8 @@ func (c dossier) checkPreview() {
 	}), "it was cancelled, though its preview neither failed nor changed")
 }
 
-// checkSuccessor leaves it to the successor's own dossier to show that the grant was reverted in the end.
+// checkSuccessor demands that a later run of the same grant superseded this one. That run's own
+// dossier shows that the grant was reverted in the end.
 func (c dossier) checkSuccessor(all evidence) {
 	i := slices.IndexFunc(c.d.stories, func(s *story) bool { return s.id == string(c.grant.Successor) && s.number == c.number })
 	if c.want(i >= 0, "its grant was superseded by a request for something else"); i < 0 {

@@ -70,7 +70,7 @@ func (s *story) askOwner() slacksim.View {
 	return s.challengeFor(s.approvers[0])
 }
 
-// ownerChanges has somebody approve who is listed only in the answer that is kept with the request.
+// ownerChanges has the former owner approve, whom the look-up listed when the request was made but lists no longer.
 func (s *story) ownerChanges() {
 	former, present := s.approvers[0], s.approvers[1]
 	view := s.askOwner()

@@ -27,6 +27,7 @@ type plot struct {
 	play            func(*story)
 }
 
+// drillApprovals says how many approvals a plot's operation gets. Breaking glass takes the place of urgent's one.
 var drillApprovals = map[string]int{
 	"one": 1, "two": 2, "brief": 1, "ruled size=1": 1, "ruled size=9": 2, "grant": 1, "sticky": 1, "signed": 1,
 	"linked": 1, "urgent": 0, "owned": 1, "lease for=8h": 1, "lease for=1s": 1, "text": 1, "fickle": 1,
@@ -37,7 +38,7 @@ var ran = []request.State{request.Succeeded, request.Unknown}
 
 var cutOffPlot = plot{name: "cut off", operation: "one", seconds: 6, endings: []request.State{request.Unknown}, play: (*story).cutOff}
 
-// A late result can leave even a superseded grant to be reverted.
+// leased is how a grant of the operation lease may end. A late result can leave even a superseded one to be reverted.
 var leased = []request.GrantState{request.GrantSuperseded, request.GrantReverted}
 
 var drillPlots = func() []plot {

@@ -99,7 +99,8 @@ func (s *story) glance(attempt int) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(s.ctx, time.Duration(min(attempt, 3))*time.Second)
 }
 
-// openModal acts in a new window each time, until a modal with the text opens or that is moot.
+// openModal acts in a new window each time, until a modal with the text opens, or one of
+// moot reports that none is needed any more.
 func (s *story) openModal(p *person, text string, act func(*person) (slacksim.Ack, error), moot ...func() bool) (view slacksim.View) {
 	s.persist("a modal with "+text, func(attempt int) (bool, string) {
 		window := p.window()

@@ -50,7 +50,7 @@ func (d *drill) otherFaults(rounds int) (faults []fault) {
 
 func (d *drill) anyReplica() *replica { return d.replicas[d.random.IntN(len(d.replicas))] }
 
-// kill adds one of each of Slack's failures, so that no run is spared any.
+// kill kills a replica at random. It also has Slack fail once in each way, which chance alone may not do in a short drill.
 func (d *drill) kill() {
 	d.sim.Fail("chat.postMessage", slacksim.Applied, 1)
 	d.sim.Fail("chat.update", slacksim.Applied, 1)
@@ -59,7 +59,7 @@ func (d *drill) kill() {
 	d.anyReplica().kill()
 }
 
-// dropSockets does so until a server has lived to reconnect.
+// dropSockets drops Slack's sockets again and again, until a server reconnects before anything kills it.
 func (d *drill) dropSockets() {
 	for reconnected := d.opt.mode != config.SocketMode; !reconnected; d.replaceKilled() {
 		r := d.replicas[0]
@@ -74,7 +74,7 @@ func (d *drill) dropSockets() {
 // connections counts the sockets that the server has opened.
 func (srv *server) connections() int { return strings.Count(srv.log(), `"connected to Slack"`) }
 
-// signal spares a server that a story has just killed.
+// signal ignores the error, since a story may just have killed the server.
 func (srv *server) signal(sig syscall.Signal) { _ = srv.cmd.Process.Signal(sig) }
 
 func (d *drill) pause(spell time.Duration) {

@@ -32,7 +32,8 @@ const (
 	killsPerRound   = 40 // a round has one of each other fault
 )
 
-// A drill is a site where people go about their requests while everything fails.
+// A drill is a site where people go about their requests while everything fails. Each request is a
+// [story] that follows a [plot], each [fault] strikes among them, and a [dossier] judges each story at the end.
 type drill struct {
 	*site
 	postgres   *pgtest.Server // nil on SQLite
@@ -42,7 +43,7 @@ type drill struct {
 	board      cardBoard
 
 	revision int // of the configuration
-	edition  int // of the operation named fickle
+	edition  int // counts the redefinitions of the operation named fickle
 
 	mu       sync.Mutex // for adding a story, for changing the processes, and for the stories' reading them
 	stories  []*story
@@ -194,7 +195,8 @@ func (d *drill) allStories() []*story {
 	return slices.Clone(d.stories)
 }
 
-// cutOffInPeace makes up for an aimed kill that a random one got ahead of.
+// cutOffInPeace kills a server during a command after the other faults are over, if a random
+// kill came first each time that a story tried to.
 func (d *drill) cutOffInPeace() {
 	for try := 0; d.aimed == 0 && try < 3 && !d.t.Failed(); try++ {
 		d.tend(d.playExtra(cutOffPlot), nil)

@@ -29,7 +29,7 @@ var drillEndings = map[request.State]struct {
 	request.Denied: {audit.Denied, "Denied"}, request.Cancelled: {audit.Cancelled, "Cancelled"}, request.Expired: {audit.Expired, "Expired"},
 }
 
-// A dossier is what each witness says about one request.
+// A dossier is what the database, the journal, the audit log and Slack each say about one request.
 type dossier struct {
 	*story
 	state    request.State // the database's, as is the grant
@@ -39,7 +39,7 @@ type dossier struct {
 	messages []slacksim.Message // its card and placeholders
 }
 
-// Evidence is what the witnesses say once the site is quiet. The maps go by request.
+// Evidence holds the contents of every dossier, gathered once the site is quiet. The maps' keys are request ids.
 type evidence struct {
 	log      []audit.Entry
 	stored   map[string]*request.Request
@@ -251,7 +251,8 @@ func (c dossier) hadCodes(at int) bool {
 	return slices.Contains(people, string(c.requester.id)) && len(people) > drillApprovals[c.plot.operation]
 }
 
-// checkStops leaves a start that may have been committed just before a freeze to checkSiteLog.
+// checkStops demands that nothing ran after a denial or a cancellation, or in a freeze. A request that had
+// its codes before the freeze may have started just ahead of it, so checkSiteLog judges that by the audit log.
 func (c dossier) checkStops(site []journalLine) {
 	start := c.first(commandStarted)
 	c.want(start < 0 || c.first(stopAccepted) < 0, "it was stopped, and ran")

@@ -22,7 +22,7 @@ func TestAnAdminSuspendsAndOffboardsFromSlack(t *testing.T) {
 	s.admin.ask("suspend @u0super1 laptop stolen")
 	s.bystander.sees("@u0super1 was suspended by @u0admin", "laptop stolen")
 
-	// The configured operation keeps its word.
+	// The word offboard still means the configured operation, so the built-in one needs its full name.
 	s.bystander.sees(s.requester.ask("offboard reason=mine"), "0 of 1")
 	s.admin.ask("countersign.offboard @u0super1")
 	s.admin.hears("@u0super1 was offboarded by @u0admin", "ended: device", "left: a place in groups.")
@@ -36,10 +36,10 @@ func TestTheAdminsOffboardSomebodyWhoIsDeactivated(t *testing.T) {
 	s.requester.hears(id, "done:")
 	s.stopAll()
 	s.sim.SetUser(slacksim.User{ID: s.requester.id, Deactivated: true})
-	// With other groups, a server does not wait ten minutes to list everybody again.
+	// A change of the groups makes a server list everybody at once, and not after ten minutes.
 	s.configure(func(text string) string { return strings.Replace(text, "U0REQUESTER, ", "", 1) })
 	s.start()
-	s.start()
+	s.start() // Two servers notice, and only one may tell the admins.
 
 	news := s.admin.hears("@u0requester as deactivated", "device "+s.requester.fingerprint(), "grant "+id)
 	s.wantRuns("add U0REQUESTER")

@@ -12,7 +12,7 @@ import (
 	"github.com/countersign-bot/countersign/internal/slacksim"
 )
 
-// lookUpScript does as the file that its first argument names says, so that a test can change its mind.
+// lookUpScript runs the shell commands in the file that its first argument names. A test rewrites that file to change the answer.
 const lookUpScript = "#!/bin/sh\n. ./$1\n"
 
 // withLookUps makes a site with more groups, each line indented by two, and the files that their look-ups follow.

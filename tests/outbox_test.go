@@ -14,7 +14,8 @@ import (
 	"github.com/countersign-bot/countersign/internal/testutil/gatetest"
 )
 
-// quietSite has Slack's real rate limits, and no enrolments to announce.
+// quietSite has Slack's real rate limits, and no enrolments to announce. Unless approvers is 0,
+// the supervisors are that many enrolled people, among them super1.
 func quietSite(t testing.TB, opt siteOptions, approvers int) *site {
 	opt.sim.RateScale = 1
 	s := newSite(t, opt.lenient())

@@ -42,7 +42,7 @@ func (s *site) populate() {
 	s.super1, s.super2, s.bystander, s.newcomer = member("U0SUPER1"), member("U0SUPER2"), member("U0BYSTANDER"), member("U0NEWCOMER")
 	s.guest = s.addPerson(slacksim.User{ID: "U0GUEST", Kind: slacksim.Guest})
 	s.outsider = s.addPerson(slacksim.User{ID: "U0OUTSIDER", Kind: slacksim.Outsider})
-	// The guest and the outsider lack nothing but their standing.
+	// The guest and the outsider are in the group and enrolled, so only their kind of account stops them.
 	s.sim.SetGroup(supervisorsGroup, s.super1.id, s.super2.id, s.newcomer.id, s.guest.id, s.outsider.id)
 	enrol := s.enrol
 	if s.opt.program != "" {

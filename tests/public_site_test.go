@@ -13,7 +13,8 @@ import (
 	"github.com/countersign-bot/countersign/internal/testutil/browsertest"
 )
 
-// publicSite puts a proxy at public_url. The responder page belongs on static, which is another origin.
+// publicSite starts a server behind a proxy at public_url. responder_url leads to static, which is
+// another origin and serves nothing until the caller puts a page there.
 func publicSite(t *testing.T, operations string) (s *site, publicURL string, static *http.ServeMux) {
 	t.Parallel()
 	listen := func() (*http.ServeMux, string) {

@@ -30,7 +30,7 @@ func (s *site) logged(events ...audit.Event) (entries []audit.Entry) {
 	return slices.DeleteFunc(entries, func(e audit.Entry) bool { return !slices.Contains(events, e.Event) })
 }
 
-// inStore changes the database directly, to stand in for a long wait.
+// inStore reads or changes the database directly, for example to stand in for a long wait.
 func (s *site) inStore(fn func(gate.Tx) error) {
 	s.t.Helper()
 	s.withGate(func(_ *gate.Gate, db *store.Store) { check(s.t, db.Update(s.ctx(), fn)) })

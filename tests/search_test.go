@@ -25,7 +25,7 @@ wide) for i in $(seq 25); do printf '%0150d\t%0200d\n' "$i" 0 | tr 0 '<'; done ;
 esac
 `
 
-// searchSite has the manual's recipe, with each old text replaced by the next.
+// searchSite has the manual's example of a search. The edits are pairs of an old and a new text.
 func searchSite(t *testing.T, edits ...string) siteOptions {
 	recipe := codeBlocks(manualSection(t, "operations.md", "Pick a customer by name"), "yaml")[0]
 	return siteOptions{

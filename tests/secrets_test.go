@@ -81,7 +81,8 @@ func (s *site) everythingWritten() haystack {
 	return h
 }
 
-// wantNowhere also looks in the export, the receipt and the report.
+// wantNowhere fails if a secret is in anything that the bot sent, logged or stored, or in the
+// audit log's export, its report or the request's receipt.
 func (s *site) wantNowhere(id string, secrets ...string) {
 	s.t.Helper()
 	s.allSent()

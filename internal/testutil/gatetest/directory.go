@@ -50,7 +50,7 @@ func (d *Directory) SetOutage(outage Outage) {
 	d.outage = outage
 }
 
-// Forget drops the last known answers, as a restart would.
+// Forget drops the last known members of every user group, so that an outage leaves no answer at all.
 func (d *Directory) Forget() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -132,7 +132,7 @@ func (d *Directory) Members(ctx context.Context, id config.UserGroupID, maxAge t
 	}
 	if _, known := d.known[id]; outage == Up {
 		d.known[id] = d.members[id]
-	} else if !known || maxAge < time.Hour { // every outage has lasted that long
+	} else if !known || maxAge < time.Hour { // in an outage, the last known answer counts as an hour old
 		return nil, errDown
 	}
 	return slices.Clone(d.known[id]), nil

@@ -99,7 +99,8 @@ func (s *Site) Reconfigure(old, replacement string) {
 	s.handler = web.Handler(web.Options{Gate: g, PublicURL: g.Policy().PublicURL, ResponderURL: g.Policy().ResponderURL, Log: slog.New(slog.NewTextHandler(&s.Log, nil))})
 }
 
-// Trust gives the site one OpenID Connect trust, whose requests the site then follows in place of its token's.
+// Trust gives the site one OpenID Connect trust. From then on, [Site.Requests] and the methods that
+// wait for a request see that trust's requests, and not the token's.
 func (s *Site) Trust(settings string) {
 	const operations = "operations:"
 	trust := "oidc: {ci: " + settings + "}\n" + operations
